@@ -1,0 +1,33 @@
+"""Train a Transformer translator from scratch on your own sentence pairs.
+
+The names in `__all__` are the whole public Python interface.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from transloom.decoding.translator import Translator
+    from transloom.evaluation.metric import TranslationMetric
+    from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+
+__version__ = "0.1.0"
+__all__ = ["TranslationMetric", "Translator", "TransloomConfig", "TransloomForConditionalGeneration"]
+
+# Imported on first use, so that `transloom --help` and `transloom score` do not wait for torch.
+_MODULES = {
+    "TranslationMetric": "transloom.evaluation.metric",
+    "Translator": "transloom.decoding.translator",
+    "TransloomConfig": "transloom.model",
+    "TransloomForConditionalGeneration": "transloom.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'transloom' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

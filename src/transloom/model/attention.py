@@ -1,0 +1,86 @@
+"""Multi-head attention (section 3.2). A mask is True where a query may look at a key."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from .cache import KeysAndValues, LayerCache
+from .config import TransloomConfig
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    """softmax(Q K^T / sqrt(d_k)) V, the paper's equation 1.
+
+    Takes (batch, heads, queries or keys, d_k). Returns the mixed values, (batch, heads, queries, d_k),
+    and the weights, (batch, heads, queries, keys).
+    """
+    scores = queries @ keys.mT / math.sqrt(queries.size(-1))
+    if mask is not None:
+        # The lowest number, not -inf, so that a row of nothing but padding gives no NaN.
+        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+    weights = scores.softmax(dim=-1)
+    return weights @ values, weights
+
+
+def padding_mask(attention_mask: Tensor | None) -> Tensor | None:
+    """(batch, keys) with 0 for padding -> (batch, 1, 1, keys)"""
+    return None if attention_mask is None else attention_mask[:, None, None, :].bool()
+
+
+def causal_mask(queries: int, earlier: int, device: torch.device) -> Tensor:
+    """(queries, earlier + queries): each position sees itself and all before it, `earlier` cached ones included."""
+    return torch.ones(queries, earlier + queries, dtype=torch.bool, device=device).tril(earlier)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """(batch, length, d_model) -> (batch, heads, length, d_k)"""
+    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def join_heads(x: Tensor) -> Tensor:
+    """(batch, heads, length, d_k) -> (batch, length, d_model)"""
+    return x.transpose(1, 2).flatten(2)
+
+
+class SelfAttention(nn.Module):
+    """A sequence looks at itself: all of it in the encoder, and only its past in the decoder."""
+
+    def __init__(self, config: TransloomConfig) -> None:
+        super().__init__()
+        self.heads = config.num_heads
+        self.query_key_value = nn.Linear(config.d_model, 3 * config.d_model, bias=config.bias)
+        self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
+
+    def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None = None) -> tuple[Tensor, Tensor]:
+        """(batch, length, d_model) -> the same shape, and the attention weights"""
+        queries, keys, values = (split_heads(part, self.heads) for part in self.query_key_value(x).chunk(3, dim=-1))
+        if cache is not None:
+            keys, values = cache.extend_target(keys, values)
+        mixed, weights = attend(queries, keys, values, mask)
+        return self.output(join_heads(mixed)), weights
+
+
+class CrossAttention(nn.Module):
+    """The target looks at the source: queries come from the decoder, keys and values from the encoder."""
+
+    def __init__(self, config: TransloomConfig) -> None:
+        super().__init__()
+        self.heads = config.num_heads
+        self.query = nn.Linear(config.d_model, config.d_model, bias=config.bias)
+        self.key_value = nn.Linear(config.d_model, 2 * config.d_model, bias=config.bias)
+        self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
+
+    def forward(
+        self, x: Tensor, memory: Tensor, mask: Tensor | None, cache: LayerCache | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """`x` is (batch, target, d_model), and `memory`, the encoder's output, is (batch, source, d_model)."""
+        keys, values = self.project(memory) if cache is None else cache.source(lambda: self.project(memory))
+        # In beam search several rows of x share one source. Side by side, they need one copy of its keys.
+        queries = self.query(x).view(len(keys), -1, x.size(-1))
+        mixed, weights = attend(split_heads(queries, self.heads), keys, values, mask)
+        return self.output(join_heads(mixed)).view(x.shape), weights
+
+    def project(self, memory: Tensor) -> KeysAndValues:
+        keys, values = self.key_value(memory).chunk(2, dim=-1)
+        return split_heads(keys, self.heads), split_heads(values, self.heads)

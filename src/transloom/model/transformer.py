@@ -1,0 +1,135 @@
+"""The whole Transformer, with the arguments and outputs that the Hugging Face ecosystem expects."""
+
+from pathlib import Path
+from typing import Any
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import DynamicCache, EncoderDecoderCache, GenerationMixin, PreTrainedModel
+from transformers import initialization as init
+from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
+from transformers.utils import can_return_tuple
+from transformers.utils.deprecation import deprecate_kwarg
+
+from .cache import GenerateCache
+from .config import TransloomConfig
+from .embeddings import check_token_ids
+from .saving import carry_pipeline_files
+from .stacks import Decoder, Encoder
+
+IGNORED_LABEL = -100
+
+
+class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
+    """An encoder-decoder Transformer that predicts each target token from the source and the targets before it."""
+
+    config: TransloomConfig
+    # One table embeds the source, embeds the target and scores the next token (section 3.4).
+    _tied_weights_keys = {  # noqa: RUF012
+        "decoder.embedding.weight": "encoder.embedding.weight",
+        "output_projection.weight": "encoder.embedding.weight",
+    }
+
+    def __init__(self, config: TransloomConfig) -> None:
+        super().__init__(config)
+        self.encoder = Encoder(config)
+        self.decoder = Decoder(config)
+        self.output_projection = nn.Linear(config.d_model, config.vocab_size, bias=False)
+        self.post_init()
+
+    @can_return_tuple
+    @deprecate_kwarg("past_key_values", "5.40.0", new_name="cache")
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        decoder_input_ids: Tensor | None = None,
+        decoder_attention_mask: Tensor | None = None,
+        encoder_outputs: BaseModelOutput | tuple[Any, ...] | None = None,
+        cache: EncoderDecoderCache | None = None,
+        inputs_embeds: Tensor | None = None,
+        decoder_inputs_embeds: Tensor | None = None,
+        labels: Tensor | None = None,
+        use_cache: bool | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+    ) -> Seq2SeqLMOutput:
+        """Returns logits, (batch, target, vocab_size), and with `labels` their mean cross-entropy.
+
+        `input_ids` are (batch, source), with `attention_mask` 0 at padding. Any (batch, source, d_model)
+        features can enter as `inputs_embeds` instead; positions are added to them. `labels` are
+        (batch, target), with -100 at padding.
+        """
+        wanted = {
+            "output_attentions": self.config.output_attentions if output_attentions is None else output_attentions,
+            "output_hidden_states": (
+                self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
+            ),
+        }
+        if labels is not None:
+            check_token_ids(labels[labels != IGNORED_LABEL], self.config.vocab_size)
+            if decoder_input_ids is None and decoder_inputs_embeds is None:
+                decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
+        elif cache is None and (self.config.use_cache if use_cache is None else use_cache):
+            cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+
+        encoded = encoder_outputs or self.encoder(input_ids, attention_mask, inputs_embeds, **wanted)
+        if isinstance(encoded, tuple):
+            encoded = BaseModelOutput(*encoded)
+        decoded = self.decoder(
+            decoder_input_ids,
+            memory=encoded.last_hidden_state,
+            source_mask=attention_mask,
+            attention_mask=decoder_attention_mask,
+            inputs_embeds=decoder_inputs_embeds,
+            caches=None if cache is None else [GenerateCache(cache, i) for i in range(self.config.decoder_layers)],
+            **wanted,
+        )
+        logits = self.output_projection(decoded.last_hidden_state)
+
+        loss: Any = None
+        if labels is not None:
+            loss = F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=IGNORED_LABEL)
+        return Seq2SeqLMOutput(
+            loss=loss,
+            logits=logits,
+            cache=cache,
+            decoder_hidden_states=decoded.hidden_states,
+            decoder_attentions=decoded.attentions,
+            cross_attentions=decoded.cross_attentions,
+            encoder_last_hidden_state=encoded.last_hidden_state,
+            encoder_hidden_states=encoded.hidden_states,
+            encoder_attentions=encoded.attentions,
+        )
+
+    def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
+        """Shifts right: to predict `a b c </s>`, the decoder reads `<s> a b c`."""
+        shifted = F.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
+        return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Embedding):
+            # Multiplied by sqrt(d_model), the rows have unit variance, on a par with the sinusoids.
+            init.normal_(module.weight, std=self.config.d_model**-0.5)
+        elif isinstance(module, nn.Linear):
+            init.xavier_uniform_(module.weight)
+            if module.bias is not None:
+                init.zeros_(module.bias)
+        else:
+            super()._init_weights(module)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.embedding
+
+    def set_input_embeddings(self, value: Any) -> None:
+        self.encoder.embedding = self.decoder.embedding = value
+
+    def get_output_embeddings(self) -> nn.Module:
+        return self.output_projection
+
+    def set_output_embeddings(self, new_embeddings: nn.Linear) -> None:
+        self.output_projection = new_embeddings
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        carry_pipeline_files(self.config, Path(save_directory))
+        super().save_pretrained(save_directory, *args, **kwargs)
