@@ -1,0 +1,1 @@
+"""From files to pairs to token ids to batches. Imports nothing else of the package."""

@@ -1,0 +1,78 @@
+"""Batches sized in tokens and grouped by length. Each is a pure function of (seed, epoch, index, rank)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+from torch import Tensor
+
+from .padding import group_by_length, pad
+from .prepare import Prepared
+from .tokenizer import PAD_ID, encode
+
+
+class Batch(TypedDict):
+    source: Tensor  # (batch, source), padded
+    target: Tensor  # (batch, target), padded
+    update_tokens: int  # real target tokens of the whole update that this batch is a share of
+
+
+def plan_epoch(lengths: np.ndarray, batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
+    """The rows of each update. Only ties are shuffled before the cut, so every epoch has as many updates."""
+    random = np.random.default_rng([seed, epoch])
+    updates = group_by_length(lengths, batch_tokens, order=random.permutation(len(lengths)))
+    return [updates[index] for index in random.permutation(len(updates))]
+
+
+@dataclass
+class TrainingBatches:
+    """Each update is shared out over the processes and the accumulation steps, so they do not change its pairs."""
+
+    data: Prepared
+    batch_tokens: int
+    seed: int
+    rank: int = 0
+    world_size: int = 1
+    accumulation: int = 1
+
+    def __post_init__(self) -> None:
+        self._lengths = np.maximum(self.data.source_lengths, self.data.target_lengths)
+        self._epoch = -1
+        self._start = self._latest = 0
+        self.set_epoch(0)
+
+    @property
+    def sampler(self) -> "TrainingBatches":
+        """Where Lightning looks for `set_epoch`."""
+        return self
+
+    def set_epoch(self, epoch: int) -> None:
+        if epoch != self._epoch:
+            self._epoch, self._updates = epoch, plan_epoch(self._lengths, self.batch_tokens, self.seed, epoch)
+
+    def __len__(self) -> int:
+        return len(self._updates) * self.accumulation
+
+    def __iter__(self) -> Iterator[Batch]:
+        start, self._start = self._start, 0
+        for index in range(start, len(self)):
+            self._latest = index
+            yield self[index]
+
+    def state_dict(self) -> dict[str, int]:
+        """Checkpoints are saved just before a batch is trained on, so a resumed run starts with that batch."""
+        return {"start": self._latest}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self._start = state["start"]
+
+    def __getitem__(self, index: int) -> Batch:
+        update, step = divmod(index, self.accumulation)
+        rows = self._updates[update]
+        share = rows[step * self.world_size + self.rank :: self.accumulation * self.world_size]
+        texts = self.data.train[(share if len(share) else rows[:1]).tolist()]
+        source, target = (pad(encode(self.data.tokenizer, texts[side])) for side in ("source", "target"))
+        if not len(share):
+            target.fill_(PAD_ID)  # nothing to learn, but every process must take part in every step
+        return Batch(source=source, target=target, update_tokens=int(self.data.target_lengths[rows].sum()))

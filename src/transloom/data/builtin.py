@@ -1,0 +1,85 @@
+"""Corpora that recipes name as `builtin:NAME`: generated, or downloaded once and cached."""
+
+import http.client
+import logging
+import os
+import shutil
+import urllib.request
+from pathlib import Path
+
+from .atomic import written_atomically
+from .cache import cache_folder
+from .errors import InputError
+from .files import File
+from .grammar import toy_corpus
+
+log = logging.getLogger(__name__)
+
+PREFIX = "builtin:"
+MIRROR_VARIABLE = "TRANSLOOM_MIRROR"
+# For each corpus: the address of its folder, and its files.
+DOWNLOADS = {
+    "multi30k": (
+        "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d/data/task1/raw",
+        [f"{split}.{language}.gz" for split in ("train", "val", "test_2016_flickr") for language in ("en", "de")],
+    ),
+    "tatoeba-en-zh": ("https://www.manythings.org/anki", ["cmn-eng.zip"]),
+}
+TOY = "toy-en-zh"
+CREDITS = {
+    f"{PREFIX}multi30k": "Multi30k is by Elliott et al. (2016), for non-commercial research and education.",
+    f"{PREFIX}tatoeba-en-zh": "The sentences are by Tatoeba's contributors, through manythings.org (CC BY 2.0 FR).",
+    f"{PREFIX}{TOY}": "This corpus is synthetic: a small grammar generated it.",
+}
+
+
+def fetch(corpus: str) -> dict[str, File]:
+    """The corpus's files, by name."""
+    name = corpus.removeprefix(PREFIX)
+    folder = cache_folder() / "corpora" / name
+    if name == TOY:
+        return _write_toy(folder)
+    if name not in DOWNLOADS:
+        raise InputError(
+            f"There is no corpus {corpus}. Choose from: {', '.join(PREFIX + n for n in [TOY, *DOWNLOADS])}."
+        )
+    address, names = DOWNLOADS[name]
+    address = os.environ.get(MIRROR_VARIABLE, address).rstrip("/")
+    for file_name in names:
+        if not (folder / file_name).exists():
+            _download(address, file_name, folder, names)
+    return {file.name: file for file in (_corpus_file(folder / file_name) for file_name in names)}
+
+
+def _write_toy(folder: Path) -> dict[str, File]:
+    files = {}
+    for split, pairs in toy_corpus().items():
+        name = f"{split}.tsv"
+        with written_atomically(folder / name) as draft:
+            rows = [("en", "zh"), *pairs]
+            draft.write_text("".join(f"{english}\t{chinese}\n" for english, chinese in rows), encoding="utf-8")
+        files[name] = File(folder / name)
+    return files
+
+
+def _download(address: str, name: str, folder: Path, names: list[str]) -> None:
+    log.info("Downloading %s/%s", address, name)
+    # Some hosts refuse Python's own user agent.
+    headers = {"User-Agent": "Mozilla/5.0 (compatible; transloom)", "Accept": "*/*"}
+    try:
+        with written_atomically(folder / name) as draft:
+            request = urllib.request.Request(f"{address}/{name}", headers=headers)
+            with urllib.request.urlopen(request, timeout=30) as response, draft.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            for _ in _corpus_file(draft).chunks():
+                pass  # a login page or half a file fails here, and so stays out of the cache
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        missing = "".join(f"\n  {address}/{other}" for other in names if not (folder / other).exists())
+        raise InputError(
+            f"The download failed: {error}\nFetch these yourself:{missing}\nand put them in {folder}\n"
+            f"Or give your own copy with --data.corpus, or the address of a mirror in {MIRROR_VARIABLE}."
+        ) from error
+
+
+def _corpus_file(path: Path) -> File:
+    return File(path, "cmn.txt") if path.suffix == ".zip" else File(path)

@@ -1,0 +1,108 @@
+"""The rules that drop a training pair, and the measurements that they and the splits rest on."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import get_args
+
+import datasets
+import numpy as np
+import regex
+import xxhash
+
+from .cache import Columns, column, derive_columns
+from .languages import language_code
+from .scripts import is_in_script, width
+from .settings import CorpusSettings, Rule
+
+RULES: tuple[Rule, ...] = get_args(Rule)
+TRANSLATION_RULES = {"copy", "length_ratio", "wrong_script"}
+MAX_WIDTH = 2000
+MAX_RATIO = 3
+RATIO_SLACK = 10  # added to both widths, because the ratio of short phrases means little
+
+_NOT_WORDS = regex.compile(r"</?\w[^<>]{0,200}>|[^\p{L}\p{M}<]+|<")
+
+
+def text_hashes(texts: Iterable[str]) -> np.ndarray:
+    return np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], dtype=np.uint64)
+
+
+def fold(text: str) -> str:
+    """What is left without case, digits, punctuation, spaces and tags: near-copies fold to the same text."""
+    return _NOT_WORDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+
+
+@dataclass
+class Side:
+    """One value for each pair."""
+
+    hash: np.ndarray
+    folded_hash: np.ndarray
+    width: np.ndarray
+    in_script: np.ndarray
+
+
+@dataclass
+class Measures:
+    source: Side
+    target: Side
+
+    @property
+    def pair_hash(self) -> np.ndarray:
+        return mix(self.source.hash) ^ self.target.hash
+
+
+def mix(hashes: np.ndarray, seed: int = 0) -> np.ndarray:
+    """SplitMix64. Sorting by it is a shuffle that depends on the content and the seed, and not on row order."""
+    x = hashes + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> 31)
+
+
+def measure(pairs: datasets.Dataset, settings: CorpusSettings) -> Measures:
+    languages = {"source": settings.source_lang, "target": settings.target_lang}
+    kinds = {"hash": "uint64", "folded_hash": "uint64", "width": "int32", "in_script": "bool"}
+
+    def measure_batch(batch: Columns) -> Columns:
+        measured: Columns = {}
+        for side, language in languages.items():
+            texts = batch[side]
+            measured[f"{side}_hash"] = text_hashes(texts)
+            measured[f"{side}_folded_hash"] = text_hashes(map(fold, texts))
+            measured[f"{side}_width"] = [width(text) for text in texts]
+            measured[f"{side}_in_script"] = [is_in_script(text, language) for text in texts]
+        return measured
+
+    types = {f"{side}_{name}": kind for side in languages for name, kind in kinds.items()}
+    table = derive_columns(pairs, measure_batch, types, repr(languages), "Checking")
+    return Measures(*(Side(*(column(table, f"{side}_{name}") for name in kinds)) for side in languages))
+
+
+def is_translation(settings: CorpusSettings) -> bool:
+    codes = {language_code(settings.source_lang), language_code(settings.target_lang)}
+    return len(codes) == 2 and None not in codes
+
+
+def broken_rules(measures: Measures, settings: CorpusSettings, usable: np.ndarray) -> dict[str, np.ndarray]:
+    """For each rule that is on, which of the `usable` pairs it drops. A pair counts under its first rule only."""
+    source, target = measures.source, measures.target
+    shorter, longer = np.minimum(source.width, target.width), np.maximum(source.width, target.width)
+    repeated = usable.copy()
+    repeated[np.flatnonzero(usable)[np.unique(measures.pair_hash[usable], return_index=True)[1]]] = False
+    breaks = {
+        "empty": shorter == 0,
+        "duplicate": repeated,
+        "copy": source.hash == target.hash,
+        "too_long": longer > MAX_WIDTH,
+        "length_ratio": longer + RATIO_SLACK > MAX_RATIO * (shorter + RATIO_SLACK),
+        "wrong_script": ~(source.in_script & target.in_script),
+    }
+    disabled = {*settings.disable_rules, *(() if is_translation(settings) else TRANSLATION_RULES)}
+    dropped: dict[str, np.ndarray] = {}
+    for rule in RULES:
+        if rule not in disabled:
+            dropped[rule] = breaks[rule] & usable
+            usable = usable & ~dropped[rule]
+    return dropped

@@ -1,0 +1,82 @@
+"""Language tags and names, in the many spellings that files use."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from babel import Locale, localedata
+from babel.core import get_global
+
+# Valid codes of rare languages or aliases, which in a corpus nearly always mean something else.
+_NOT_LANGUAGES = {"src", "tgt", "trg", "ref", "hyp", "out", "doc", "sum"}
+_EVERYDAY_NAMES = {
+    "英文": "en", "英语": "en", "汉语": "zh", "德语": "de", "德文": "de", "日语": "ja", "法语": "fr",
+    "简体中文": "zh-Hans", "繁體中文": "zh-Hant", "繁体中文": "zh-Hant", "mandarin": "zh",
+    "chinese simplified": "zh-Hans", "chinese traditional": "zh-Hant",
+}  # fmt: skip
+_TAG = re.compile(r"([a-z]{2,3})(?: ([a-z]{4}))?(?: ([a-z]{2}|\d{2,3}))?")
+
+
+@dataclass(frozen=True)
+class Language:
+    code: str
+    script: str = ""
+    region: str = ""
+
+    @property
+    def usual_script(self) -> str:
+        """The stated script, or else the likeliest one: `Hant` for zh-TW. Empty if nobody knows."""
+        likely = get_global("likely_subtags")
+        tag = likely.get(f"{self.code}_{self.region}") or likely.get(self.code)
+        return self.script or (tag.split("_")[1] if tag else "")
+
+    def is_compatible(self, other: "Language") -> bool:
+        """`zh` fits both `zh-CN` and `zh-TW`, but those two do not fit each other."""
+        both_specific = (self.script or self.region) and (other.script or other.region)
+        return self.code == other.code and not (both_specific and self.usual_script != other.usual_script)
+
+
+def words(label: str) -> str:
+    """`zh_CN`, ` ZH-cn ` and `zh (CN)` are all `zh cn`."""
+    return " ".join(re.split(r"[\s_\-(),.:/]+", label.casefold())).strip()
+
+
+@cache
+def parse_language(label: str) -> Language | None:
+    """The language that `EN`, `zh_Hans`, `deu`, `English` or `Deutsch` stands for. None for `question`."""
+    plain = words(label)
+    if plain in _NOT_LANGUAGES:
+        return None
+    if match := _TAG.fullmatch(plain):
+        code, script, region = match.groups(default="")
+        code = get_global("language_aliases").get(code, code).split("_")[0]
+        if code in Locale("en").languages and (not script or script.title() in Locale("en").scripts):
+            return Language(code, script.title(), region.upper())
+    names = _tags_by_name()
+    tag = names.get(plain) or names.get(words(re.sub(r"\(.*\)", "", label)))
+    return parse_language(tag) if tag else None
+
+
+def language_code(label: str | None) -> str | None:
+    language = parse_language(label) if label else None
+    return language.code if language else None
+
+
+@cache
+def _tags_by_name() -> dict[str, str]:
+    english = Locale("en").languages
+    names = {words(name): tag for tag, name in english.items() if len(name) > 3}
+    for code in english:
+        if len(code) == 2 and localedata.exists(code) and (own_name := Locale(code).languages.get(code)):
+            names.setdefault(words(own_name), code)
+    return {name: tag for name, tag in (names | _EVERYDAY_NAMES).items() if name != words(tag)}
+
+
+def best_matches(wanted: str, labels: list[str]) -> list[int]:
+    """Indices of the labels that name `wanted` most exactly. More than one means that the choice is ambiguous."""
+    same_spelling = [i for i, label in enumerate(labels) if words(label) == words(wanted)]
+    if same_spelling or not (language := parse_language(wanted)):
+        return same_spelling
+    found = {i: other for i, label in enumerate(labels) if (other := parse_language(label))}
+    same_tag = [i for i, other in found.items() if other == language]
+    return same_tag or [i for i, other in found.items() if language.is_compatible(other)]

@@ -1,0 +1,33 @@
+"""Sequences of unequal length, packed into rectangles with little waste."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .tokenizer import PAD_ID
+
+
+def pad(sequences: Sequence[Sequence[int]]) -> Tensor:
+    padded = np.full((len(sequences), max(map(len, sequences))), PAD_ID, dtype=np.int64)
+    for row, ids in zip(padded, sequences, strict=True):
+        row[: len(ids)] = ids
+    return torch.from_numpy(padded)
+
+
+def group_by_length(
+    lengths: np.ndarray, max_tokens: int, max_rows: int | None = None, order: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Groups of rows, from long to short, that hold at most `max_tokens` once padded. Ties keep their `order`.
+
+    A row longer than that gets a group of its own.
+    """
+    order = np.arange(len(lengths)) if order is None else order
+    order = order[np.argsort(-lengths[order], kind="stable")]
+    groups, start = [], 0
+    while start < len(order):
+        rows = min(max(1, max_tokens // int(lengths[order[start]])), max_rows or len(order))
+        groups.append(order[start : start + rows])
+        start += rows
+    return groups

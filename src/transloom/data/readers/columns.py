@@ -1,0 +1,58 @@
+"""Which of a file's columns or languages are the source and the target."""
+
+import re
+
+from ..errors import InputError
+from ..languages import best_matches, language_code
+from ..settings import ReadSettings
+
+_GENERIC_NAMES = {
+    "source": re.compile(r"(source|src|original|input)\W?_?(text|string|sentence|segment)?|原文", re.IGNORECASE),
+    "target": re.compile(
+        r"(target|tgt|trg|translation|translated|output)\W?_?(text|string|sentence|segment)?|译文", re.IGNORECASE
+    ),
+}
+
+
+def candidates(names: list[str], side: str, settings: ReadSettings) -> list[int]:
+    """Columns whose name says that they hold this side: by flag, else by language, else by a word like `source`."""
+    if flag := getattr(settings, f"{side}_column"):
+        if found := best_matches(flag, names):
+            return found
+    elif found := best_matches(getattr(settings, f"{side}_lang"), names):
+        return found
+    if flag and not flag.isdecimal():
+        return []
+    return [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())]
+
+
+def numbered(side: str, settings: ReadSettings) -> int | None:
+    flag = getattr(settings, f"{side}_column")
+    return int(flag) - 1 if flag and flag.isdecimal() else None
+
+
+def choose_columns(names: list[str], settings: ReadSettings, origin: object) -> tuple[int, int]:
+    chosen = []
+    for side in ("source", "target"):
+        number = numbered(side, settings)
+        found = candidates(names, side, settings) if number is None else [number] * (0 <= number < len(names))
+        if len(found) > 1 or found == chosen:
+            # One language on both sides, as in paraphrasing, leaves words like `source` to tell them apart.
+            found = [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())] or found
+        if len(found) != 1 or found == chosen:
+            wanted = getattr(settings, f"{side}_column") or getattr(settings, f"{side}_lang")
+            problem = "more than one choice" if len(found) > 1 else "nothing"
+            raise InputError(
+                f"{origin} has {problem} for the {side}, {wanted!r}. It has: {listing(names)}. Choose with "
+                f"--{side}_lang or --{side}_column (in fit: --data.{side}_lang or --data.{side}_column)."
+            )
+        chosen += found
+    return chosen[0], chosen[1]
+
+
+def names_languages(names: list[str]) -> bool:
+    return len({language_code(name) for name in names if len(name) < 40} - {None}) > 1
+
+
+def listing(names: list[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:40])

@@ -1,0 +1,77 @@
+"""Rows of cells, with or without a header."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from ..errors import InputError
+from ..files import File
+from ..settings import ReadSettings
+from .columns import candidates, choose_columns, listing, names_languages, numbered
+from .pair import Pair
+
+Row = tuple[int, list[str]]  # its line, and its cells
+HEAD_ROWS = 30
+
+
+def read_tsv(file: File, settings: ReadSettings) -> Iterator[Pair]:
+    rows = (line.split("\t") for line in file.lines(settings.encoding))
+    return read_table(enumerate(rows, start=1), settings, file)
+
+
+def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> Iterator[Pair]:
+    rows = (row for row in rows if any(cell.strip() for cell in row[1]))
+    head = list(islice(rows, HEAD_ROWS))
+    if not head:
+        return
+    header_at = next((i for i, (_, cells) in enumerate(head) if _is_header(cells, settings)), None)
+    if header_at is None:
+        header = None
+        source, target = _headless_columns(head, settings, origin)
+        width = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
+    else:
+        header = head[header_at][1]
+        source, target = choose_columns(header, settings, origin)
+        width = len(header)
+        # One filled cell is a title. More might have been a pair, so it is counted.
+        yield from (
+            Pair(*_filled(cells)[:2], line, "above_header") for line, cells in head[:header_at] if _filled(cells)[1:]
+        )
+        head = head[header_at + 1 :]
+    for line, cells in chain(head, rows):
+        if cells != header:
+            cells += [""] * (max(source, target) + 1 - len(cells))
+            yield Pair(cells[source], cells[target], line, ragged=bool(_filled(cells[max(width, 2) :])))
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]
+
+
+def _is_header(cells: list[str], settings: ReadSettings) -> bool:
+    names = [cell if len(cell) < 80 else "" for cell in cells]
+    sources, targets = candidates(names, "source", settings), candidates(names, "target", settings)
+    return bool(sources and targets and len({*sources, *targets}) > 1)
+
+
+def _headless_columns(head: list[Row], settings: ReadSettings, origin: object) -> tuple[int, int]:
+    widest = max(len(cells) for _, cells in head)
+    if widest < 2:
+        raise InputError(
+            f"{origin} has one column, and a pair needs two. Put a tab between source and target, or give "
+            f"aligned files such as train.{settings.source_lang} and train.{settings.target_lang} by their prefix."
+        )
+    first = next(cells for _, cells in head if len(cells) > 1)
+    flags = [flag for flag in (settings.source_column, settings.target_column) if flag]
+    if not all(flag.isdecimal() for flag in flags) or (not flags and names_languages(first)):
+        return choose_columns(first, settings, origin)  # says what is missing from that header
+    source, target = numbered("source", settings), numbered("target", settings)
+    source, target = 0 if source is None else source, 1 if target is None else target
+    if source == target or not (0 <= source < widest and 0 <= target < widest):
+        raise InputError(f"{origin} has columns 1 to {widest}, so {source + 1} and {target + 1} cannot be a pair.")
+    if not flags and widest > 2 and len(head) > 2 and all(cells[0].strip().isdecimal() for _, cells in head[1:]):
+        raise InputError(
+            f"{origin} starts each row with a number, and no header names the languages. Its first row is: "
+            f"{listing(first)}. Choose with --source_column and --target_column (in fit: --data.source_column ...)."
+        )
+    return source, target

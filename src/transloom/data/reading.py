@@ -1,0 +1,63 @@
+"""Every reader's pairs go this one way into an Arrow dataset on disk."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from typing import Any
+
+import datasets
+import opencc
+
+from .cache import cache_folder, cache_key, progress
+from .errors import InputError
+from .languages import language_code
+from .locate import Part
+from .settings import ReadSettings
+
+_TYPES = {
+    "source": "string",
+    "target": "string",
+    "part": "int32",
+    "line": "int64",
+    "skipped": "string",
+    "ragged": "bool",
+}
+_OPENCC_CONVERSIONS = {"simplified": "t2s", "traditional": "s2t"}
+
+
+def read_parts(parts: list[Part], settings: ReadSettings) -> datasets.Dataset:
+    """The columns of `Pair`, and `part`, an index into `parts`."""
+    key = cache_key([part.fingerprint() for part in parts], [getattr(settings, f.name) for f in fields(ReadSettings)])
+    try:
+        return datasets.Dataset.from_generator(
+            lambda: _rows(parts, settings),
+            features=datasets.Features({name: datasets.Value(kind) for name, kind in _TYPES.items()}),
+            cache_dir=str(cache_folder()),
+            fingerprint=key,
+        )
+    except datasets.exceptions.DatasetGenerationError as error:
+        raise (error.__cause__ or error) from None
+
+
+def _rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:
+    tidy_source, tidy_target = (_tidier(lang, settings) for lang in (settings.source_lang, settings.target_lang))
+    usable = False
+    with progress("Reading") as bar:
+        for index, part in enumerate(parts):
+            for pair in part.read():
+                source, target = tidy_source(pair.source), tidy_target(pair.target)
+                if source or target:
+                    usable = usable or not pair.skipped
+                    bar.update()
+                    yield pair._asdict() | {"source": source, "target": target, "part": index}
+    if not usable:
+        raise InputError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.")
+
+
+def _tidier(language: str, settings: ReadSettings) -> Callable[[str], str]:
+    def trim(text: str) -> str:
+        return text.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
+
+    if not settings.chinese_script or language_code(language) != "zh":
+        return trim
+    converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])
+    return lambda text: converter.convert(trim(text))

@@ -1,0 +1,78 @@
+"""What a user can say about a corpus. `fit` takes these as `--data.NAME`, other commands as `--NAME`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .errors import InputError
+
+Rule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
+
+
+def require_positive(settings: object, *names: str) -> None:
+    for name in names:
+        if (value := getattr(settings, name)) is not None and not value > 0:
+            raise InputError(f"{name} must be above 0, not {value}.")
+
+
+@dataclass(kw_only=True)
+class ReadSettings:
+    """How files become pairs.
+
+    Args:
+        source_lang: The language to translate from, such as en. For other tasks, the input's column or suffix.
+        target_lang: The language to translate into, such as de or zh. For other tasks, the output's column or suffix.
+        name: The subset of a Hub dataset, such as de-en.
+        source_column: The source's column, by name or by number from 1, if the language does not name it.
+        target_column: The target's column, likewise.
+        encoding: Of text files that have no byte-order mark.
+        chinese_script: Convert Chinese text to this script.
+    """
+
+    source_lang: str = ""
+    target_lang: str = ""
+    name: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    encoding: str = "utf-8"
+    chinese_script: Literal["simplified", "traditional"] | None = None
+
+
+@dataclass(kw_only=True)
+class CorpusSettings(ReadSettings):
+    """How pairs become clean splits.
+
+    Args:
+        validation: A corpus to validate on, in place of the corpus's own split or one cut from training.
+        test: A corpus to test on, likewise.
+        disable_rules: Cleaning rules to turn off, such as [duplicate,copy].
+        split_seed: Decides which pairs are cut for validation and test.
+    """
+
+    validation: str | None = None
+    test: str | None = None
+    disable_rules: list[Rule] = field(default_factory=list)
+    split_seed: int = 0
+
+
+@dataclass(kw_only=True)
+class DataSettings(CorpusSettings):
+    """The corpus, its tokenizer and its batches.
+
+    Args:
+        corpus: A file, a prefix (train for train.en and train.de), a folder of splits, or a Hub dataset id.
+        vocab_size: Tokens that both languages share. A small corpus may give fewer.
+        max_tokens: Training pairs with more tokens than this on a side are dropped.
+        batch_tokens: Tokens a side in one update, padding included, over all devices and accumulation steps.
+    """
+
+    corpus: str = ""
+    vocab_size: int = 6000
+    max_tokens: int = 256
+    batch_tokens: int = 2048
+
+    def __post_init__(self) -> None:
+        require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
+
+    @property
+    def corpora(self) -> list[str]:
+        return [self.corpus] if isinstance(self.corpus, str) else self.corpus
