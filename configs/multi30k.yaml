@@ -1,0 +1,29 @@
+# English to German image captions: Multi30k (Elliott et al., 2016), cased, scored on test2016.
+# The corpus is for non-commercial research and education. docs/training.md has this recipe's time and score.
+data:
+  corpus: builtin:multi30k
+  source_lang: en
+  target_lang: de
+  vocab_size: 4000
+  batch_tokens: 2048
+  # A benchmark keeps its published splits whole.
+  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
+model:
+  d_model: 128
+  d_ff: 384
+  num_heads: 4
+  # The decoder runs once for each token of a translation, so depth is cheaper in the encoder.
+  encoder_layers: 4
+  decoder_layers: 2
+  norm: pre
+  bias: false
+  dropout: 0.1
+  label_smoothing: 0.1
+  optimizer: muon
+  learning_rate: 0.005
+  weight_decay: 0.1
+  schedule: linear
+  warmup_fraction: 0.05
+  decay_fraction: 0.7
+trainer:
+  max_epochs: 7

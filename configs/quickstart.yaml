@@ -1,0 +1,16 @@
+# English to Chinese on a synthetic corpus, which a small grammar generates. Nothing is downloaded.
+data:
+  corpus: builtin:toy-en-zh
+  source_lang: en
+  target_lang: zh
+  # Few merges. A large vocabulary would learn whole clauses of so regular a language.
+  vocab_size: 700
+  batch_tokens: 768
+model:
+  d_model: 64
+  d_ff: 192
+  encoder_layers: 2
+  decoder_layers: 2
+  learning_rate: 0.01
+trainer:
+  max_epochs: 8

@@ -1,0 +1,31 @@
+# English to Chinese everyday sentences, by Tatoeba's contributors, through manythings.org (CC BY 2.0 FR).
+# The download grows over time, so its scores drift. docs/training.md has this recipe's time and score.
+data:
+  corpus: builtin:tatoeba-en-zh
+  source_lang: en
+  target_lang: zh
+  # About 42% of the download is in traditional script.
+  chinese_script: simplified
+  # Chinese characters alone take about 2,400 of these.
+  vocab_size: 6000
+  batch_tokens: 2048
+  # A benchmark keeps its published splits whole.
+  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
+model:
+  d_model: 128
+  d_ff: 384
+  num_heads: 4
+  encoder_layers: 4
+  decoder_layers: 2
+  norm: pre
+  bias: false
+  dropout: 0.1
+  label_smoothing: 0.1
+  optimizer: muon
+  learning_rate: 0.005
+  weight_decay: 0.1
+  schedule: linear
+  warmup_fraction: 0.05
+  decay_fraction: 0.7
+trainer:
+  max_epochs: 12

@@ -1,0 +1,1 @@
+"""Argument parsing and printing. Heavy libraries are imported only by the command that needs them."""

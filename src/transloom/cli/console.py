@@ -1,0 +1,69 @@
+"""Results go to standard output, and progress and warnings to standard error. Both are UTF-8."""
+
+import io
+import json
+import logging
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from tqdm import tqdm
+
+from transloom.data.atomic import written_atomically
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def set_up() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    logger = logging.getLogger("transloom")
+    logger.handlers, logger.propagate = [_AboveProgressBars()], False
+    logger.setLevel(logging.INFO)
+    # The libraries' bars flash by for every cached step.
+    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+def command_line(*words: object) -> str:
+    """Quoted so that it can be pasted into this system's shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([str(word) for word in words])
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def print_scores(scores: Mapping[str, Any], as_json: bool = False, prefix: str = "") -> None:
+    if as_json:
+        print_json(scores)
+        return
+    print(f"{prefix}BLEU {scores['bleu']:.2f}  {scores['bleu_signature']}")
+    print(f"{prefix}chrF {scores['chrf']:.2f}  {scores['chrf_signature']}")
+    if "loss" in scores:
+        print(f"{prefix}loss {scores['loss']:.3f}")
+
+
+@contextmanager
+def output_to(name: str | None) -> Iterator[IO[str]]:
+    """A file is replaced only when the new one is whole, so a failure loses nothing."""
+    if name in (None, "-"):
+        yield sys.stdout
+        return
+    path = Path(str(name)).expanduser()
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        with path.open("w", encoding="utf-8", newline="\n") as stream:
+            yield stream
+    else:
+        with written_atomically(path.resolve()) as draft, draft.open("w", encoding="utf-8", newline="\n") as stream:
+            yield stream

@@ -1,0 +1,103 @@
+"""The arguments of every command but LightningCLI's four."""
+
+import argparse
+from dataclasses import fields
+from typing import Any, NoReturn, TypeVar
+
+from transloom import __version__
+from transloom.data.errors import InputError
+from transloom.data.settings import ReadSettings
+
+LIGHTNING_COMMANDS = {
+    "fit": "train, export and score a translator",
+    "validate": "score a run on its validation split",
+    "test": "score a run on its test split",
+    "predict": "print a run's translations of its test split",
+}
+_MODEL = "a model folder, a run folder or a Hub id"
+_CORPUS = "files, a prefix (train for train.en and train.de), a folder of splits, or a Hub dataset id"
+_Settings = TypeVar("_Settings", bound=ReadSettings)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **kwargs: Any) -> None:
+        # An abbreviation that works today would break when a later release adds a flag.
+        super().__init__(allow_abbrev=False, **kwargs)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See: {self.prog} --help")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="transloom", description="Train a Transformer translator on your own sentence pairs.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, job: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
+
+    for name, job in LIGHTNING_COMMANDS.items():
+        command(name, job)
+
+    translate = command("translate", "translate one sentence a line")
+    translate.add_argument("model", metavar="MODEL", help=_MODEL)
+    translate.add_argument("--input", metavar="FILE", help="default: standard input")
+    translate.add_argument("--output", metavar="FILE", help="default: standard output")
+    _add_encoding(translate)
+    _add_search(translate)
+
+    evaluate = command("evaluate", "translate a test set and score it")
+    evaluate.add_argument("model", metavar="MODEL", help=_MODEL)
+    evaluate.add_argument("corpus", metavar="CORPUS", nargs="*", help=f"{_CORPUS}; default: a run's own test split")
+    evaluate.add_argument("--reference", metavar="FILE", action="append", default=[], help="a further reference")
+    evaluate.add_argument("--output", metavar="FILE", help="write the translations here")
+    _add_search(evaluate)
+    _add_scoring(evaluate)
+    _add_reading(evaluate, languages_required=False)
+
+    score = command("score", "score a file of translations with BLEU and chrF")
+    score.add_argument("--hypothesis", metavar="FILE", required=True, help="the translations; - for standard input")
+    score.add_argument("--reference", metavar="FILE", action="append", required=True, help="repeat it for several")
+    score.add_argument("--lang", required=True, help="the target language, which chooses BLEU's tokenizer")
+    _add_encoding(score)
+    _add_scoring(score)
+
+    export = command("export", "write a model folder")
+    export.add_argument("source", metavar="RUN_OR_CHECKPOINT")
+    export.add_argument("out", metavar="OUT", help="a new or empty folder")
+    export.add_argument("--format", choices=["hub"], default="hub")
+    export.add_argument("--push_to_hub", metavar="OWNER/NAME", help="also upload it")
+    export.add_argument("--private", action="store_true", help="if the upload makes a new repository")
+    return parser
+
+
+def _add_encoding(parser: Any) -> None:
+    parser.add_argument("--encoding", default="utf-8", help="of text that has no byte-order mark (default: utf-8)")
+
+
+def _add_search(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--beam_size", metavar="N", type=int, help="1 is greedy search (default: the model's own)")
+    parser.add_argument("--batch_size", metavar="N", type=int, help="sentences translated at once, at most")
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: cuda if there is one)")
+
+
+def _add_scoring(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tokenize", help="a sacrebleu tokenizer, in place of the language's own")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_reading(parser: argparse.ArgumentParser, languages_required: bool) -> None:
+    group = parser.add_argument_group("reading the corpus")
+    for side in ("source", "target"):
+        about = "a language such as en, or a column or file ending" if languages_required else "default: the model's"
+        group.add_argument(f"--{side}_lang", metavar="LANG", required=languages_required, help=about)
+    for side in ("source", "target"):
+        group.add_argument(f"--{side}_column", metavar="COLUMN", help="by name, or by number from 1")
+    group.add_argument("--name", help="the subset of a Hub dataset")
+    group.add_argument("--chinese_script", choices=["simplified", "traditional"], help="convert Chinese text")
+    _add_encoding(group)
+
+
+def settings_from(arguments: argparse.Namespace, kind: type[_Settings]) -> _Settings:
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(kind)}
+    return kind(**{name: value for name, value in given.items() if value is not None})

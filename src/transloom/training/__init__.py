@@ -1,0 +1,1 @@
+"""From batches to weights. `fit.py` tells the whole story of a run."""

@@ -1,0 +1,85 @@
+"""The LightningDataModule: a corpus as batches."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+from lightning.pytorch import LightningDataModule, Trainer
+from transformers import PreTrainedTokenizerFast
+
+from transloom.data.batching import TrainingBatches
+from transloom.data.cache import cache_folder, cache_key
+from transloom.data.corpus import HELD_OUT
+from transloom.data.prepare import Prepared, prepare
+from transloom.data.settings import DataSettings
+from transloom.decoding.translator import SentenceTooLongError, encode_within_limit
+
+HELD_OUT_BATCH_PAIRS = 1024
+
+
+class HeldOutPair(NamedTuple):
+    row: int
+    source: str
+    reference: str
+
+
+class TranslationData(LightningDataModule):
+    """The corpus, its tokenizer and its batches."""
+
+    trainer: Trainer
+    prepared: Prepared
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.settings = DataSettings(**settings)
+        self.seed = 0
+        self.held_out: dict[str, tuple[list[str], list[str]]] = {}
+
+    def prepare(self, tokenizer: PreTrainedTokenizerFast | None = None) -> None:
+        """Runs before the trainer starts, because the model's size and the run's identity depend on it."""
+        # Of a run's processes, the first to get here does the work, and the others find it in the cache.
+        with FileLock(cache_folder() / f"{cache_key(self.settings)}.lock"):
+            self.prepared = prepare(self.settings, tokenizer)
+        for name in HELD_OUT:
+            self.hold_out(name, self.prepared.corpus[name].texts(), self.prepared.tokenizer)
+
+    def hold_out(self, name: str, texts: tuple[list[str], list[str]], tokenizer: PreTrainedTokenizerFast) -> None:
+        """Refuses now what could not be scored after hours of training."""
+        try:
+            for side in texts:
+                encode_within_limit(tokenizer, side)
+        except SentenceTooLongError as error:
+            raise SentenceTooLongError(error.index, f"In the {name} split, pair") from None
+        self.held_out[name] = texts
+
+    def train_dataloader(self) -> TrainingBatches:
+        trainer = self.trainer
+        sharing = trainer.global_rank, trainer.world_size, trainer.accumulate_grad_batches
+        return TrainingBatches(self.prepared, self.settings.batch_tokens, self.seed, *sharing)
+
+    def val_dataloader(self) -> "HeldOutBatches":
+        return self._batches("validation")
+
+    def test_dataloader(self) -> "HeldOutBatches":
+        return self._batches("test")
+
+    def predict_dataloader(self) -> "HeldOutBatches":
+        return self._batches("test")
+
+    def _batches(self, name: str) -> "HeldOutBatches":
+        return HeldOutBatches(*self.held_out[name], self.trainer.global_rank, self.trainer.world_size)
+
+
+class HeldOutBatches:
+    """Each pair goes to exactly one process. All get as many batches, even if some are empty."""
+
+    def __init__(self, sources: list[str], references: list[str], rank: int, world_size: int) -> None:
+        pairs = [HeldOutPair(row, *pair) for row, pair in enumerate(zip(sources, references, strict=True))]
+        size = HELD_OUT_BATCH_PAIRS * world_size
+        self._batches = [pairs[start + rank : start + size : world_size] for start in range(0, len(pairs), size)]
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __iter__(self) -> Iterator[list[HeldOutPair]]:
+        return iter(self._batches)

@@ -1,0 +1,94 @@
+"""What a run measures as it goes, for the logs, and to notice that it has diverged."""
+
+import math
+import time
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from transloom.data.errors import InputError
+
+
+def log_metrics(trainer: Trainer, metrics: dict[str, float]) -> None:
+    """At the count of updates. `self.log` has a count of its own, which drifts when a run resumes."""
+    for logger in trainer.loggers:
+        logger.log_metrics(metrics, step=trainer.global_step)
+
+
+def log_scores(trainer: Trainer, split: str, scores: dict[str, Any]) -> None:
+    log_metrics(trainer, {f"{split}/{name}": scores[name] for name in ("loss", "bleu", "chrf") if name in scores})
+
+
+class Monitor(Callback):
+    """The loss is summed on the device, and read only at a logging step, a validation or a save."""
+
+    def __init__(self) -> None:
+        self.latest: dict[str, float] = {}
+        self.epoch = 0.0
+        self._tokens_seen = 0
+        self._window_loss, self._window_tokens = 0.0, 0  # since the last logging step
+        self._unread_loss: Tensor | float = 0.0
+        self._timed_seconds, self._timed_tokens, self._batch_started = 0.0, 0, 0.0
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.restart_clock()
+
+    def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.log_window(trainer)
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self.restart_clock()
+
+    def restart_clock(self) -> None:
+        """Keeps the time since the last batch out of the tokens a second."""
+        self._batch_started = time.perf_counter()
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        self._unread_loss = self._unread_loss + outputs["summed_loss"]
+        if (batch_idx + 1) % trainer.accumulate_grad_batches:
+            return
+        self._tokens_seen += batch["update_tokens"]
+        self._window_tokens += batch["update_tokens"]
+        self._timed_tokens += batch["update_tokens"]
+        self._timed_seconds += time.perf_counter() - self._batch_started
+        self.restart_clock()
+        self.epoch = trainer.current_epoch + (batch_idx + 1) / trainer.num_training_batches
+        if trainer.log_every_n_steps and trainer.global_step % trainer.log_every_n_steps == 0:
+            self.log_window(trainer)
+
+    def log_window(self, trainer: Trainer) -> None:
+        self.check_finite(trainer)
+        if not self._timed_tokens:
+            return
+        self.latest = {
+            "epoch": self.epoch,
+            "train/loss": self._window_loss / self._window_tokens,
+            "train/learning_rate": trainer.optimizers[0].param_groups[0]["lr"],
+            "train/tokens": self._tokens_seen,
+            "train/tokens_per_second": self._timed_tokens / self._timed_seconds,
+        }
+        log_metrics(trainer, self.latest)
+        self._window_loss, self._window_tokens, self._timed_seconds, self._timed_tokens = 0.0, 0, 0.0, 0
+
+    def check_finite(self, trainer: Trainer) -> None:
+        """Every process must call it at the same step."""
+        module = trainer.lightning_module
+        unread, self._unread_loss = torch.as_tensor(self._unread_loss, device=module.device), 0.0
+        self._window_loss += float(trainer.strategy.reduce(unread, reduce_op="sum"))
+        # The latest update can spoil the weights before any loss shows it.
+        size = torch.nn.utils.get_total_norm([weight.detach() for weight in module.parameters()])
+        if not math.isfinite(self._window_loss + float(size)):
+            raise InputError(
+                f"Training diverged: by step {trainer.global_step} the loss or the weights were not finite, and those "
+                "weights were not saved. Start a new run with a lower --model.learning_rate, a longer warm-up, "
+                "--trainer.gradient_clip_val 1 or --trainer.precision 32."
+            )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"tokens_seen": self._tokens_seen, "loss": self._window_loss, "tokens": self._window_tokens}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._tokens_seen = state_dict["tokens_seen"]
+        self._window_loss, self._window_tokens = state_dict["loss"], state_dict["tokens"]

@@ -1,0 +1,56 @@
+"""The network that a run starts from: new, or a trained one to fine-tune."""
+
+from pathlib import Path
+
+from transformers import GenerationConfig, PreTrainedTokenizerFast
+
+from transloom.data.errors import InputError
+from transloom.data.prepare import Prepared
+from transloom.data.settings import DataSettings
+from transloom.data.tokenizer import NEVER_GENERATED
+from transloom.decoding.loading import load_model
+from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+
+from .checkpoint_file import read_checkpoint, restore_network
+from .settings import ARCHITECTURE, ModelSettings
+
+
+def load_base(name: str) -> tuple[TransloomForConditionalGeneration, PreTrainedTokenizerFast]:
+    path = Path(name).expanduser()
+    return restore_network(read_checkpoint(path)) if path.is_file() else load_model(name)
+
+
+def network_config(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> TransloomConfig:
+    """All that does not depend on the corpus, so that a bad size is refused before the corpus is read."""
+    try:
+        return TransloomConfig(
+            **{name: getattr(base or settings, name) for name in ARCHITECTURE},
+            dropout=settings.dropout,
+            source_lang=data.source_lang,
+            target_lang=data.target_lang,
+            bleu_tokenize=settings.bleu_tokenize,
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def build_network(
+    config: TransloomConfig, settings: ModelSettings, data: Prepared, base: TransloomForConditionalGeneration | None
+) -> TransloomForConditionalGeneration:
+    config.vocab_size = base.config.vocab_size if base else len(data.tokenizer)
+    config.max_length_ratio = data.max_length_ratio()
+    network = TransloomForConditionalGeneration(config)
+    if base:
+        network.load_state_dict(base.state_dict())
+    network.generation_config = GenerationConfig(
+        pad_token_id=config.pad_token_id,
+        decoder_start_token_id=config.decoder_start_token_id,
+        eos_token_id=config.eos_token_id,
+        num_beams=settings.beam_size,
+        # transformers refuses to save a length penalty for greedy search.
+        length_penalty=settings.length_penalty if settings.beam_size > 1 else None,
+        max_length=config.max_translation_length(max(256, int(data.source_lengths.max()))),
+        begin_suppress_tokens=[config.eos_token_id],
+        suppress_tokens=NEVER_GENERATED,
+    )
+    return network

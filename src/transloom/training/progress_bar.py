@@ -1,0 +1,51 @@
+"""One bar for the whole run, on standard error. Lightning's own bars write to standard output."""
+
+import sys
+from typing import Any
+
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.callbacks import ProgressBar
+from tqdm.auto import tqdm
+
+from .monitor import Monitor
+from .schedule import Schedule
+
+
+class RunProgressBar(ProgressBar):
+    def __init__(self, schedule: Schedule, monitor: Monitor) -> None:
+        super().__init__()
+        self._schedule, self._monitor = schedule, monitor
+        self._enabled = True
+        self._bar = tqdm(disable=True)
+
+    def disable(self) -> None:
+        self._enabled = False
+
+    def enable(self) -> None:
+        self._enabled = True
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._bar = tqdm(
+            total=1.0,
+            initial=self._schedule.progress(trainer.global_step),
+            bar_format="Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
+            mininterval=0.2 if sys.stderr.isatty() else 30,  # a log file needs no more
+            maxinterval=60,
+            miniters=0,
+            smoothing=0,
+            dynamic_ncols=True,
+            disable=not self._enabled,
+        )
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        status = f"epoch {trainer.current_epoch + 1}, step {trainer.global_step}"
+        if latest := self._monitor.latest:
+            status += f", loss {latest['train/loss']:.2f}, {latest['train/tokens_per_second']:,.0f} tokens/s"
+        self._bar.set_postfix_str(status, refresh=False)
+        self._bar.update(min(self._schedule.progress(trainer.global_step), 1 - 1e-9) - self._bar.n)
+
+    def on_train_end(self, *_: Any) -> None:
+        self._bar.close()
+
+    def on_exception(self, *_: Any) -> None:
+        self._bar.close()
