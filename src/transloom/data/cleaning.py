@@ -13,7 +13,7 @@ import xxhash
 from .cache import Columns, column, derive_columns
 from .languages import language_code
 from .scripts import is_in_script, width
-from .settings import CorpusSettings, Rule
+from .settings import CorpusSettings, ReadSettings, Rule
 
 RULES: tuple[Rule, ...] = get_args(Rule)
 TRANSLATION_RULES = {"copy", "length_ratio", "wrong_script"}
@@ -49,6 +49,19 @@ class Measures:
     target: Side
 
     @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.source, self.target
+
+    def sentence_hashes(self, rows: np.ndarray) -> np.ndarray:
+        """Folded, of both sides. Those with no letters are left out, or every number would repeat every other."""
+        hashes = np.concatenate([side.folded_hash[rows] for side in self.sides])
+        return hashes[hashes != text_hashes([""])]
+
+    def repeats(self, rows: np.ndarray, sentence_hashes: np.ndarray) -> np.ndarray:
+        """For each of `rows`, whether either side is among those sentences."""
+        return np.logical_or(*(np.isin(side.folded_hash[rows], sentence_hashes) for side in self.sides))
+
+    @property
     def pair_hash(self) -> np.ndarray:
         return mix(self.source.hash) ^ self.target.hash
 
@@ -61,7 +74,7 @@ def mix(hashes: np.ndarray, seed: int = 0) -> np.ndarray:
     return x ^ (x >> 31)
 
 
-def measure(pairs: datasets.Dataset, settings: CorpusSettings) -> Measures:
+def measure(pairs: datasets.Dataset, settings: ReadSettings) -> Measures:
     languages = {"source": settings.source_lang, "target": settings.target_lang}
     kinds = {"hash": "uint64", "folded_hash": "uint64", "width": "int32", "in_script": "bool"}
 
@@ -85,12 +98,12 @@ def is_translation(settings: CorpusSettings) -> bool:
     return len(codes) == 2 and None not in codes
 
 
-def broken_rules(measures: Measures, settings: CorpusSettings, usable: np.ndarray) -> dict[str, np.ndarray]:
-    """For each rule that is on, which of the `usable` pairs it drops. A pair counts under its first rule only."""
+def broken_rules(measures: Measures, settings: CorpusSettings, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """For each rule that is on, which of `rows` it drops. A pair counts under its first rule only."""
     source, target = measures.source, measures.target
     shorter, longer = np.minimum(source.width, target.width), np.maximum(source.width, target.width)
-    repeated = usable.copy()
-    repeated[np.flatnonzero(usable)[np.unique(measures.pair_hash[usable], return_index=True)[1]]] = False
+    repeated = np.ones(len(shorter), dtype=bool)
+    repeated[rows[np.unique(measures.pair_hash[rows], return_index=True)[1]]] = False
     breaks = {
         "empty": shorter == 0,
         "duplicate": repeated,
@@ -103,6 +116,6 @@ def broken_rules(measures: Measures, settings: CorpusSettings, usable: np.ndarra
     dropped: dict[str, np.ndarray] = {}
     for rule in RULES:
         if rule not in disabled:
-            dropped[rule] = breaks[rule] & usable
-            usable = usable & ~dropped[rule]
+            broken = breaks[rule][rows]
+            dropped[rule], rows = rows[broken], rows[~broken]
     return dropped

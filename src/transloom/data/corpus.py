@@ -4,43 +4,18 @@ from dataclasses import dataclass
 
 import datasets
 import numpy as np
-import pyarrow.compute
 import xxhash
 
-from .cleaning import Measures, broken_rules, measure
+from .cleaning import broken_rules, mix
 from .errors import InputError
-from .locate import Part, locate
+from .formats import Part
+from .locate import locate
+from .origin import Origin
 from .reading import read_parts
-from .settings import CorpusSettings, ReadSettings
+from .settings import CorpusSettings, Names, ReadSettings, listed
 from .splits import cut_splits
 
 HELD_OUT = ("validation", "test")
-
-
-@dataclass
-class Origin:
-    """Everything that some files hold, and what was dropped from it."""
-
-    parts: list[Part]
-    pairs: datasets.Dataset
-    measures: Measures
-    dropped: dict[str, np.ndarray]  # reason -> rows
-
-    @classmethod
-    def read(cls, parts: list[Part], settings: CorpusSettings) -> "Origin":
-        pairs = read_parts(parts, settings)
-        return cls(parts, pairs, measure(pairs, settings), _skipped_rows(pairs))
-
-    def kept(self) -> np.ndarray:
-        """True for each row that nothing has dropped."""
-        kept = np.ones(len(self.pairs), dtype=bool)
-        for rows in self.dropped.values():
-            kept[rows] = False
-        return kept
-
-    def drop(self, reason: str, rows: np.ndarray) -> None:
-        if len(rows):
-            self.dropped[reason] = rows
 
 
 @dataclass
@@ -59,66 +34,94 @@ class Split:
         return columns["source"], columns["target"]
 
     def sentence_hashes(self) -> np.ndarray:
-        """Of both sides, folded."""
-        measures = self.origin.measures
-        return np.concatenate([measures.source.folded_hash[self.rows], measures.target.folded_hash[self.rows]])
+        return self.origin.measures.sentence_hashes(self.rows)
 
     def fingerprint(self) -> str:
         """Of the sentences and their order, whatever format they came in."""
         return xxhash.xxh3_64_hexdigest(self.origin.measures.pair_hash[self.rows].tobytes())
 
+    def drop(self, reason: str, unwanted: np.ndarray) -> None:
+        """`unwanted` is True or False for each of the split's pairs."""
+        self.origin.drop(reason, self.rows[unwanted])
+        self.rows = self.rows[~unwanted]
+
 
 Corpus = dict[str, Split]
 
 
-def load_corpus(corpus: str, settings: CorpusSettings) -> Corpus:
-    """The splits "train", "validation" and "test". Only training pairs are cleaned."""
-    parts = locate(corpus, settings)
-    if "train" not in parts:
-        raise InputError(f"{corpus} has no training pairs, only: {', '.join(parts)}.")
-    for name in HELD_OUT:
-        if override := getattr(settings, name):
-            parts[name] = locate_split(override, name, settings)
-    origins = {name: Origin.read(its_parts, settings) for name, its_parts in parts.items()}
-
-    train = origins["train"]
-    for rule, broken in broken_rules(train.measures, settings, train.kept()).items():
-        train.drop(rule, np.flatnonzero(broken))
-    splits = {name: Split(origin, np.flatnonzero(origin.kept())) for name, origin in origins.items()}
-    if not splits["train"]:
-        reasons = ", ".join(f"{len(rows)} {reason}" for reason, rows in train.dropped.items())
+def load_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
+    """The splits "train", "validation" and "test". Those that the corpus lacks are cut from the training pairs."""
+    splits = _cleaned_splits(corpus, settings)
+    if "train" not in splits:
+        raise InputError(f"{', '.join(listed(corpus))} has no training pairs, only: {', '.join(splits)}.")
+    train = splits["train"]
+    if not train:
+        reasons = ", ".join(f"{len(rows)} {reason}" for reason, rows in train.origin.dropped.items())
         raise InputError(
-            f"Every pair of {corpus} was dropped: {reasons}. Check the languages and the order of the columns, "
-            "or turn a rule off with --disable_rules (--data.disable_rules in fit)."
+            f"Every pair of {', '.join(listed(corpus))} was dropped: {reasons}. Check the languages and the order of "
+            "the columns with `transloom corpus`, or turn a rule off with --data.disable_rules."
         )
-
-    supplied = [origins[name].measures for name in HELD_OUT if name in origins]
-    missing = [name for name in HELD_OUT if name not in origins]
-    for name, rows in cut_splits(missing, train.measures, splits["train"].rows, supplied, settings.split_seed).items():
-        splits[name] = Split(train, rows)
-        splits["train"].rows = np.setdiff1d(splits["train"].rows, rows, assume_unique=True)
+    supplied = [splits[name].origin.measures for name in HELD_OUT if name in splits]
+    missing = [name for name in HELD_OUT if name not in splits]
+    for name, rows in cut_splits(missing, train.origin.measures, train.rows, supplied, settings.split_seed).items():
+        splits[name] = Split(train.origin, rows)
+        train.rows = np.setdiff1d(train.rows, rows, assume_unique=True)
+    # After the cut, so that samples of any size are scored on the same pairs.
+    _sample(train, settings)
     return {name: splits[name] for name in ("train", *HELD_OUT)}
 
 
-def locate_split(corpus: str, name: str, settings: ReadSettings) -> list[Part]:
+def inspect_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
+    """The splits that the corpus has, with nothing cut. It succeeds even if cleaning leaves nothing."""
+    splits = _cleaned_splits(corpus, settings)
+    if "train" in splits:
+        _sample(splits["train"], settings)
+    return splits
+
+
+def _cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
+    """Only training pairs are cleaned: a score must be on all of its pairs."""
+    parts = locate(corpus, settings)
+    for name in HELD_OUT:
+        if override := getattr(settings, name):
+            parts[name] = _locate_split(override, name, settings)
+    origins = {name: Origin.read(parts[name], settings) for name in ("train", *HELD_OUT) if name in parts}
+    splits = {name: Split(origin, origin.kept()) for name, origin in origins.items()}
+    if (train := splits.get("train")) is None:
+        return splits
+
+    measures = train.origin.measures
+    for rule, rows in broken_rules(measures, settings, train.rows).items():
+        train.origin.drop(rule, rows)
+    train.rows = train.origin.kept()
+    for name in (name for name in HELD_OUT if name in splits):
+        train.origin.overlap[name] = train.rows[measures.repeats(train.rows, splits[name].sentence_hashes())]
+    if settings.remove_overlap and train.origin.overlap:
+        train.drop("overlap", np.isin(train.rows, np.concatenate(list(train.origin.overlap.values()))))
+    return splits
+
+
+def _sample(train: Split, settings: CorpusSettings) -> None:
+    if settings.max_pairs and len(train) > settings.max_pairs:
+        # Not the order that chose the held-out pairs.
+        order = np.argsort(mix(mix(train.origin.measures.pair_hash[train.rows], settings.split_seed)), kind="stable")
+        unwanted = np.ones(len(train), dtype=bool)
+        unwanted[order[: settings.max_pairs]] = False
+        train.drop("over_max_pairs", unwanted)
+
+
+def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> list[Part]:
     """The named split where the corpus has splits, and else all of it."""
     parts = locate(corpus, settings)
     if name not in parts and len(parts) > 1:
-        raise InputError(f"{corpus} has no {name} split, only: {', '.join(parts)}. Name the file that you mean.")
+        raise InputError(
+            f"{', '.join(listed(corpus))} has no {name} split, only: {', '.join(parts)}. Name the file that you mean."
+        )
     return parts.get(name) or next(iter(parts.values()))
 
 
-def read_split(corpus: str, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
+def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
     """Sources and targets to score on, none of them dropped by a rule."""
-    columns = read_parts(locate_split(corpus, name, settings), settings)[:]
+    columns = read_parts(_locate_split(corpus, name, settings), settings)[:]
     rows = [row for row, skipped in enumerate(columns["skipped"]) if not skipped]
     return [columns["source"][row] for row in rows], [columns["target"][row] for row in rows]
-
-
-def _skipped_rows(pairs: datasets.Dataset) -> dict[str, np.ndarray]:
-    reasons = pairs.data.column("skipped")
-    return {
-        reason: np.flatnonzero(pyarrow.compute.equal(reasons, reason).to_numpy())
-        for reason in reasons.unique().to_pylist()
-        if reason
-    }

@@ -17,6 +17,8 @@ from .errors import InputError
 
 CHUNK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 1_000_000
+# Text shrinks 3 to 20 times. An archive is refused only when it passes both of these.
+MAX_EXPANSION, MAX_EXPANSION_FREE_BYTES = 200, 100_000_000
 _ENCODING_ADVICE = "Name its encoding with --encoding (--data.encoding in fit), such as gb18030, cp1252 or utf-16-le."
 
 
@@ -55,18 +57,28 @@ class File:
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
+            size = 0
             while chunk := stream.read(CHUNK_BYTES):
+                check_expansion(size := size + len(chunk), self)
                 yield chunk
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
         return split_lines(decode(self.chunks(), str(self), encoding), str(self))
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, part: str = "") -> str:
         """Changes with the content, whatever the file's date says."""
-        digest = xxhash.xxh3_128(self.suffix.encode())
+        digest = xxhash.xxh3_128(f"{self.suffix}/{part}/".encode())
         for chunk in self.chunks():
             digest.update(chunk)
         return digest.hexdigest()
+
+
+def check_expansion(unpacked_bytes: int, file: File) -> None:
+    if unpacked_bytes > MAX_EXPANSION_FREE_BYTES and unpacked_bytes > MAX_EXPANSION * file.path.stat().st_size > 0:
+        raise InputError(
+            f"{file} expands past the limit of {MAX_EXPANSION} times its size, which no real corpus does. "
+            "If you trust it, unpack it first."
+        )
 
 
 @contextmanager

@@ -6,6 +6,9 @@ from pathlib import Path
 import datasets
 
 from .errors import InputError
+from .formats import Part
+from .readers.arrow import BATCH_ROWS, read_batches
+from .settings import ReadSettings
 
 
 def looks_like_id(name: str) -> bool:
@@ -13,11 +16,20 @@ def looks_like_id(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.is_dir()
 
 
-def load(dataset_id: str, name: str | None) -> dict[str, datasets.Dataset]:
+def load(dataset_id: str, settings: ReadSettings) -> dict[str, Part]:
     try:
-        return {str(split): rows for split, rows in datasets.load_dataset(dataset_id, name).items()}
+        splits = datasets.load_dataset(dataset_id, settings.name)
     except Exception as error:  # datasets, the Hub client and the network each have their own
         raise InputError(
             f"{dataset_id} is no local file, and loading it from the Hub failed: {error}\n"
             "Choose a subset with --name (--data.name in fit), or a mirror with the HF_ENDPOINT variable."
         ) from error
+    return {str(split): _part(rows, f"{dataset_id} ({split})", settings) for split, rows in splits.items()}
+
+
+def _part(rows: datasets.Dataset, name: str, settings: ReadSettings) -> Part:
+    return Part(
+        name,
+        lambda: rows._fingerprint,
+        lambda: read_batches(rows.with_format("arrow").iter(BATCH_ROWS), settings, name),
+    )

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from babel import Locale, localedata
 from babel.core import get_global
@@ -41,7 +41,7 @@ def words(label: str) -> str:
     return " ".join(re.split(r"[\s_\-(),.:/]+", label.casefold())).strip()
 
 
-@cache
+@lru_cache(maxsize=4096)
 def parse_language(label: str) -> Language | None:
     """The language that `EN`, `zh_Hans`, `deu`, `English` or `Deutsch` stands for. None for `question`."""
     plain = words(label)
@@ -77,6 +77,9 @@ def best_matches(wanted: str, labels: list[str]) -> list[int]:
     same_spelling = [i for i, label in enumerate(labels) if words(label) == words(wanted)]
     if same_spelling or not (language := parse_language(wanted)):
         return same_spelling
-    found = {i: other for i, label in enumerate(labels) if (other := parse_language(label))}
-    same_tag = [i for i, other in found.items() if other == language]
-    return same_tag or [i for i, other in found.items() if language.is_compatible(other)]
+    same_tag = [i for i, label in enumerate(labels) if parse_language(label) == language]
+    return same_tag or compatible_matches(language, labels)
+
+
+def compatible_matches(language: Language, labels: list[str]) -> list[int]:
+    return [i for i, label in enumerate(labels) if (other := parse_language(label)) and language.is_compatible(other)]

@@ -4,103 +4,111 @@ import logging
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from . import builtin, hub
 from .errors import InputError
-from .files import File, reading
+from .files import File, check_expansion, reading
+from .formats import SUFFIXES, Part, parts_of
 from .languages import best_matches
 from .readers.aligned import read_aligned
 from .readers.columns import listing
-from .readers.pair import Pair
-from .readers.records import read_dataset, read_jsonl
-from .readers.table import read_tsv
-from .settings import ReadSettings
+from .settings import Names, ReadSettings, listed
 
 log = logging.getLogger(__name__)
 
-READERS: dict[str, Callable[[File, ReadSettings], Iterator[Pair]]] = {
-    ".tsv": read_tsv,
-    ".tab": read_tsv,
-    ".txt": read_tsv,
-    ".jsonl": read_jsonl,
-    ".ndjson": read_jsonl,
-}
 _SPLIT_WORDS = {
     "train": "train", "training": "train",
     "validation": "validation", "valid": "validation", "val": "validation", "dev": "validation",
     "newsdev": "validation",
     "test": "test", "testing": "test", "tst": "test", "devtest": "test", "newstest": "test",
 }  # fmt: skip
-_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e|citation|notice|changelog)(\.|$)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Part:
-    """One file, one pair of aligned files, or one split of a dataset."""
-
-    name: str
-    fingerprint: Callable[[], str]
-    read: Callable[[], Iterator[Pair]]
-
+# Hidden files, Office's locks, notes for people, and what `datasets` keeps beside its data.
+_NOT_DATA = re.compile(
+    r"[._]|~\$|(readme|licen[cs]e|citation|notice|changelog)(\.|$)"
+    r"|(state|dataset_infos?|dataset_dict)\.json$|cache-\w+\.arrow$",
+    re.IGNORECASE,
+)
 
 Splits = dict[str, list[Part]]
 
 
-def locate(corpus: str, settings: ReadSettings) -> Splits:
-    """The parts of "train", and of "validation" and "test" where the corpus has them."""
+def locate(corpus: Names, settings: ReadSettings) -> Splits:
+    """The parts of "train", "validation" and "test". A corpus that is all one split is "train"."""
+    splits: Splits = defaultdict(list)
+    seen = set()
+    for name in listed(corpus):
+        for split, parts in _by_split(_find(name, settings), name).items():
+            splits[split] += [part for part in parts if part.name not in seen]  # train.en and train.de are one part
+            seen.update(part.name for part in parts)
+    if not splits:
+        raise InputError("The list of corpora is empty.")
+    return dict(splits) if len(splits) > 1 else {"train": next(iter(splits.values()))}
+
+
+def _find(corpus: str, settings: ReadSettings) -> dict[str, Part]:
+    """Its parts, by the names that say which split each belongs to."""
     if corpus.startswith(builtin.PREFIX):
-        return _by_split(_parts(builtin.fetch(corpus), settings), corpus)
+        return _parts(builtin.fetch(corpus), settings)
     path = Path(corpus).expanduser()
-    if path.is_dir():
-        files = {file.relative_to(path).as_posix(): File(file) for file in sorted(path.rglob("*")) if file.is_file()}
-        return _by_split(_parts(files, settings), corpus)
-    if path.is_file() and path.suffix.lower() == ".zip":
-        with reading(path), zipfile.ZipFile(path) as archive:
-            files = {name: File(path, name) for name in sorted(archive.namelist()) if not name.endswith("/")}
-        return _by_split(_parts(files, settings), corpus)
+    if corpus and path.is_dir():
+        files = {}
+        for file in sorted(file for file in path.rglob("*") if file.is_file()):
+            name = file.relative_to(path).as_posix()
+            files |= _members(file, f"{name}/") if _is_zip(file) and _is_data(name) else {name: File(file)}
+        return _parts(files, settings)
+    if path.is_file() and _is_zip(path):
+        return _parts(_members(path), settings)
     if parts := _file_or_prefix(path, settings):
-        return {"train": parts}
-    if hub.looks_like_id(corpus) and File(path).suffix not in READERS:
-        datasets = hub.load(corpus, settings.name)
-        parts_by_name = {
-            split: Part(name, partial(str, dataset._fingerprint), partial(read_dataset, dataset, settings, name))
-            for split, dataset in datasets.items()
-            for name in [f"{corpus} ({split})"]
-        }
-        return _by_split(parts_by_name, corpus)
+        return parts
+    if hub.looks_like_id(corpus) and File(path).suffix not in (*SUFFIXES, ".zip"):
+        return hub.load(corpus, settings)
     raise InputError(
         f"Found no file or folder {corpus}, and no aligned files {corpus}.{settings.source_lang} "
         f"and {corpus}.{settings.target_lang}."
     )
 
 
-def _file_or_prefix(path: Path, settings: ReadSettings) -> list[Part]:
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip"
+
+
+def _is_data(name: str) -> bool:
+    return not any(map(_NOT_DATA.match, name.split("/")))
+
+
+def _members(path: Path, prefix: str = "") -> dict[str, File]:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        check_expansion(sum(member.file_size for member in archive.infolist()), File(path))
+        names = sorted(name for name in archive.namelist() if not name.endswith("/"))
+    return {prefix + name.replace("\\", "/").removeprefix("./"): File(path, name) for name in names}
+
+
+def _file_or_prefix(path: Path, settings: ReadSettings) -> dict[str, Part]:
     file = File(path)
-    siblings = {other.name: File(other) for other in sorted(path.parent.glob("*")) if other.is_file()}
-    if path.is_file():
-        aligned = _aligned_stem(file.name, settings)
-        if aligned is None or (file.suffix in READERS and not _aligned_part(siblings, aligned, settings)):
-            if file.suffix not in READERS:
-                raise InputError(
-                    f"Cannot tell the format of {path} from its name. Known endings: {', '.join(READERS)}, "
-                    f"and .{settings.source_lang} with .{settings.target_lang} for aligned text."
-                )
-            return [_single_part(file, settings)]
-        stem = aligned
-    else:
-        stem = path.name.rstrip("._-")
-    if part := _aligned_part(siblings, stem, settings):
-        return [part]
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. A corpus is read more than once, so save it to one.")
+    stem = _aligned_stem(file.name, settings) if path.is_file() else path.name.rstrip("._-")
+    siblings = (
+        {} if stem is None else {other.name: File(other) for other in sorted(path.parent.glob("*")) if other.is_file()}
+    )
+    if stem is not None and (part := _aligned_part(siblings, stem, settings)):
+        return {stem: part}
+    if path.is_file() and file.suffix in SUFFIXES:
+        return _named_parts(file.name, file, settings)
+    if stem is None:
+        raise InputError(
+            f"Cannot tell the format of {path} from its name. Known endings: {', '.join(SUFFIXES)}, "
+            f"and .{settings.source_lang} with .{settings.target_lang} for aligned text."
+        )
     if near := [name for name in siblings if name.startswith(f"{stem}.")]:
         raise InputError(
             f"{path} needs two aligned files, {stem}.{settings.source_lang} and {stem}.{settings.target_lang}. "
             f"Found: {listing(near)}."
         )
-    return []
+    return {}
 
 
 def _stems_and_labels(name: str) -> Iterator[tuple[str, str]]:
@@ -140,13 +148,13 @@ def _aligned_part(files: dict[str, File], stem: str, settings: ReadSettings) -> 
     )
 
 
-def _single_part(file: File, settings: ReadSettings) -> Part:
-    return Part(str(file), file.fingerprint, partial(READERS[file.suffix], file, settings))
+def _named_parts(name: str, file: File, settings: ReadSettings) -> dict[str, Part]:
+    return {f"{name}/{inner}": part for inner, part in parts_of(file, settings).items()}
 
 
 def _parts(files: dict[str, File], settings: ReadSettings) -> dict[str, Part]:
     """The readable parts among a folder's files, by their names within it."""
-    files = {name: file for name, file in files.items() if not any(map(_NOT_DATA.match, name.split("/")))}
+    files = {name: file for name, file in files.items() if _is_data(name)}
     by_stem: dict[str | None, dict[str, File]] = defaultdict(dict)
     for name, file in files.items():
         by_stem[_aligned_stem(name, settings)][name] = file
@@ -156,8 +164,8 @@ def _parts(files: dict[str, File], settings: ReadSettings) -> dict[str, Part]:
             parts[stem] = part
             continue
         for name, file in group.items():
-            if file.suffix in READERS:
-                parts[name] = _single_part(file, settings)
+            if file.suffix in SUFFIXES:
+                parts |= _named_parts(name, file, settings)
             elif stem is not None:
                 raise InputError(f"{file} has no partner: aligned text needs one file for each language.")
     return parts
@@ -173,7 +181,7 @@ def _by_split(parts: dict[str, Part], corpus: str) -> Splits:
     if not parts:
         raise InputError(
             f"{corpus} holds no corpus: no aligned files for the given languages, and no file that ends in "
-            f"{', '.join(READERS)}."
+            f"{', '.join(SUFFIXES)}."
         )
     splits: Splits = defaultdict(list)
     for name, part in parts.items():

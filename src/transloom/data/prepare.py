@@ -38,14 +38,12 @@ def prepare(settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = 
     train = corpus["train"]
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)
-    source_lengths, target_lengths = _lengths(train.origin.pairs, tokenizer)
-
-    fits = np.maximum(source_lengths, target_lengths)[train.rows] <= settings.max_tokens
+    source_lengths, target_lengths = _lengths(train.dataset(), tokenizer)
+    fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():
         raise InputError(f"Every training pair has more than {settings.max_tokens} tokens. Raise --data.max_tokens.")
-    train.origin.drop("over_max_tokens", train.rows[~fits])
-    train.rows = train.rows[fits]
-    return Prepared(corpus, tokenizer, train.dataset(), source_lengths[train.rows], target_lengths[train.rows])
+    train.drop("over_max_tokens", ~fits)
+    return Prepared(corpus, tokenizer, train.dataset(), source_lengths[fits], target_lengths[fits])
 
 
 def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast:

@@ -1,5 +1,6 @@
 """Every reader's pairs go this one way into an Arrow dataset on disk."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any
@@ -9,10 +10,14 @@ import opencc
 
 from .cache import cache_folder, cache_key, progress
 from .errors import InputError
+from .formats import Part
 from .languages import language_code
-from .locate import Part
+from .readers.columns import OtherLanguagesError
+from .readers.pair import Pair
 from .settings import ReadSettings
 
+MAX_SEGMENT_CHARACTERS = 100_000
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _TYPES = {
     "source": "string",
     "target": "string",
@@ -40,17 +45,32 @@ def read_parts(parts: list[Part], settings: ReadSettings) -> datasets.Dataset:
 
 def _rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:
     tidy_source, tidy_target = (_tidier(lang, settings) for lang in (settings.source_lang, settings.target_lang))
-    usable = False
+    usable, other_languages = False, None
     with progress("Reading") as bar:
         for index, part in enumerate(parts):
-            for pair in part.read():
-                source, target = tidy_source(pair.source), tidy_target(pair.target)
-                if source or target:
-                    usable = usable or not pair.skipped
-                    bar.update()
-                    yield pair._asdict() | {"source": source, "target": target, "part": index}
+            try:
+                for pair in part.read():
+                    _check_segments(pair, part)
+                    source, target = tidy_source(pair.source), tidy_target(pair.target)
+                    if source or target:
+                        usable = usable or not pair.skipped
+                        bar.update()
+                        yield pair._asdict() | {"source": source, "target": target, "part": index}
+            except OtherLanguagesError as error:
+                other_languages = error
     if not usable:
-        raise InputError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.")
+        raise other_languages or InputError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.")
+
+
+def _check_segments(pair: Pair, part: Part) -> None:
+    for text in (pair.source, pair.target):
+        if len(text) > MAX_SEGMENT_CHARACTERS:
+            raise InputError(
+                f"{part.name}, line {pair.line}: a text is longer than the limit of {MAX_SEGMENT_CHARACTERS:,} "
+                "characters. Split it into sentences."
+            )
+        if not text.isascii() and _HALF_CHARACTER.search(text):
+            raise InputError(f"{part.name}, line {pair.line}: a \\u escape holds half a character (a lone surrogate).")
 
 
 def _tidier(language: str, settings: ReadSettings) -> Callable[[str], str]:

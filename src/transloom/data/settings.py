@@ -6,6 +6,11 @@ from typing import Literal
 from .errors import InputError
 
 Rule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
+Names = str | list[str]  # one corpus, or several to join
+
+
+def listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def require_positive(settings: object, *names: str) -> None:
@@ -26,6 +31,7 @@ class ReadSettings:
         target_column: The target's column, likewise.
         encoding: Of text files that have no byte-order mark.
         chinese_script: Convert Chinese text to this script.
+        inline_tags: Keep a translation memory's inline codes as <1>, </1> and <2/>, or drop them.
     """
 
     source_lang: str = ""
@@ -35,6 +41,7 @@ class ReadSettings:
     target_column: str | None = None
     encoding: str = "utf-8"
     chinese_script: Literal["simplified", "traditional"] | None = None
+    inline_tags: Literal["keep", "drop"] = "keep"
 
 
 @dataclass(kw_only=True)
@@ -45,13 +52,20 @@ class CorpusSettings(ReadSettings):
         validation: A corpus to validate on, in place of the corpus's own split or one cut from training.
         test: A corpus to test on, likewise.
         disable_rules: Cleaning rules to turn off, such as [duplicate,copy].
-        split_seed: Decides which pairs are cut for validation and test.
+        remove_overlap: Drop training pairs that repeat a sentence of a supplied validation or test split.
+        max_pairs: Train on a sample of this many pairs.
+        split_seed: Decides which pairs are cut for validation and test, and which are sampled.
     """
 
-    validation: str | None = None
-    test: str | None = None
+    validation: Names | None = None
+    test: Names | None = None
     disable_rules: list[Rule] = field(default_factory=list)
+    remove_overlap: bool = False
+    max_pairs: int | None = None
     split_seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "max_pairs")
 
 
 @dataclass(kw_only=True)
@@ -60,19 +74,17 @@ class DataSettings(CorpusSettings):
 
     Args:
         corpus: A file, a prefix (train for train.en and train.de), a folder of splits, or a Hub dataset id.
+            Several go in a list: [a.tmx,b.csv].
         vocab_size: Tokens that both languages share. A small corpus may give fewer.
         max_tokens: Training pairs with more tokens than this on a side are dropped.
         batch_tokens: Tokens a side in one update, padding included, over all devices and accumulation steps.
     """
 
-    corpus: str = ""
+    corpus: Names = ""
     vocab_size: int = 6000
     max_tokens: int = 256
     batch_tokens: int = 2048
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
-
-    @property
-    def corpora(self) -> list[str]:
-        return [self.corpus] if isinstance(self.corpus, str) else self.corpus

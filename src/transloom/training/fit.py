@@ -103,6 +103,8 @@ class Fit:
         report = corpus_report(corpus, self.data.settings)
         write_json(run.corpus_report, report)
         log.info("%s", short_form(report))
+        for warning in report["warnings"]:
+            log.warning("%s", warning)
         network = self.module.network
         log.info("Run %s: %s parameters, %s tokens of vocabulary.", run, *(
             f"{count:,}" for count in (network.num_parameters(), network.config.vocab_size)

@@ -8,12 +8,12 @@ from torch import nn
 from transloom.data import builtin
 from transloom.data.corpus import Corpus
 from transloom.data.prepare import Prepared
-from transloom.data.settings import DataSettings
+from transloom.data.settings import DataSettings, listed
 from transloom.export.card import Provenance
 
 
 def describe_origin(settings: DataSettings, corpus: Corpus, base_model: str | None) -> Provenance:
-    names = settings.corpora
+    names = listed(settings.corpus)
     return Provenance(
         corpus=", ".join(map(_public_name, names)),
         corpus_hash=xxhash.xxh3_64_hexdigest("".join(split.fingerprint() for split in corpus.values()).encode()),

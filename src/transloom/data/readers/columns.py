@@ -14,6 +14,28 @@ _GENERIC_NAMES = {
 }
 
 
+class OtherLanguagesError(InputError):
+    """Among several files, one in other languages is passed over. Alone, it is a mistake."""
+
+    def __init__(self, origin: object, found: list[str], settings: ReadSettings) -> None:
+        super().__init__(
+            f"{origin} has no pairs of {settings.source_lang!r} and {settings.target_lang!r}. Its languages: "
+            f"{listing(found)}."
+        )
+
+
+def direction(source: str, target: str, settings: ReadSettings) -> int:
+    """1 if a file that states these languages runs our way, -1 if the other way, and else 0. It may state none."""
+    wanted = settings.source_column or settings.source_lang, settings.target_column or settings.target_lang
+    for step in (1, -1):
+        if all(
+            not stated or best_matches(ours, [stated])
+            for stated, ours in zip((source, target)[::step], wanted, strict=True)
+        ):
+            return step
+    return 0
+
+
 def candidates(names: list[str], side: str, settings: ReadSettings) -> list[int]:
     """Columns whose name says that they hold this side: by flag, else by language, else by a word like `source`."""
     if flag := getattr(settings, f"{side}_column"):

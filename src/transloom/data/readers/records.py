@@ -1,46 +1,41 @@
 """Records with named fields: a `translation` field that holds the languages, or one field for each."""
 
-import json
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice
+from typing import Any
 
 from ..errors import InputError
-from ..files import File
+from ..languages import words
 from ..settings import ReadSettings
 from .columns import choose_columns
 from .pair import Pair
+from .table import read_table
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-
-def read_jsonl(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    def records() -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(file.lines(settings.encoding), start=1):
-            try:
-                if line.strip():
-                    yield number, json.loads(line, parse_int=str, parse_float=str)
-            except (ValueError, RecursionError) as error:
-                reason = getattr(error, "msg", error)
-                raise InputError(f"{file}, line {number}: not one whole JSON value ({reason}).") from error
-
-    return read_records(records(), settings, file)
-
-
-def read_dataset(dataset: "Dataset", settings: ReadSettings, origin: object) -> Iterator[Pair]:
-    rows = (row for batch in dataset.with_format("arrow").iter(1000) for row in batch.to_pylist())
-    return read_records(enumerate(rows, start=1), settings, origin)
+# The fields are chosen from this many records, because the first may lack one.
+HEAD_RECORDS = 100
 
 
 def read_records(records: Iterable[tuple[int, Any]], settings: ReadSettings, origin: object) -> Iterator[Pair]:
-    keys: list[str] = []
-    for line, record in records:
+    records = iter(records)
+    head = list(islice(records, HEAD_RECORDS))
+    if all(isinstance(record, list) for _, record in head):
+        rows = (
+            (line, [_text(cell, origin, line) for cell in _listed(row, origin, line)])
+            for line, row in chain(head, records)
+        )
+        yield from read_table(rows, settings, origin)
+        return
+    names = list(dict.fromkeys(name for line, record in head for name in _fields(record, origin, line)))
+    keys = [names[i] for i in choose_columns(names, settings, origin)]
+    for line, record in chain(head, records):
         fields = _fields(record, origin, line)
-        if not keys:
-            names = list(fields)
-            keys = [names[i] for i in choose_columns(names, settings, origin)]
-        source, target = (_text(fields.get(key), key, origin, line) for key in keys)
-        yield Pair(source, target, line)
+        if not all(key in fields for key in keys):  # as when files that spell a language differently were joined
+            fields = {key: fields.get(key, _respelled(key, fields)) for key in keys}
+        yield Pair(_text(fields[keys[0]], origin, line), _text(fields[keys[1]], origin, line), line)
+
+
+def _respelled(key: str, fields: dict[str, Any]) -> Any:
+    return next((value for name, value in fields.items() if words(name) == words(key)), None)
 
 
 def _fields(record: Any, origin: object, line: int) -> dict[str, Any]:
@@ -49,7 +44,13 @@ def _fields(record: Any, origin: object, line: int) -> dict[str, Any]:
     return record["translation"] if isinstance(record.get("translation"), dict) else record
 
 
-def _text(value: Any, key: str, origin: object, line: int) -> str:
+def _listed(row: Any, origin: object, line: int) -> list[Any]:
+    if not isinstance(row, list):
+        raise InputError(f"{origin}, record {line}: expected a list of a source and a target, like those before it.")
+    return row
+
+
+def _text(value: Any, origin: object, line: int) -> str:
     if isinstance(value, dict | list | bytes):
-        raise InputError(f"{origin}, record {line}: {key!r} holds a {type(value).__name__}, not text.")
-    return "" if value is None else str(value)
+        raise InputError(f"{origin}, record {line}: found a {type(value).__name__} where a sentence should be.")
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from ..errors import InputError
-from ..files import File
 from ..settings import ReadSettings
 from .columns import candidates, choose_columns, listing, names_languages, numbered
 from .pair import Pair
@@ -14,17 +13,12 @@ Row = tuple[int, list[str]]  # its line, and its cells
 HEAD_ROWS = 30
 
 
-def read_tsv(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    rows = (line.split("\t") for line in file.lines(settings.encoding))
-    return read_table(enumerate(rows, start=1), settings, file)
-
-
 def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> Iterator[Pair]:
     rows = (row for row in rows if any(cell.strip() for cell in row[1]))
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         return
-    header_at = next((i for i, (_, cells) in enumerate(head) if _is_header(cells, settings)), None)
+    header_at = next((i for i, (_, cells) in enumerate(head) if is_header(cells, settings)), None)
     if header_at is None:
         header = None
         source, target = _headless_columns(head, settings, origin)
@@ -48,7 +42,7 @@ def _filled(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def _is_header(cells: list[str], settings: ReadSettings) -> bool:
+def is_header(cells: list[str], settings: ReadSettings) -> bool:
     names = [cell if len(cell) < 80 else "" for cell in cells]
     sources, targets = candidates(names, "source", settings), candidates(names, "target", settings)
     return bool(sources and targets and len({*sources, *targets}) > 1)

@@ -1,0 +1,44 @@
+"""Streaming XML, for TMX and XLIFF. Nothing is fetched, and libxml2 bounds the expansion of entities."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from ..errors import InputError
+from ..files import File, decode
+from ..settings import ReadSettings
+
+Element = Any
+
+
+def units(file: File, settings: ReadSettings, *names: str) -> Iterator[Element]:
+    """Each element of these names, in any namespace. It is emptied once the next one is asked for."""
+    # A file declares its own encoding. Only one that declares it wrongly needs --encoding.
+    overridden = settings.encoding != ReadSettings.encoding
+    chunks = map(str.encode, decode(file.chunks(), str(file), settings.encoding)) if overridden else file.chunks()
+    parser = etree.XMLPullParser(
+        tag=[f"{{*}}{name}" for name in names],
+        encoding="utf-8" if overridden else None,
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    try:
+        for chunk in chunks:
+            parser.feed(chunk)
+            for _, element in parser.read_events():
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+        parser.close()
+    except etree.XMLSyntaxError as error:
+        about_bytes = any(word in error.msg.lower() for word in ("encoding", "utf-8", "char 0x0"))
+        advice = " If it is not in the encoding that it declares, name the right one with --encoding." * about_bytes
+        raise InputError(f"Cannot read {file} as XML: {error.msg}.{advice}") from error
+
+
+def name_of(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
