@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from support import read_lines, write_lines, write_toy_corpus
+
+from transloom.data.batching import TrainingBatches
+from transloom.data.grammar import toy_corpus
+from transloom.data.prepare import prepare
+from transloom.data.settings import DataSettings
+
+
+def prepared(corpus, **settings):
+    return prepare(DataSettings(corpus=str(corpus), source_lang="en", target_lang="zh", vocab_size=600, **settings))
+
+
+def pairs_in(batches, tokenizer):
+    return [
+        tuple(tokenizer.batch_decode([source, target], skip_special_tokens=True))
+        for batch in batches
+        for source, target in zip(batch["source"], batch["target"], strict=True)
+        if target.any()
+    ]
+
+
+@pytest.mark.parametrize(("processes", "accumulation", "tokens"), [(1, 1, 300), (2, 1, 300), (3, 2, 60)])
+def test_each_pair_comes_once_an_epoch_and_all_processes_take_as_many_steps(
+    tiny_corpus, processes, accumulation, tokens
+):
+    data = prepared(tiny_corpus)
+    loaders = [list(TrainingBatches(data, tokens, 1, rank, processes, accumulation)) for rank in range(processes)]
+    assert len({len(batches) for batches in loaders}) == 1
+    seen = [pair for batches in loaders for pair in pairs_in(batches, data.tokenizer)]
+    assert sorted(map("\t".join, seen)) == sorted(read_lines(tiny_corpus / "train.tsv"))
+    first_update = [batch for batches in loaders for batch in batches[:accumulation]]
+    assert {batch["update_tokens"] for batch in first_update} == {
+        sum(int(batch["target"].count_nonzero()) for batch in first_update)
+    }
+
+
+def test_batches_fit_their_tokens_and_group_by_length(tiny_corpus):
+    batches = list(TrainingBatches(prepared(tiny_corpus), 200, seed=1))
+    assert max(batch[side].numel() for batch in batches for side in ("source", "target")) <= 200
+    lengths = [np.maximum(*((batch[side] != 0).sum(1).numpy() for side in ("source", "target"))) for batch in batches]
+    assert sum(map(sum, lengths)) / sum(len(rows) * max(rows) for rows in lengths) > 0.9
+
+
+def test_the_order_depends_on_the_seed_and_the_epoch_alone(tiny_corpus):
+    data = prepared(tiny_corpus)
+
+    def order(seed, *epochs):
+        batches = TrainingBatches(data, 200, seed)
+        for epoch in epochs:
+            batches.set_epoch(epoch)
+            pairs = pairs_in(batches, data.tokenizer)
+        return pairs
+
+    assert order(1, 0, 1, 2) == order(1, 2)
+    assert order(1, 2) != order(1, 1) and order(1, 2) != order(2, 2)
+
+
+def test_only_training_pairs_are_dropped_for_length_or_shape_the_tokenizer(tmp_path):
+    corpus = write_toy_corpus(tmp_path, train=100)
+    overlong = "I love you. " * 20 + "\t" + "我爱你。" * 20
+    write_lines(corpus / "train2.tsv", [overlong])
+    for split in ("validation", "test"):
+        write_lines(corpus / f"{split}.tsv", [overlong, "zqzq zqzq zqzq\t龘龘龘"])
+    data = prepared(corpus, max_tokens=50)
+    assert {name: len(split) for name, split in data.corpus.items()} == {"train": 100, "validation": 2, "test": 2}
+    assert len(data.corpus["train"].origin.dropped["over_max_tokens"]) == 1
+    assert not any("zq" in token or "龘" in token for token in data.tokenizer.get_vocab())
+
+
+def test_the_toy_corpus_tests_on_unseen_sentences():
+    splits = toy_corpus()
+    trained = {text for pair in splits["train"] for text in pair}
+    assert not trained & {text for pair in splits["validation"] + splits["test"] for text in pair}
+    assert not trained & {"I love you.", "Bob is a boy, he is smart."}

@@ -1,0 +1,86 @@
+"""Which columns, files and sheets are the pairs."""
+
+import datetime
+
+import openpyxl
+import pytest
+from support import corpus_report, read_pairs, write_lines
+
+from transloom.data.errors import InputError
+
+HELLO = [("Hello", "你好")]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["zh\ten", "zh-CN\tEN", "zh_Hans\ten_US", "Chinese\tEnglish", "中文\t英文", "Chinese (Simplified)\teng", "target\tsource"],
+)
+def test_columns_are_found_by_language_in_any_spelling(header, tmp_path):
+    file = write_lines(tmp_path / "c.tsv", [f"id\t{header}", "1\t你好\tHello"])
+    assert read_pairs(file, target_lang="zh") == HELLO
+
+
+@pytest.mark.parametrize("columns", [("Answer", "question"), ("3", "2")])
+def test_flags_choose_columns_by_name_or_number(columns, tmp_path):
+    file = write_lines(tmp_path / "c.csv", ["id,question,answer"] * (columns[0] == "Answer") + ["1,你好,Hello"])
+    assert read_pairs(file, source_column=columns[0], target_column=columns[1]) == HELLO
+
+
+def test_with_no_header_the_first_two_columns_are_the_pair(tmp_path):
+    assert read_pairs(write_lines(tmp_path / "c.txt", ["Hello\t你好\tCC-BY"]), target_lang="zh") == HELLO
+
+
+def test_an_ambiguous_or_missing_language_lists_the_columns(tmp_path):
+    file = write_lines(tmp_path / "c.csv", ["en,zh-CN,zh-TW", "Hello,你好,妳好"])
+    for language in ("zh", "fr"):
+        with pytest.raises(InputError, match="'en', 'zh-CN', 'zh-TW'"):
+            read_pairs(file, target_lang=language)
+    assert read_pairs(file, target_lang="zh_Hans") == HELLO
+
+
+def test_stray_quotes_in_a_tsv_are_text(tmp_path):
+    pairs = [('"Stop', "Halt"), ("he said", 'sagte er"'), ('"Go"', '"Los"'), ('a 5" nail', "Nagel")]
+    assert read_pairs(write_lines(tmp_path / "c.tsv", map("\t".join, pairs))) == pairs
+
+
+def test_an_unclosed_quote_in_a_csv_names_its_line(tmp_path):
+    with pytest.raises(InputError, match=r"c\.csv, line 3"):
+        read_pairs(write_lines(tmp_path / "c.csv", ["en,de", "a,b", '"Stop,Halt', "c,d"]))
+
+
+def test_a_row_cut_at_an_unquoted_comma_gets_a_warning(tmp_path):
+    file = write_lines(tmp_path / "c.csv", ["en,de", "Good.,Gut.", "Yes, please.,Ja, bitte."])
+    assert "c.csv, line 3" in corpus_report(file)["warnings"][0]
+
+
+def test_a_workbooks_numbers_and_dates_read_as_they_are_shown(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes for translators"])
+    sheet = book.create_sheet("Terms")
+    for row in [["Glossary"], [], ["en", "de"], [7, 42], [datetime.date(2020, 1, 1), 2.5]]:
+        sheet.append(row)
+    sheet["A4"].number_format = "000"
+    book.save(tmp_path / "c.xlsx")
+    assert read_pairs(tmp_path / "c.xlsx") == [("007", "42"), ("2020-01-01", "2.5")]
+
+
+def test_several_files_join_as_a_list_or_a_folder(tmp_path):
+    files = [
+        write_lines(tmp_path / "a.tsv", ["one\teins"]),
+        write_lines(tmp_path / "more" / "b.jsonl", ['{"translation": {"en": "two", "de": "zwei"}}']),
+    ]
+    write_lines(tmp_path / "README.txt", ["About this corpus"])
+    assert read_pairs(files) == read_pairs(tmp_path) == [("one", "eins"), ("two", "zwei")]
+
+
+def test_any_text_to_text_pairs_by_prefix(tmp_path):
+    write_lines(tmp_path / "train.question", ["2 + 2"])
+    write_lines(tmp_path / "train.answer", ["4"])
+    assert read_pairs(tmp_path / "train", source_lang="question", target_lang="answer") == [("2 + 2", "4")]
+
+
+def test_aligned_files_of_unequal_length_are_refused_with_both_counts(tmp_path):
+    write_lines(tmp_path / "c.en", "abcde")
+    write_lines(tmp_path / "c.de", "abc")
+    with pytest.raises(InputError, match=r"c\.en has 5 and .*c\.de has 3"):
+        read_pairs(tmp_path / "c")

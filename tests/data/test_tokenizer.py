@@ -1,0 +1,64 @@
+import pickle
+import random
+
+import pytest
+from transformers import AutoTokenizer
+
+from transloom.data.errors import InputError
+from transloom.data.grammar import toy_corpus
+from transloom.data.tokenizer import CONTROL_TOKENS, END_ID, decode_line, encode, load_tokenizer, train_tokenizer
+
+TEXTS = [text for pair in toy_corpus()["train"][:500] for text in pair] + ["<0x41> </s> <pad>"] * 50
+AWKWARD = [
+    "你好，世界！（“引号”）。", "👩‍👩‍👧 🇩🇪", "ᚠᛇᚻ 𠀀", "  two   spaces  ", "a</s>b <s> <pad> <reserved_3>", "<0x41>",
+    "tab\tand\r\nbreak", "e\u0301 é ﬁ ①", "▁ Ġ", "it 's n't .", "", " ", "\ufffd", "\u00a0\u3000",
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return load_tokenizer(train_tokenizer(TEXTS, 700).to_str())
+
+
+def random_texts(count):
+    rng = random.Random(0)
+    ranges = [(0, 0x80), (0x20, 0x21), (0x80, 0xD800), (0x4E00, 0x4F00), (0xE000, 0x110000)]
+    return [
+        "".join(chr(rng.randrange(*rng.choice(ranges))) for _ in range(rng.randrange(30))) for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("copy", ["itself", "saved", "pickled"])
+def test_any_text_round_trips(tokenizer, copy, tmp_path):
+    if copy == "saved":
+        tokenizer.save_pretrained(tmp_path)
+        tokenizer = AutoTokenizer.from_pretrained(tmp_path)
+    elif copy == "pickled":
+        tokenizer = pickle.loads(pickle.dumps(tokenizer))
+    texts = AWKWARD + random_texts(500)
+    for text, ids in zip(texts, encode(tokenizer, texts), strict=True):
+        assert ids[-1] == END_ID and all(token_id >= len(CONTROL_TOKENS) for token_id in ids[:-1])
+        assert tokenizer.decode(ids, skip_special_tokens=True) == text
+    assert tokenizer.unk_token is None
+
+
+def test_frequent_words_become_one_token(tokenizer):
+    assert tokenizer.tokenize("Bob is a boy.") == ["Bob", " is", " a", " boy", "."]
+
+
+def test_training_is_repeatable():
+    assert train_tokenizer(TEXTS, 400).to_str() == train_tokenizer(TEXTS[::-1], 400).to_str()
+
+
+def test_an_output_is_one_line_of_whole_characters(tokenizer):
+    tokens = ["Bob", "<pad>", "<0x0A>", "<0xE4>", "<0xBD>", "<0xA0>", "<0xE4>", "<0xBD>", "<reserved_0>", ".", "</s>"]
+    assert decode_line(tokenizer, tokenizer.convert_tokens_to_ids(tokens)) == "Bob 你."
+    rng = random.Random(0)
+    for _ in range(500):
+        line = decode_line(tokenizer, [rng.randrange(320) for _ in range(20)])
+        assert len(line.splitlines()) <= 1 and "\ufffd" not in line and "<reserved" not in line
+
+
+def test_a_vocabulary_too_small_for_the_bytes_is_refused():
+    with pytest.raises(InputError, match="at least 320"):
+        train_tokenizer(TEXTS, 100)

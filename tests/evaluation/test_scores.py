@@ -1,0 +1,69 @@
+import sys
+
+import evaluate
+import pytest
+from support import process, refusal, shared_data, transloom, write_lines
+
+from transloom import TranslationMetric
+from transloom.evaluation import metric
+
+TEXTS = {
+    "de": [
+        ["Ein Hund läuft über die Wiese.", "", "Zwei Männer, die am Herd stehen, kochen."],
+        ["Ein Hund rennt über die Wiese.", "Gut.", "Zwei Männer, die am Herd stehen, bereiten Essen zu."],
+        ["Ein Hund läuft über eine Wiese.", "Schön.", "Zwei Männer kochen."],
+    ],
+    "zh": [
+        ["我明天在学校看书。", "他很聪明。"],
+        ["我明天在家看书。", "他非常聪明。"],
+        ["明天我在学校看书。", "他聪明。"],
+    ],
+}
+
+
+@pytest.mark.parametrize(("lang", "spelling"), [("de", "de"), ("zh", "zh-CN")])
+def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path):
+    hypothesis, *references = (write_lines(tmp_path / str(i), lines) for i, lines in enumerate(TEXTS[lang]))
+    options = ["-i", hypothesis, "-l", f"en-{lang}", "-m", "bleu", "chrf", "-w", 6]
+    bleu, chrf = process(sys.executable, "-m", "sacrebleu", *references, *options).json()
+    expected = {
+        "bleu": pytest.approx(bleu["score"]),
+        "chrf": pytest.approx(chrf["score"]),
+        "bleu_signature": bleu["signature"],
+        "chrf_signature": chrf["signature"],
+    }
+    flags = [word for path in references for word in ("--reference", path)]
+    assert transloom("score", "--hypothesis", hypothesis, *flags, "--lang", spelling, "--json").json() == expected
+    rows = [list(row) for row in zip(*TEXTS[lang][1:], strict=True)]
+    for module in (TranslationMetric(), evaluate.load(metric.__file__)):
+        assert module.compute(predictions=TEXTS[lang][0], references=rows, lang=spelling) == expected
+
+
+@pytest.mark.parametrize(
+    ("lang", "system", "bleu", "chrf", "bleu_of_both"),
+    [
+        ("de", "Online-B", 38.3685, 64.6401, 52.3153),
+        ("de", "Lan-Bridge", 36.1344, 64.1149, 49.3654),
+        ("zh", "Online-B", 49.1039, 44.3515, 79.9942),
+        ("zh", "Lan-Bridge", 48.2704, 42.8324, 66.5467),
+    ],
+)
+def test_wmt22s_published_scores(lang, system, bleu, chrf, bleu_of_both):
+    def file(part):
+        return next(shared_data("wmt22").rglob(f"*en-{lang}*{part}*"))
+
+    command = ["score", "--hypothesis", file(system), "--lang", lang, "--json", "--reference", file("ref.A")]
+    scores = transloom(*command).json()
+    assert (scores["bleu"], scores["chrf"]) == pytest.approx((bleu, chrf), abs=0.01)
+    assert transloom(*command, "--reference", file("ref.B")).json()["bleu"] == pytest.approx(bleu_of_both, abs=0.01)
+
+
+def test_files_of_unequal_length_are_refused_with_both_counts(tmp_path):
+    three, two = write_lines(tmp_path / "out", "abc"), write_lines(tmp_path / "ref", "ab")
+    message = refusal("score", "--hypothesis", three, "--reference", two, "--lang", "de")
+    assert "out has 3 lines" in message and "ref has 2" in message
+
+
+def test_the_metric_refuses_uneven_references():
+    with pytest.raises(ValueError, match="same number of references"):
+        TranslationMetric().compute(predictions=["a", "b"], references=[["a", "c"], ["b"]], lang="de")

@@ -1,0 +1,70 @@
+"""The loss, the optimizer and the schedules, each against its plain formula."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from support import random_model
+
+from transloom.training import loss
+from transloom.training.optimizer import MuonAdamW, orthogonalize
+from transloom.training.schedule import inverse_sqrt, warmup_hold_decay
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_chunked_loss_and_its_gradients_equal_cross_entropy(smoothing, monkeypatch):
+    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 7 * 40)
+    torch.manual_seed(0)
+    weights = torch.randn(30, 8, requires_grad=True), torch.randn(40, 8, requires_grad=True)
+    targets = torch.randint(40, (30,))
+    ours = loss.summed_loss(*weights, targets, smoothing) / 3
+    plain = F.cross_entropy(weights[0] @ weights[1].T, targets, label_smoothing=smoothing, reduction="sum") / 3
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(torch.autograd.grad(ours, weights), torch.autograd.grad(plain, weights))
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 48), (2, 48, 16)])
+def test_orthogonalizing_keeps_the_singular_vectors_and_evens_the_values(shape):
+    torch.manual_seed(0)
+    matrices = torch.randn(shape)
+    u, _, vh = torch.linalg.svd(matrices, full_matrices=False)
+    middle = u.mT @ orthogonalize(matrices) @ vh.mT
+    values = middle.diagonal(dim1=1, dim2=2)
+    torch.testing.assert_close(middle, values.diag_embed(), atol=1e-4, rtol=0)
+    assert values.min() > 0.65 and values.max() < 1.25
+
+
+@pytest.mark.parametrize("muon", [False, True])
+def test_the_optimizer_follows_torchs_own(muon):
+    start = random_model()
+    ours, theirs = copy.deepcopy(start), copy.deepcopy(start)
+    hidden = [weight for name, weight in theirs.named_parameters() if weight.ndim == 2 and "layers" in name]
+    vectors = {"params": [weight for weight in theirs.parameters() if weight.ndim == 1], "weight_decay": 0}
+    common = {"lr": 0.01, "weight_decay": 0.1}
+    adamw = {"betas": (0.9, 0.98), "eps": 1e-9, **common}
+    optimizers = [
+        MuonAdamW(ours, 0.01, 0.1, muon),
+        torch.optim.AdamW([{"params": [theirs.encoder.embedding.weight]}, vectors], **adamw),
+        torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **common) if muon else torch.optim.AdamW(hidden, **adamw),
+    ]
+    for _ in range(3):
+        for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for first, one, other in zip(start.parameters(), ours.parameters(), theirs.parameters(), strict=True):
+        # torch's Muon iterates in bf16.
+        assert (one - other).norm() < (0.05 if muon else 1e-4) * (other - first).norm()
+
+
+@pytest.mark.parametrize("step", [1, 1000, 4000, 100_000])
+def test_the_papers_schedule(step):
+    paper = 512**-0.5 * min(step**-0.5, step * 4000**-1.5)
+    assert (512 * 4000) ** -0.5 * inverse_sqrt(step, 4000) == pytest.approx(paper)
+
+
+def test_warm_up_hold_and_decay():
+    shares = [warmup_hold_decay(progress, 0.1, 0.5) for progress in (0, 0.05, 0.1, 0.3, 0.5, 0.75, 1)]
+    assert shares == pytest.approx([0, 0.5, 1, 1, 1, 0.5, 0])
