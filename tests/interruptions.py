@@ -20,7 +20,9 @@ def fit_in_a_process(arguments, signal_number=None, moment=None, max_file_bytes=
     context.set_forkserver_preload(["transloom.cli.lightning_cli", "transloom.cli.main"])
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log"
-        child = context.Process(target=_fit, args=(list(map(str, arguments)), log, signal_number, moment, max_file_bytes))
+        child = context.Process(
+            target=_fit, args=(list(map(str, arguments)), log, signal_number, moment, max_file_bytes)
+        )
         child.start()
         child.join(200)
         child.kill()

@@ -39,7 +39,11 @@ def test_imports_point_one_way(folder):
 
 
 def test_the_model_needs_only_torch_and_transformers():
-    assert {parts[0] for parts in imports_of("model")} - sys.stdlib_module_names == {"torch", "transformers", "transloom"}
+    assert {parts[0] for parts in imports_of("model")} - sys.stdlib_module_names == {
+        "torch",
+        "transformers",
+        "transloom",
+    }
 
 
 @pytest.mark.parametrize("command", ["--help", "score"])

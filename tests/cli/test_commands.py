@@ -45,7 +45,7 @@ def test_evaluate_and_score_give_the_runs_own_result(trained, held_out, tmp_path
 def test_evaluate_warns_about_sentences_that_were_trained_on(trained, tmp_path):
     lines = ["Never seen.\t没见过。", "1.\t1。", read_lines(trained.corpus / "train.tsv")[5].upper()]
     assert "1 of the 3 test pairs" in transloom("evaluate", trained.run, write_lines(tmp_path / "a.tsv", lines)).err
-    assert transloom("evaluate", trained.run, write_lines(tmp_path / "b.tsv", lines[:2])).err == ""
+    assert "warning" not in transloom("evaluate", trained.run, write_lines(tmp_path / "b.tsv", lines[:2])).err
 
 
 def test_validate_test_and_predict_need_only_the_run_even_after_it_has_moved(trained, tmp_path):

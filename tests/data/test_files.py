@@ -32,7 +32,9 @@ def test_the_cache_notices_an_edit_that_keeps_the_size_and_date(tmp_path):
     assert read_pairs(file) == [("dog", "Hand")]
 
 
-@pytest.mark.parametrize("name", ["c.tsv.gz", "c.zip", "c.xlsx", "c.parquet", "c.arrow", "c.json", "c.jsonl", "c.tmx", "c.po"])
+@pytest.mark.parametrize(
+    "name", ["c.tsv.gz", "c.zip", "c.xlsx", "c.parquet", "c.arrow", "c.json", "c.jsonl", "c.tmx", "c.po"]
+)
 @pytest.mark.parametrize("content", [b"", b"not what its name says", b"\x1f\x8b\x08\x00\xff\xfe"])
 def test_a_damaged_file_is_named(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)

@@ -18,8 +18,9 @@ from babel.messages.pofile import write_po
 from support import read_pairs, shared_data, transloom
 
 PIECES = [
-    "NA", "null", "None", "007", "1e3", "2020-01-01", "TRUE", "=1+1", "#N/A", '"', '""', "'", ",", ";", "|", "\\", "\\n",
-    "\u2028", "\x85", "\r", "\u00a0", "  ", "<b>", "&amp;", "]]>", "</s>", "%s", "{0}", "#", "Größe", "你好，", "😀", "word",
+    "NA", "null", "None", "007", "1e3", "2020-01-01", "TRUE", "=1+1", "#N/A", '"', '""', "'", ",", ";", "|", "\\",
+    "\\n", "\u2028", "\x85", "\r", "\u00a0", "  ", "<b>", "&amp;", "]]>", "</s>", "%s", "{0}", "#", "Größe", "你好，",
+    "😀", "word",
 ]  # fmt: skip
 
 
@@ -84,7 +85,9 @@ def xliff2(pairs):
     units = "".join(
         f"<unit><segment><source>{xml(a)}</source><target>{xml(b)}</target></segment></unit>\n" for a, b in pairs
     )
-    return f'<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="de"><file>{units}</file></xliff>'
+    return (
+        f'<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="de"><file>{units}</file></xliff>'
+    )
 
 
 def lines(texts):

@@ -37,5 +37,9 @@ main(["corpus", "me/nested", *languages])
         result = process(sys.executable, "-c", script, env=env, cwd=tmp_path, expect=2)
     assert "kept 2 (1 train, 1 test)" in result.out
     assert all(word in result.err for word in ("de-en", "en-fr", "--name"))
-    rows = [json.loads(line)["translation"] for name in ("nested", "flat") for line in read_lines(tmp_path / f"{name}.jsonl")]
+    rows = [
+        json.loads(line)["translation"]
+        for name in ("nested", "flat")
+        for line in read_lines(tmp_path / f"{name}.jsonl")
+    ]
     assert [(row["en"], row["de"]) for row in rows] == [("dog", "Hund"), ("cat", "Katze"), ("cow", "Kuh")]

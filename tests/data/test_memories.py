@@ -18,7 +18,9 @@ def tmx(folder, *units, doctype=""):
 
 def xliff1(folder, *units):
     body = "".join(f"<trans-unit>{unit}</trans-unit>" for unit in units)
-    return write_lines(folder / "c.xlf", [f'<xliff><file source-language="en" target-language="de">{body}</file></xliff>'])
+    return write_lines(
+        folder / "c.xlf", [f'<xliff><file source-language="en" target-language="de">{body}</file></xliff>']
+    )
 
 
 def xliff2(folder, *segments):
@@ -28,7 +30,12 @@ def xliff2(folder, *segments):
 @pytest.mark.parametrize(
     ("kind", "opening", "closing", "alone"),
     [
-        ("tmx", '<bpt i="1" x="7">&lt;b&gt;</bpt>', '<ept i="1">&lt;/b&gt;</ept>', '<ph x="3">{img<sub>alt</sub>}</ph>'),
+        (
+            "tmx",
+            '<bpt i="1" x="7">&lt;b&gt;</bpt>',
+            '<ept i="1">&lt;/b&gt;</ept>',
+            '<ph x="3">{img<sub>alt</sub>}</ph>',
+        ),
         ("tmx", '<bpt i="1">&lt;b&gt;</bpt>', '<ept i="1">&lt;/b&gt;</ept>', "<ph>&lt;br/&gt;</ph>"),
         ("1.2", '<g id="7">', "</g>", '<x id="3"/>'),
         ("1.2", '<bpt id="7">[b]</bpt>', '<ept id="7">[/b]</ept>', '<ph id="3">%s</ph>'),

@@ -13,7 +13,15 @@ HELLO = [("Hello", "你好")]
 
 @pytest.mark.parametrize(
     "header",
-    ["zh\ten", "zh-CN\tEN", "zh_Hans\ten_US", "Chinese\tEnglish", "中文\t英文", "Chinese (Simplified)\teng", "target\tsource"],
+    [
+        "zh\ten",
+        "zh-CN\tEN",
+        "zh_Hans\ten_US",
+        "Chinese\tEnglish",
+        "中文\t英文",
+        "Chinese (Simplified)\teng",
+        "target\tsource",
+    ],
 )
 def test_columns_are_found_by_language_in_any_spelling(header, tmp_path):
     file = write_lines(tmp_path / "c.tsv", [f"id\t{header}", "1\t你好\tHello"])

@@ -23,9 +23,7 @@ def tokenizer():
 def random_texts(count):
     rng = random.Random(0)
     ranges = [(0, 0x80), (0x20, 0x21), (0x80, 0xD800), (0x4E00, 0x4F00), (0xE000, 0x110000)]
-    return [
-        "".join(chr(rng.randrange(*rng.choice(ranges))) for _ in range(rng.randrange(30))) for _ in range(count)
-    ]
+    return ["".join(chr(rng.randrange(*rng.choice(ranges))) for _ in range(rng.randrange(30))) for _ in range(count)]
 
 
 @pytest.mark.parametrize("copy", ["itself", "saved", "pickled"])
@@ -43,7 +41,7 @@ def test_any_text_round_trips(tokenizer, copy, tmp_path):
 
 
 def test_frequent_words_become_one_token(tokenizer):
-    assert tokenizer.tokenize("Bob is a boy.") == ["Bob", " is", " a", " boy", "."]
+    assert tokenizer.tokenize("Bob is with me.") == ["Bob", " is", " with", " me", "."]
 
 
 def test_training_is_repeatable():

@@ -34,7 +34,10 @@ def test_outputs_are_the_same_at_any_batch_size(translator, sentences):
 
 
 def test_it_agrees_with_generate(trained, translator, sentences):
-    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(trained.model), AutoTokenizer.from_pretrained(trained.model)
+    model, tokenizer = (
+        AutoModelForSeq2SeqLM.from_pretrained(trained.model),
+        AutoTokenizer.from_pretrained(trained.model),
+    )
     ids = model.generate(**tokenizer(sentences, padding=True, return_tensors="pt"))
     theirs = tokenizer.batch_decode(ids, skip_special_tokens=True)
     assert sum(a == b for a, b in zip(theirs, translator.translate(sentences), strict=True)) >= 0.98 * len(sentences)

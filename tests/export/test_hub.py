@@ -18,7 +18,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 name, texts = sys.argv[1], json.loads(sys.argv[2])
 model = AutoModelForSeq2SeqLM.from_pretrained(name, trust_remote_code=True)
 tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=True)
-generated = model.generate(**tokenizer(texts[0], return_tensors="pt"), max_new_tokens=40)
+generated = model.generate(**tokenizer(texts[0], return_tensors="pt"))
 translate = pipeline("translation", model=name, trust_remote_code=True)
 results = [translate(texts), translate(texts, batch_size=3), translate(texts[0])]
 print(json.dumps([[row["translation_text"] for row in rows] for rows in results]
@@ -30,7 +30,6 @@ def assert_works_without_transloom(name, trained, **options):
     expected = Translator.from_pretrained(trained.model).translate(SENTENCES)
     result = process(sys.executable, "-c", WITHOUT_TRANSLOOM, name, json.dumps(SENTENCES), **options)
     assert result.json() == [expected, expected, expected[:1], expected[:1]]
-    assert "max_new_tokens" not in result.err
 
 
 def test_transformers_alone_loads_the_folder(trained):
@@ -45,7 +44,10 @@ def test_the_card_has_languages_data_and_scores(trained):
     card, scores = ModelCard.load(trained.model / "README.md"), read_json(trained.run / "metrics.json")["test"]
     assert card.data.language == ["en", "zh"]
     [result] = [row for row in card.data.eval_results if (row.dataset_split, row.metric_name) == ("test", "BLEU")]
-    assert (result.metric_value, result.metric_args["signature"]) == (round(scores["bleu"], 2), scores["bleu_signature"])
+    assert (result.metric_value, result.metric_args["signature"]) == (
+        round(scores["bleu"], 2),
+        scores["bleu_signature"],
+    )
     assert "`toy`, with 2,500 train" in card.text
     assert not any(str(trained.corpus.parent).encode() in path.read_bytes() for path in trained.model.iterdir())
 

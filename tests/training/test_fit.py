@@ -128,11 +128,18 @@ def test_the_average_of_every_step_is_the_plain_mean():
     assert module.weight.item() == 9
 
 
-@pytest.mark.parametrize(("rate", "winner"), [(0.001, "validation"), (0.3, "averaged")])
-def test_the_export_is_whichever_of_best_and_average_validates_higher(rate, winner, tiny_fit, trained, tmp_path):
-    start = ["--model.init_from", trained.run] * (winner == "averaged")
-    flags = ["--model.decay_fraction", 0, "--model.average_fraction", 1, "--model.learning_rate", rate]
-    transloom(*tiny_fit, *start, *flags, "--trainer.max_steps", 6, "--run_dir", tmp_path)
+@pytest.mark.parametrize(("rate", "factor", "winner"), [(1e-4, 0.1, "validation"), (0.3, 1, "averaged")])
+def test_the_export_is_whichever_of_best_and_average_validates_higher(
+    rate, factor, winner, tiny_fit, trained, tmp_path, monkeypatch
+):
+    """From a good model, either the training or the average is spoilt."""
+
+    def fix_the_average(self, trainer, module):
+        self.weights, self._fraction = [factor * weight.detach() for weight in module.parameters()], 0
+
+    monkeypatch.setattr(WeightAverage, "on_train_start", fix_the_average)
+    flags = ["--model.init_from", trained.run, "--model.learning_rate", rate, "--trainer.max_steps", 4]
+    transloom(*tiny_fit, *flags, "--run_dir", tmp_path)
     row = logged_rows(tmp_path)[-1]
     assert max(["validation", "averaged"], key=lambda name: (row[f"{name}/bleu"], -row[f"{name}/loss"])) == winner
     assert f"loss {row[f'{winner}/loss']:.3f}" in transloom("validate", "--run_dir", tmp_path).out

@@ -46,7 +46,9 @@ def test_the_optimizer_follows_torchs_own(muon):
     optimizers = [
         MuonAdamW(ours, 0.01, 0.1, muon),
         torch.optim.AdamW([{"params": [theirs.encoder.embedding.weight]}, vectors], **adamw),
-        torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **common) if muon else torch.optim.AdamW(hidden, **adamw),
+        torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **common)
+        if muon
+        else torch.optim.AdamW(hidden, **adamw),
     ]
     for _ in range(3):
         for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):

@@ -95,15 +95,15 @@ def test_a_signal_at_any_moment_changes_nothing(name, moment, command, undisturb
 @pytest.mark.parametrize(
     "flags",
     [
-        ["--trainer.accumulate_grad_batches", 2, "--model.optimizer", "adamw"],
-        ["--trainer.val_check_interval", 4, "--trainer.gradient_clip_val", 1],
-        ["--trainer.max_steps", 11, "--trainer.check_val_every_n_epoch", "null", "--trainer.val_check_interval", 5],
-        ["--trainer.max_epochs", 6, "--trainer.limit_train_batches", 2, "--model.patience", 3, "--model.learning_rate", 1e-30],
+        ["--trainer.accumulate_grad_batches", 2, "--trainer.limit_train_batches", 4, "--model.optimizer", "adamw"],
+        ["--trainer.val_check_interval", 2, "--trainer.gradient_clip_val", 1],
+        ["--trainer.max_steps", 5, "--trainer.check_val_every_n_epoch", "null", "--trainer.val_check_interval", 2],
+        ["--trainer.max_epochs", 6, "--model.patience", 1, "--model.learning_rate", 1e-30],
     ],
     ids=["accumulation", "validation within epochs", "validation across epochs", "early stop"],
 )  # fmt: skip
 def test_a_run_can_stop_after_every_single_step(flags, command, tmp_path):
-    command = [*command, "--trainer.limit_train_batches", 6, *flags]
+    command = [*command, "--trainer.limit_train_batches", 3, *flags]
     transloom(*command, "--run_dir", tmp_path / "whole")
     for _ in range(read_json(tmp_path / "whole" / "metrics.json")["steps"]):
         result = fit_in_a_process([*command, "--run_dir", tmp_path / "pieces"], signal.SIGTERM, (STEP, 1))

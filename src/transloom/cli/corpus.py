@@ -5,9 +5,9 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from transloom.data.cache import progress
 from transloom.data.corpus import Corpus, inspect_corpus
 from transloom.data.errors import InputError
+from transloom.data.progress import progress
 from transloom.data.report import corpus_report, long_form
 from transloom.data.settings import CorpusSettings
 

@@ -59,7 +59,8 @@ def _run_of(model: Path) -> RunFolder | None:
 def _warn_if_trained_on(run: RunFolder, sources: list[str], targets: list[str]) -> None:
     seen = run.was_trained_on(text_hashes(map(fold, sources + targets))).reshape(2, -1).any(axis=0)
     if seen.any():
+        first = int(seen.argmax())
         log.warning(
             "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so the score "
-            "may be too high. The first is pair %d: %r", seen.sum(), len(seen), seen.argmax() + 1, sources[seen.argmax()],
+            "may be too high. The first is pair %d: %r", seen.sum(), len(seen), first + 1, sources[first],
         )  # fmt: skip

@@ -17,6 +17,7 @@ from transloom.data.settings import DataSettings
 from transloom.training.datamodule import TranslationData
 from transloom.training.fit import Fit
 from transloom.training.module import TranslationModule
+from transloom.training.precision import fastest_precision
 from transloom.training.restore import restore_for_scoring
 from transloom.training.run_folder import RunFolder
 from transloom.training.signals import Interrupted
@@ -82,6 +83,8 @@ class TransloomCLI(LightningCLI):
         overrides = trainer_overrides(given.trainer.as_dict())
         if self._command == "fit":
             self._fit = self._plan_fit(given)
+            if given.trainer.precision is None and not given.trainer.plugins:
+                overrides["precision"] = fastest_precision(given.trainer.accelerator, self.model.settings.d_model)
             own = given.trainer.callbacks or []
             overrides["callbacks"] = [*self._fit.callbacks, *(own if isinstance(own, list) else [own])]
             overrides["enable_progress_bar"] = given.trainer.enable_progress_bar is not False

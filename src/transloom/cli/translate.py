@@ -6,8 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from tqdm import tqdm
-
+from transloom.data.progress import progress
 from transloom.decoding.translator import SentenceTooLongError, Translator, check_search
 
 from .console import output_to
@@ -36,8 +35,7 @@ def translate_windows(
     translator: Translator, lines: Iterable[str], arguments: Namespace, line_by_line: bool = False
 ) -> Iterator[list[str]]:
     lines, done = iter(lines), 0
-    hidden = line_by_line or not sys.stderr.isatty()
-    with tqdm(desc="Translating", unit=" lines", delay=2, leave=False, disable=hidden) as bar:
+    with progress("Translating", unit="lines", disable=line_by_line) as bar:
         while window := list(islice(lines, 1 if line_by_line else WINDOW_LINES)):
             try:
                 yield translator.translate(window, beam_size=arguments.beam_size, batch_size=arguments.batch_size)

@@ -8,7 +8,8 @@ from typing import Any
 import datasets
 import numpy as np
 import xxhash
-from tqdm.auto import tqdm
+
+from .progress import progress
 
 Columns = dict[str, Any]  # a list or an array for each name
 
@@ -26,11 +27,6 @@ def _code_fingerprint() -> str:
     """A new release, or a student's edit to a rule, must not be served the old results."""
     files = sorted(Path(__file__).parent.rglob("*.py"))
     return xxhash.xxh3_64_hexdigest(b"".join(file.read_bytes() for file in files))
-
-
-def progress(description: str, total: int | None = None) -> tqdm:
-    """A bar that shows only when the work takes a while."""
-    return tqdm(desc=description, total=total, unit=" pairs", delay=2, leave=False, mininterval=0.5)
 
 
 def derive_columns(

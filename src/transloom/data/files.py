@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from .errors import InputError
 
 CHUNK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_SEGMENT_CHARACTERS = 100_000
 # Text shrinks 3 to 20 times. An archive is refused only when it passes both of these.
 MAX_EXPANSION, MAX_EXPANSION_FREE_BYTES = 200, 100_000_000
 _ENCODING_ADVICE = "Name its encoding with --encoding (--data.encoding in fit), such as gb18030, cp1252 or utf-16-le."
@@ -96,6 +98,7 @@ def decode(
 ) -> Iterator[str]:
     """Bytes to text. A byte-order mark outranks `encoding`."""
     try:
+        "".encode(encoding)  # `codecs` also knows hex and zip, which give no text
         codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
     except LookupError:
         raise InputError(f"--encoding {encoding} is not a known encoding. Try gb18030, cp1252 or utf-16-le.") from None
@@ -112,6 +115,11 @@ def decode(
             line += error.object.count(b"\n", 0, error.start)
             encoding = error.encoding
         raise InputError(f"{name}, line {line}: not valid {encoding}. {advice}") from error
+
+
+def has_half_character(text: str) -> bool:
+    """JSON's escapes and Python's strings allow a lone surrogate, but UTF-8 does not."""
+    return not text.isascii() and bool(re.search(r"[\ud800-\udfff]", text))
 
 
 def split_lines(texts: Iterable[str], name: str) -> Iterator[str]:

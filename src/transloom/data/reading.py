@@ -1,6 +1,5 @@
 """Every reader's pairs go this one way into an Arrow dataset on disk."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any
@@ -8,16 +7,16 @@ from typing import Any
 import datasets
 import opencc
 
-from .cache import cache_folder, cache_key, progress
+from .cache import cache_folder, cache_key
 from .errors import InputError
+from .files import MAX_SEGMENT_CHARACTERS, has_half_character
 from .formats import Part
 from .languages import language_code
+from .progress import progress
 from .readers.columns import OtherLanguagesError
 from .readers.pair import Pair
 from .settings import ReadSettings
 
-MAX_SEGMENT_CHARACTERS = 100_000
-_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _TYPES = {
     "source": "string",
     "target": "string",
@@ -69,7 +68,7 @@ def _check_segments(pair: Pair, part: Part) -> None:
                 f"{part.name}, line {pair.line}: a text is longer than the limit of {MAX_SEGMENT_CHARACTERS:,} "
                 "characters. Split it into sentences."
             )
-        if not text.isascii() and _HALF_CHARACTER.search(text):
+        if has_half_character(text):
             raise InputError(f"{part.name}, line {pair.line}: a \\u escape holds half a character (a lone surrogate).")
 
 

@@ -6,7 +6,7 @@ Merges start from characters. A character outside the vocabulary falls back to i
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -93,5 +93,9 @@ def decode_line(tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> str:
     tokens = [backend.id_to_token(token_id) for token_id in ids if token_id >= len(CONTROL_TOKENS)]
     pieces: list[str] = []
     for are_bytes, run in groupby(tokens, key=lambda token: bool(_BYTE_TOKEN.fullmatch(token))):
-        pieces += [bytes(int(token[3:5], 16) for token in run).decode(errors="ignore")] if are_bytes else run
+        pieces += (_whole_characters if are_bytes else list)(run)
     return " ".join(backend.decoder.decode(pieces).replace("\0", "").splitlines()).strip()
+
+
+def _whole_characters(byte_tokens: Iterable[str]) -> list[str]:
+    return list(bytes(int(token[3:5], 16) for token in byte_tokens).decode(errors="ignore"))

@@ -7,6 +7,7 @@ import numpy as np
 from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
+from transloom.data.files import has_half_character
 from transloom.data.padding import group_by_length
 from transloom.data.tokenizer import decode_line, encode
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
@@ -93,6 +94,8 @@ def encode_within_limit(tokenizer: PreTrainedTokenizerFast, texts: Iterable[str]
         trimmed.append(text.lstrip("\ufeff").strip())
         if len(trimmed[-1]) > MAX_INPUT_CHARACTERS:
             raise SentenceTooLongError(index)
+        if has_half_character(text):
+            raise InputError(f"Sentence {index + 1} holds half a character (a lone surrogate).")
     encoded = encode(tokenizer, trimmed)
     for index, ids in enumerate(encoded):
         if len(ids) > MAX_INPUT_TOKENS:

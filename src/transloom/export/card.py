@@ -29,6 +29,7 @@ def model_card(model: TransloomForConditionalGeneration, provenance: Provenance)
         for key, metric in [("bleu", "BLEU"), ("chrf", "chrF")]
     ]
     table = "\n".join(["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|", *rows])
+    scored = f"With a beam of {model.generation_config.num_beams}:\n\n{table}"
     sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
     return f"""---
@@ -68,7 +69,7 @@ The model translates one sentence at a time, and knows only the kind of text tha
 
 ## Scores
 
-{f"With a beam of {model.generation_config.num_beams}:{chr(10) * 2}{table}" if rows else "These weights were not scored."}
+{scored if rows else "These weights were not scored."}
 """
 
 

@@ -1,11 +1,11 @@
 """One bar for the whole run, on standard error. Lightning's own bars write to standard output."""
 
-import sys
 from typing import Any
 
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
-from tqdm.auto import tqdm
+
+from transloom.data.progress import progress_bar
 
 from .monitor import Monitor
 from .schedule import Schedule
@@ -16,7 +16,7 @@ class RunProgressBar(ProgressBar):
         super().__init__()
         self._schedule, self._monitor = schedule, monitor
         self._enabled = True
-        self._bar = tqdm(disable=True)
+        self._bar = progress_bar(disable=True)
 
     def disable(self) -> None:
         self._enabled = False
@@ -25,15 +25,12 @@ class RunProgressBar(ProgressBar):
         self._enabled = True
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self._bar = tqdm(
+        self._bar = progress_bar(
             total=1.0,
             initial=self._schedule.progress(trainer.global_step),
             bar_format="Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
-            mininterval=0.2 if sys.stderr.isatty() else 30,  # a log file needs no more
-            maxinterval=60,
             miniters=0,
             smoothing=0,
-            dynamic_ncols=True,
             disable=not self._enabled,
         )
 

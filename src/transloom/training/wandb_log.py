@@ -89,7 +89,8 @@ class WandbLog(Logger):
         self._run.log({"test/samples": table}, commit=True)
         self._run.summary.update(scores)
         artifact = wandb.Artifact(f"model-{self._run.id}", type="model", metadata=scores)
-        artifact.add_dir(str(self._folder.model))
+        for file in sorted(self._folder.model.iterdir()):  # add_dir prints, even when silent
+            artifact.add_file(str(file))
         self._run.log_artifact(artifact)
 
     def close(self, exit_code: int) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from ..errors import InputError
-from ..files import MAX_LINE_CHARACTERS, File
+from ..files import MAX_SEGMENT_CHARACTERS, File
 from ..settings import ReadSettings
 from .pair import Pair
 from .table import HEAD_ROWS, Row, is_header, read_table
@@ -35,7 +35,7 @@ def _is_spreadsheet_quoted(lines: Iterable[str]) -> bool:
     for line in lines:
         row += line
         if row.count('"') % 2:
-            if len(row) > MAX_LINE_CHARACTERS // 10:
+            if len(row) > MAX_SEGMENT_CHARACTERS:
                 return False
             row += "\n"
             continue
@@ -78,7 +78,9 @@ def _quoted_rows(lines: Iterable[str], delimiter: str, origin: object) -> Iterat
             yield line, [cell.replace("\0", "\r") for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:
+        overlong = f"a cell is longer than the limit of {MAX_SEGMENT_CHARACTERS:,} characters"
+        cause = overlong if "field limit" in str(error) else error
         raise InputError(
-            f"{origin}, line {line}: {error}. In CSV, a cell that starts with a quote ends with one, and a quote "
+            f"{origin}, line {line}: {cause}. In CSV, a cell that starts with a quote ends with one, and a quote "
             'inside it is doubled ("").'
         ) from error
