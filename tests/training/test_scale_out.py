@@ -7,7 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from support import COMMAND, ROOT, exported_weights, logged_rows, process, read_json, tiny_fit_arguments, transloom
+from support import (
+    COMMAND,
+    ROOT,
+    exported_weights,
+    logged_rows,
+    process,
+    read_json,
+    read_lines,
+    tiny_fit_arguments,
+    transloom,
+    write_lines,
+)
 from wandb_records import history_of
 
 
@@ -17,9 +28,12 @@ def free_port():
 
 
 @pytest.fixture(scope="module")
-def command(tiny_corpus, trained):
-    """One epoch from a trained model, so that BLEU is far from 0."""
+def command(tiny_corpus, trained, tmp_path_factory):
+    """One epoch from a trained model. Every other reference is too long, so the ranks' own scores would differ."""
+    lines = [line + "啊" * 9 * (row % 2) for row, line in enumerate(read_lines(tiny_corpus / "validation.tsv"))]
+    validation = write_lines(tmp_path_factory.mktemp("uneven") / "validation.tsv", lines[:11])
     flags = ["--model.init_from", trained.model, "--model.dropout", 0, "--model.learning_rate", 1e-4]
+    flags += ["--data.validation", validation]
     return [*tiny_fit_arguments(tiny_corpus), *flags, "--trainer.max_epochs", 1, "--trainer.log_every_n_steps", 1]
 
 
@@ -51,7 +65,7 @@ def test_two_processes_make_one_run(command, alone, tmp_path):
     result = process(*COMMAND, *command, *flags, cwd=tmp_path)
     [run] = (tmp_path / "runs").iterdir()
     assert_same_updates(run, alone)
-    assert result.out.count("test BLEU") == result.err.count("Read 264 pairs") == 1
+    assert result.out.count("test BLEU") == result.err.count("Read 263 pairs") == 1
     assert [row["_step"] for row in history_of(run)] == [row["step"] for row in logged_rows(alone)]
 
 

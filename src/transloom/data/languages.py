@@ -4,15 +4,20 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from babel import Locale, localedata
+from babel import Locale
 from babel.core import get_global
 
 # Valid codes of rare languages or aliases, which in a corpus nearly always mean something else.
 _NOT_LANGUAGES = {"src", "tgt", "trg", "ref", "hyp", "out", "doc", "sum"}
-_EVERYDAY_NAMES = {
-    "英文": "en", "英语": "en", "汉语": "zh", "德语": "de", "德文": "de", "日语": "ja", "法语": "fr",
-    "简体中文": "zh-Hans", "繁體中文": "zh-Hant", "繁体中文": "zh-Hant", "mandarin": "zh",
-    "chinese simplified": "zh-Hans", "chinese traditional": "zh-Hant",
+# Babel has every language's own name too, but loading them all takes seconds.
+_OTHER_NAMES = {
+    "ar": ["العربية"], "cs": ["čeština"], "da": ["dansk"], "de": ["deutsch", "德语", "德文"], "el": ["ελληνικά"],
+    "en": ["englisch", "英文", "英语"], "es": ["español"], "fi": ["suomi"], "fr": ["français", "法语"],
+    "he": ["עברית"], "hi": ["हिन्दी"], "hu": ["magyar"], "it": ["italiano"], "ja": ["日本語", "日语"],
+    "ko": ["한국어"], "nl": ["nederlands"], "no": ["norsk"], "pl": ["polski"], "pt": ["português"], "ro": ["română"],
+    "ru": ["русский"], "sv": ["svenska"], "th": ["ไทย"], "tr": ["türkçe"], "uk": ["українська"], "vi": ["tiếng việt"],
+    "zh": ["中文", "汉语", "mandarin"], "zh-Hans": ["简体中文", "chinese simplified"],
+    "zh-Hant": ["繁體中文", "繁体中文", "chinese traditional"],
 }  # fmt: skip
 _TAG = re.compile(r"([a-z]{2,3})(?: ([a-z]{4}))?(?: ([a-z]{2}|\d{2,3}))?")
 
@@ -64,12 +69,9 @@ def language_code(label: str | None) -> str | None:
 
 @cache
 def _tags_by_name() -> dict[str, str]:
-    english = Locale("en").languages
-    names = {words(name): tag for tag, name in english.items() if len(name) > 3}
-    for code in english:
-        if len(code) == 2 and localedata.exists(code) and (own_name := Locale(code).languages.get(code)):
-            names.setdefault(words(own_name), code)
-    return {name: tag for name, tag in (names | _EVERYDAY_NAMES).items() if name != words(tag)}
+    english = {words(name): tag for tag, name in Locale("en").languages.items() if len(name) > 3}
+    others = {words(name): tag for tag, names in _OTHER_NAMES.items() for name in names}
+    return {name: tag for name, tag in (english | others).items() if name != words(tag)}
 
 
 def best_matches(wanted: str, labels: list[str]) -> list[int]:
