@@ -29,7 +29,9 @@ def test_the_model_and_the_checkpoint_give_their_recorded_output(stored):
     sources = [line.split("\t")[0] for line in read_lines(stored / "corpus" / "test.tsv")]
     transloom("export", "run/checkpoints/last.ckpt", "exported")
     for model in ("model", "exported"):
-        assert Translator.from_pretrained(model).translate(sources) == read_json(stored / "recorded.json")["translations"]
+        assert (
+            Translator.from_pretrained(model).translate(sources) == read_json(stored / "recorded.json")["translations"]
+        )
 
 
 def test_the_run_resumes_to_its_recorded_end(stored):

@@ -58,6 +58,14 @@ def test_every_recipe_runs_and_flags_outrank_it(recipe, tiny_corpus, tmp_path):
     assert "shared" not in recipes()[recipe].read_text(encoding="utf-8")
 
 
+def test_numbers_in_a_config_file_mean_what_they_do_as_flags(tiny_fit, tmp_path):
+    config = write_lines(tmp_path / "config.yaml", ["trainer: {devices: 1, precision: 32, val_check_interval: 3}"])
+    transloom(*tiny_fit, "--config", config, "--run_dir", tmp_path / "run")
+    assert next(row["step"] for row in logged_rows(tmp_path / "run") if "validation/bleu" in row) == 3
+    flags = ["--trainer.devices", 1, "--trainer.precision", 32, "--trainer.val_check_interval", 3]
+    assert "is finished" in transloom(*tiny_fit, *flags, "--run_dir", tmp_path / "run").err
+
+
 def test_a_config_file_keeps_no_as_norwegian(tmp_path):
     file = tmp_path / "my.yaml"
     file.write_text("data:\r\n  source_lang: no\r\ntrainer:\r\n  max_time: 00:00:30:00\r\n", encoding="utf-16")

@@ -30,7 +30,6 @@ class WandbServer(BaseHTTPRequestHandler):
 
     def answer(self, name, given):
         server, project = self.server, {"name": "transloom", "entity": {"name": "team"}}
-        print(name, str(given)[:150])
         if name == "UpsertBucket":
             server.runs.add(given["name"])
             return {"upsertBucket": {"bucket": {"id": "1", "name": given["name"], "project": project}}}

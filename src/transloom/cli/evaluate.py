@@ -62,5 +62,5 @@ def _warn_if_trained_on(run: RunFolder, sources: list[str], targets: list[str]) 
         first = int(seen.argmax())
         log.warning(
             "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so the score "
-            "may be too high. The first is pair %d: %r", seen.sum(), len(seen), first + 1, sources[first],
+            "may be too high. The first is pair %d: %r", seen.sum(), len(sources), first + 1, sources[first],
         )  # fmt: skip

@@ -55,7 +55,9 @@ class File:
                     stream = stack.enter_context(archive.open(self.member))
                 except (KeyError, RuntimeError) as error:  # missing, encrypted, or packed by a rare method
                     raise InputError(f"Cannot read {self}: {error}. Unpack the archive first.") from error
-            yield stack.enter_context(gzip.open(stream)) if self.gzipped else stream
+            if self.gzipped:
+                stream = stack.enter_context(gzip.open(stream))
+            yield stream
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:

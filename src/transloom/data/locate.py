@@ -38,7 +38,7 @@ Splits = dict[str, list[Part]]
 def locate(corpus: Names, settings: ReadSettings) -> Splits:
     """The parts of "train", "validation" and "test". A corpus that is all one split is "train"."""
     splits: Splits = defaultdict(list)
-    seen = set()
+    seen: set[str] = set()
     for name in listed(corpus):
         for split, parts in _by_split(_find(name, settings), name).items():
             splits[split] += [part for part in parts if part.name not in seen]  # train.en and train.de are one part
@@ -54,7 +54,7 @@ def _find(corpus: str, settings: ReadSettings) -> dict[str, Part]:
         return _parts(builtin.fetch(corpus), settings)
     path = Path(corpus).expanduser()
     if corpus and path.is_dir():
-        files = {}
+        files: dict[str, File] = {}
         for file in sorted(file for file in path.rglob("*") if file.is_file()):
             name = file.relative_to(path).as_posix()
             files |= _members(file, f"{name}/") if _is_zip(file) and _is_data(name) else {name: File(file)}

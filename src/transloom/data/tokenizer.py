@@ -90,7 +90,7 @@ def encode(tokenizer: PreTrainedTokenizerFast, texts: Sequence[str]) -> list[lis
 def decode_line(tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> str:
     """A model's output as one line of text, without control tokens or bytes that make no whole character."""
     backend = tokenizer.backend_tokenizer
-    tokens = [backend.id_to_token(token_id) for token_id in ids if token_id >= len(CONTROL_TOKENS)]
+    tokens = [backend.id_to_token(token_id) or "" for token_id in ids if token_id >= len(CONTROL_TOKENS)]
     pieces: list[str] = []
     for are_bytes, run in groupby(tokens, key=lambda token: bool(_BYTE_TOKEN.fullmatch(token))):
         pieces += (_whole_characters if are_bytes else list)(run)

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -40,7 +41,8 @@ def load_model(name: str | os.PathLike[str]) -> tuple[TransloomForConditionalGen
         model_type = PreTrainedConfig.get_config_dict(location)[0].get("model_type")
         if model_type != TransloomConfig.model_type:
             raise ValueError(f"its model_type is {model_type!r}, so it is not a Transloom model.")
-        model, report = TransloomForConditionalGeneration.from_pretrained(location, output_loading_info=True)
+        loaded: Any = TransloomForConditionalGeneration.from_pretrained(location, output_loading_info=True)
+        model, report = loaded
         if unmatched := report["missing_keys"] or report["unexpected_keys"]:
             raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
         return model, PreTrainedTokenizerFast.from_pretrained(location)

@@ -8,15 +8,16 @@ from transformers import Pipeline
 class TranslationPipeline(Pipeline):
     """Gives `[{"translation_text": ...}]` for a text or a list of texts. Other arguments go to `generate()`."""
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_feature_extractor = False
+    _load_tokenizer: Any = True
+    _load_processor = _load_image_processor = _load_feature_extractor = False  # type: ignore[assignment]
+    model: Any
     tokenizer: Any
 
-    def __call__(self, texts: Any, **kwargs: Any) -> Any:
-        results = super().__call__(texts, **kwargs)
-        return [results] if isinstance(texts, str) else results
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        results = super().__call__(inputs, *args, **kwargs)
+        return [results] if isinstance(inputs, str) else results
 
-    def _sanitize_parameters(self, **generate_kwargs: Any) -> tuple[dict[str, Any], ...]:  # type: ignore[override]
+    def _sanitize_parameters(self, **generate_kwargs: Any) -> tuple[dict[str, Any], ...]:
         return {}, generate_kwargs, {}
 
     def preprocess(self, input_: Any, **_: Any) -> Any:

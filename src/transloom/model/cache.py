@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from torch import Tensor
 from transformers import EncoderDecoderCache
@@ -40,5 +40,5 @@ class GenerateCache:
         if not self.cache.is_updated.get(self.layer):
             self.cache.cross_attention_cache.update(*project(), self.layer)
             self.cache.is_updated[self.layer] = True
-        stored = self.cache.cross_attention_cache.layers[self.layer]
+        stored: Any = self.cache.cross_attention_cache.layers[self.layer]
         return stored.keys, stored.values

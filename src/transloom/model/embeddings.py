@@ -1,5 +1,7 @@
 """From token ids to vectors that know their position (sections 3.4 and 3.5)."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -21,7 +23,7 @@ class TokenEmbedding(nn.Embedding):
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__(config.vocab_size, config.d_model)
-        self.scale = config.embedding_scale
+        self.scale = cast(float, config.embedding_scale)  # the config has replaced None
         # The check waits for the GPU, so a caller that trusts its ids may turn it off.
         self.check_ids = True
 

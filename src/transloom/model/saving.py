@@ -11,7 +11,7 @@ def carry_pipeline_files(config: PreTrainedConfig, folder: Path) -> None:
     for task, pipeline in list(getattr(config, "custom_pipelines", {}).items()):
         name = pipeline["impl"].split(".")[0] + ".py"
         try:
-            code = Path(str(cached_file(config.name_or_path, name))).read_bytes()
+            code = Path(str(cached_file(str(config.name_or_path), name))).read_bytes()
         except (OSError, ValueError):
             # The model's origin is gone. The weights matter more than the pipeline.
             del config.custom_pipelines[task]

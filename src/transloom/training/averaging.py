@@ -25,7 +25,7 @@ class WeightAverage(Callback):
         if not self._fraction or trainer.global_step == self._steps:
             return
         self._steps = trainer.global_step
-        current = list(module.parameters())
+        current: list[Tensor] = list(module.parameters())
         self.weights = [mean.to(module.device) for mean in self.weights] or [weight.clone() for weight in current]
         torch._foreach_lerp_(self.weights, current, 1 / (1 + self._fraction * (self._steps - 1)))
 

@@ -83,7 +83,7 @@ class Fit:
         """Gives the module its network and the data module its pairs. Returns their hashes."""
         module, data, settings = self.module, self.data, self.module.settings
         base, tokenizer = load_base(settings.init_from) if settings.init_from else (None, None)
-        config = network_config(settings, data.settings, base and base.config)
+        config = network_config(settings, data.settings, base.config if base else None)
         bleu_metric(config.target_lang, config.bleu_tokenize)  # a missing word splitter fails now, not in an hour
         data.prepare(tokenizer)
         module.seed = data.seed = seed_everything(self.config["seed_everything"], verbose=False)

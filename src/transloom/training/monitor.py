@@ -45,7 +45,7 @@ class Monitor(Callback):
         """Keeps the time since the last batch out of the tokens a second."""
         self._batch_started = time.perf_counter()
 
-    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+    def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         self._unread_loss = self._unread_loss + outputs["summed_loss"]
         if (batch_idx + 1) % trainer.accumulate_grad_batches:
             return

@@ -24,7 +24,7 @@ class ResumePoint(NamedTuple):
 
 def weight_settings(config: dict[str, Any]) -> dict[str, Any]:
     """The settings that affect the weights, by their flags."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
     return {f"--{key}": value for key, value in flat.items() if not key.startswith(_FREE_TO_CHANGE)}
@@ -37,7 +37,9 @@ def refuse_changes(run: RunFolder, now: dict[str, Any], defaults: dict[str, Any]
     stored = read_json(run.identity)
     check_format(stored["format_version"], run.identity)
     then = defaults | stored["identity"]
-    if changes := [f"\n  {key}: was {then.get(key)}, is now {now[key]}" for key in now if then.get(key) != now[key]]:
+    # As text, because a setting that takes either, such as --trainer.devices, may come as 1 or as "1".
+    changed = [key for key in now if str(then.get(key)) != str(now[key])]
+    if changes := [f"\n  {key}: was {then.get(key)}, is now {now[key]}" for key in changed]:
         raise InputError(
             f"{run} holds a different run:{''.join(changes)}\nRestore that to resume it, or choose another --run_dir. "
             f"To go on from its weights, add --model.init_from {run.best if run.best.exists() else run.last}"

@@ -91,7 +91,10 @@ class WandbLog(Logger):
         artifact = wandb.Artifact(f"model-{self._run.id}", type="model", metadata=scores)
         for file in sorted(self._folder.model.iterdir()):  # add_dir prints, even when silent
             artifact.add_file(str(file))
-        self._run.log_artifact(artifact)
+        try:
+            self._run.log_artifact(artifact)
+        except wandb.Error as error:  # no reason to leave a trained and scored run unfinished
+            log.warning("W&B did not take the model, which is safe in %s: %s", self._folder.model, error)
 
     def close(self, exit_code: int) -> None:
         run, self._run = self._run, None

@@ -54,7 +54,7 @@ def numbered(side: str, settings: ReadSettings) -> int | None:
 
 
 def choose_columns(names: list[str], settings: ReadSettings, origin: object) -> tuple[int, int]:
-    chosen = []
+    chosen: list[int] = []
     for side in ("source", "target"):
         number = numbered(side, settings)
         found = candidates(names, side, settings) if number is None else [number] * (0 <= number < len(names))

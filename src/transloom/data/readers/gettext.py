@@ -40,7 +40,8 @@ def read_po(file: File, settings: ReadSettings) -> Iterator[Pair]:
         skipped = "obsolete" if obsolete else "untranslated" if not targets[0] else "fuzzy" * message.fuzzy
         for form, (source, target) in enumerate(zip(sources, targets, strict=False)):
             if form == 0 or target:  # Chinese has no second form
-                yield Pair(*(source, target)[::step], line, skipped)
+                source, target = (source, target)[::step]
+                yield Pair(source, target, line, skipped)
 
 
 def _messages(file: File, settings: ReadSettings) -> Iterator[tuple[int, Message, bool]]:
@@ -60,7 +61,8 @@ def _messages(file: File, settings: ReadSettings) -> Iterator[tuple[int, Message
 
 def _entries(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """One entry's lines at a time, with the number of the first, so that the file is never all in memory."""
-    start, entry, translated = 1, [], False
+    entry: list[str] = []
+    start, translated = 1, False
     for number, line in enumerate(map(str.strip, lines), start=1):
         if translated and _ENTRY_START.match(line):
             yield start, entry

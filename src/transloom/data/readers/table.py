@@ -28,9 +28,8 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
         source, target = choose_columns(header, settings, origin)
         width = len(header)
         # One filled cell is a title. More might have been a pair, so it is counted.
-        yield from (
-            Pair(*_filled(cells)[:2], line, "above_header") for line, cells in head[:header_at] if _filled(cells)[1:]
-        )
+        above = ((line, _filled(cells)) for line, cells in head[:header_at])
+        yield from (Pair(cells[0], cells[1], line, "above_header") for line, cells in above if len(cells) > 1)
         head = head[header_at + 1 :]
     for line, cells in chain(head, rows):
         if cells != header:

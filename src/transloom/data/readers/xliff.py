@@ -24,7 +24,8 @@ def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
             continue
         found = True
         for source, target, state_holder in _segments(unit):
-            texts = segment_texts(*(source, target)[::step], settings)
+            source, target = (source, target)[::step]
+            texts = segment_texts(source, target, settings)
             yield Pair(*texts, unit.sourceline, _why_skipped(unit, state_holder, texts))
     if others and not found:
         raise OtherLanguagesError(file, sorted(others), settings)
