@@ -1,5 +1,5 @@
 # English to German image captions: Multi30k (Elliott et al., 2016), cased, scored on test2016.
-# The corpus is for non-commercial research and education. docs/training.md has this recipe's time and score.
+# The corpus is for non-commercial research and education. docs/recipes.md has this recipe's time and score.
 data:
   corpus: builtin:multi30k
   source_lang: en

@@ -1,5 +1,5 @@
 # English to Chinese everyday sentences, by Tatoeba's contributors, through manythings.org (CC BY 2.0 FR).
-# The download grows over time, so its scores drift. docs/training.md has this recipe's time and score.
+# The download grows over time, so its scores drift. docs/recipes.md has this recipe's time and score.
 data:
   corpus: builtin:tatoeba-en-zh
   source_lang: en

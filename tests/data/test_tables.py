@@ -92,3 +92,9 @@ def test_aligned_files_of_unequal_length_are_refused_with_both_counts(tmp_path):
     write_lines(tmp_path / "c.de", "abc")
     with pytest.raises(InputError, match=r"c\.en has 5 and .*c\.de has 3"):
         read_pairs(tmp_path / "c")
+
+
+def test_one_column_is_refused_even_if_a_sentence_holds_a_separator(tmp_path):
+    path = write_lines(tmp_path / "c.csv", ["Deutsch", "Hallo.", "Guten Morgen; gut geschlafen?", "Danke."])
+    with pytest.raises(InputError, match="one column"):
+        read_pairs(path)

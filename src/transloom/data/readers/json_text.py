@@ -26,7 +26,8 @@ def read_jsonl(file: File, settings: ReadSettings) -> Iterator[Pair]:
                     yield number, json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
             except (ValueError, RecursionError) as error:
                 reason = getattr(error, "msg", error)
-                raise InputError(f"{file}, line {number}: not one whole JSON value ({reason}).") from error
+                advice = " If one value spans the lines, give the file the ending .json." * (line in ("[", "{"))
+                raise InputError(f"{file}, line {number}: not one whole JSON value ({reason}).{advice}") from error
 
     return read_records(records(), settings, file)
 

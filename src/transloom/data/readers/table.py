@@ -49,7 +49,8 @@ def is_header(cells: list[str], settings: ReadSettings) -> bool:
 
 def _headless_columns(head: list[Row], settings: ReadSettings, origin: object) -> tuple[int, int]:
     widest = max(len(cells) for _, cells in head)
-    if widest < 2:
+    # A few sentences of a one-column file may hold a separator.
+    if widest < 2 or (len(head) > 3 and 2 * sum(len(cells) > 1 for _, cells in head) < len(head)):
         raise InputError(
             f"{origin} has one column, and a pair needs two. Put a tab between source and target, or give "
             f"aligned files such as train.{settings.source_lang} and train.{settings.target_lang} by their prefix."

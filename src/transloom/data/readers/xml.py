@@ -37,7 +37,7 @@ def units(file: File, settings: ReadSettings, *names: str) -> Iterator[Element]:
     except etree.XMLSyntaxError as error:
         about_bytes = any(word in error.msg.lower() for word in ("encoding", "utf-8", "char 0x0"))
         advice = " If it is not in the encoding that it declares, name the right one with --encoding." * about_bytes
-        raise InputError(f"Cannot read {file} as XML: {error.msg}.{advice}") from error
+        raise InputError(f"Cannot read {file} as XML: {' '.join(error.msg.split())}.{advice}") from error
 
 
 def name_of(element: Element) -> str:
