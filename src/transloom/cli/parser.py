@@ -73,7 +73,13 @@ def build_parser() -> argparse.ArgumentParser:
     export = command("export", "write a model folder")
     export.add_argument("source", metavar="RUN_OR_CHECKPOINT")
     export.add_argument("out", metavar="OUT", help="a new or empty folder")
-    export.add_argument("--format", choices=["hub"], default="hub")
+    export.add_argument(
+        "--format",
+        choices=["hub", "stock", "ctranslate2"],
+        default="hub",
+        help="hub (the default) carries our code, stock needs only transformers' own, ctranslate2 is for that engine",
+    )
+    export.add_argument("--int8", action="store_true", help="quantize a ctranslate2 export")
     export.add_argument("--push_to_hub", metavar="OWNER/NAME", help="also upload it")
     export.add_argument("--private", action="store_true", help="if the upload makes a new repository")
     return parser

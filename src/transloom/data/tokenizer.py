@@ -22,6 +22,8 @@ CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 NEVER_GENERATED = [token_id for token_id in range(len(CONTROL_TOKENS)) if token_id != END_ID]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + 32
+# Of a sentence to translate. Attention's memory grows with the square of the length.
+MAX_INPUT_TOKENS = 2048
 # Chinese alone could fill a small vocabulary with characters, and leave no room for English words.
 MAX_ALPHABET_SHARE = 2 / 3
 

@@ -2,15 +2,21 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
-from transformers import PreTrainedConfig, PreTrainedTokenizerFast
+from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+
+from .backend import Backend, TorchBackend
+from .ctranslate2_backend import CTranslate2Backend
 
 
 def find_model(name: str | os.PathLike[str]) -> str:
@@ -36,16 +42,39 @@ def find_model(name: str | os.PathLike[str]) -> str:
 
 def load_model(name: str | os.PathLike[str]) -> tuple[TransloomForConditionalGeneration, PreTrainedTokenizerFast]:
     """Uses the installed classes, and never runs code from the folder."""
-    location = find_model(name)
-    try:
-        model_type = PreTrainedConfig.get_config_dict(location)[0].get("model_type")
-        if model_type != TransloomConfig.model_type:
+    with _loading(name) as (location, stored_config):
+        if "transloom" in stored_config:
+            raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
+        if (model_type := stored_config.get("model_type")) != TransloomConfig.model_type:
             raise ValueError(f"its model_type is {model_type!r}, so it is not a Transloom model.")
         loaded: Any = TransloomForConditionalGeneration.from_pretrained(location, output_loading_info=True)
         model, report = loaded
         if unmatched := report["missing_keys"] or report["unexpected_keys"]:
             raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
         return model, PreTrainedTokenizerFast.from_pretrained(location)
+
+
+def load_backend(
+    name: str | os.PathLike[str], device: torch.device
+) -> tuple[Backend, PreTrainedTokenizerFast, TransloomConfig, GenerationConfig]:
+    """All that a `Translator` is made of."""
+    with _loading(name) as (location, stored_config):
+        if "transloom" in stored_config:  # CTranslate2's own config.json, with ours inside
+            folder = location if Path(location).is_dir() else str(snapshot_download(location))
+            config = TransloomConfig.from_dict(stored_config["transloom"])
+            tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+            backend = CTranslate2Backend(folder, config, tokenizer, device)
+            return backend, tokenizer, config, GenerationConfig.from_pretrained(folder)
+    model, tokenizer = load_model(name)
+    return TorchBackend(model.to(device)), tokenizer, model.config, model.generation_config
+
+
+@contextmanager
+def _loading(name: str | os.PathLike[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields where the model is, and its config.json."""
+    location = find_model(name)
+    try:
+        yield location, PreTrainedConfig.get_config_dict(location)[0]
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         hint = "" if Path(location).exists() else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
         raise InputError(f"Cannot load the model {name}: {error}{hint}") from error

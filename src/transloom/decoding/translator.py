@@ -9,14 +9,12 @@ from transformers import GenerationConfig, PreTrainedTokenizerFast
 from transloom.data.errors import InputError
 from transloom.data.files import has_half_character
 from transloom.data.padding import group_by_length
-from transloom.data.tokenizer import decode_line, encode
+from transloom.data.tokenizer import MAX_INPUT_TOKENS, decode_line, encode
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from .backend import Backend, TorchBackend
-from .loading import choose_device, load_model
+from .loading import choose_device, load_backend
 
-# Attention's memory grows with the square of the length.
-MAX_INPUT_TOKENS = 2048
 MAX_INPUT_CHARACTERS = 65 * MAX_INPUT_TOKENS  # no token is longer than 65
 MAX_BEAM_SIZE = 256
 BATCH_SIZE = 128
@@ -38,9 +36,7 @@ class Translator:
     @classmethod
     def from_pretrained(cls, model: str | os.PathLike[str], *, device: str | None = None) -> "Translator":
         """`model` is a model folder, a run folder or a Hub id. The device is a CUDA GPU if there is one."""
-        chosen_device = choose_device(device)
-        network, tokenizer = load_model(model)
-        return translator_for(network.to(chosen_device), tokenizer)
+        return cls(*load_backend(model, choose_device(device)))
 
     def translate(
         self, texts: Iterable[str], *, beam_size: int | None = None, batch_size: int | None = None

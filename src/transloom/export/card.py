@@ -9,6 +9,8 @@ from huggingface_hub import EvalResult, ModelCardData
 from transloom.data.languages import language_code
 from transloom.model import TransloomForConditionalGeneration
 
+from .usage import USAGE
+
 
 @dataclass
 class Provenance:
@@ -21,7 +23,7 @@ class Provenance:
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split
 
 
-def model_card(model: TransloomForConditionalGeneration, provenance: Provenance) -> str:
+def model_card(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str = "hub") -> str:
     config = model.config
     rows = [
         f"| {split} | {metric} | {scores[key]:.2f} | {_code(scores[f'{key}_signature']).replace('|', chr(92) + '|')} |"
@@ -29,11 +31,12 @@ def model_card(model: TransloomForConditionalGeneration, provenance: Provenance)
         for key, metric in [("bleu", "BLEU"), ("chrf", "chrF")]
     ]
     table = "\n".join(["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|", *rows])
-    scored = f"With a beam of {model.generation_config.num_beams}:\n\n{table}"
+    converted = "" if format_name == "hub" else f", before the conversion to the {format_name} format"
+    scored = f"With a beam of {model.generation_config.num_beams}{converted}:\n\n{table}"
     sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
     return f"""---
-{_metadata(model, provenance).to_yaml()}
+{_metadata(model, provenance, format_name).to_yaml()}
 ---
 
 # Translator from {_code(config.source_lang)} to {_code(config.target_lang)}
@@ -44,23 +47,7 @@ width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.
 
 ## Use
 
-Replace `MODEL` with this folder's path or Hub id. With transformers alone, which runs the code in this folder:
-
-```python
-from transformers import pipeline
-
-translate = pipeline("translation", model="MODEL", trust_remote_code=True)
-print(translate("Your sentence.")[0]["translation_text"])
-```
-
-With Transloom installed, which runs none of it:
-
-```python
-from transloom import Translator
-
-print(Translator.from_pretrained("MODEL").translate(["Your sentence."])[0])
-```
-
+Replace `MODEL` with this folder's path or Hub id. {USAGE[format_name]}
 ## Data
 
 {_code(provenance.corpus)}, with {sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}
@@ -73,7 +60,7 @@ The model translates one sentence at a time, and knows only the kind of text tha
 """
 
 
-def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance) -> ModelCardData:
+def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str) -> ModelCardData:
     codes = [language_code(model.config.source_lang), language_code(model.config.target_lang)]
     results = [
         EvalResult(
@@ -91,7 +78,7 @@ def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance) 
     ]
     return ModelCardData(
         language=list(dict.fromkeys(code for code in codes if code)) or None,
-        library_name="transformers",
+        library_name="ctranslate2" if format_name == "ctranslate2" else "transformers",
         pipeline_tag="translation",
         tags=["transloom"],
         model_name=f"transloom-{model.config.source_lang}-{model.config.target_lang}",

@@ -1,0 +1,36 @@
+"""Searching with CTranslate2, for a folder from `export --format ctranslate2`."""
+
+from collections.abc import Sequence
+
+import torch
+from transformers import PreTrainedTokenizerFast
+
+from transloom.data.errors import InputError
+from transloom.data.extras import import_extra
+from transloom.data.tokenizer import CONTROL_TOKENS, NEVER_GENERATED
+from transloom.model import TransloomConfig
+
+
+class CTranslate2Backend:
+    def __init__(
+        self, folder: str, config: TransloomConfig, tokenizer: PreTrainedTokenizerFast, device: torch.device
+    ) -> None:
+        if device.type not in ("cpu", "cuda"):
+            raise InputError(f"CTranslate2 runs on cpu or cuda, not {device.type}.")
+        self._config, self._tokenizer = config, tokenizer.backend_tokenizer
+        self._engine = import_extra("ctranslate2", "ctranslate2").Translator(
+            folder, device.type, device_index=device.index or 0, intra_threads=torch.get_num_threads()
+        )
+
+    def search(self, sources: Sequence[list[int]], beam_size: int, length_penalty: float) -> list[list[int]]:
+        limits = [self._config.max_translation_length(len(ids)) for ids in sources]
+        results = self._engine.translate_batch(
+            [list(map(self._tokenizer.id_to_token, ids)) for ids in sources],
+            beam_size=beam_size,
+            length_penalty=length_penalty,
+            max_input_length=0,
+            max_decoding_length=max(limits),  # it takes one for the whole batch, so each is cut to its own below
+            suppress_sequences=[[CONTROL_TOKENS[token_id]] for token_id in NEVER_GENERATED],
+        )
+        outputs = (result.hypotheses[0][:limit] for result, limit in zip(results, limits, strict=True))
+        return [list(map(self._tokenizer.token_to_id, tokens)) for tokens in outputs]

@@ -1,0 +1,93 @@
+import re
+import sys
+
+import pytest
+import torch
+from support import process, random_model, read_json, refusal, transloom
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedTokenizerFast
+
+from transloom import Translator
+from transloom.data.errors import InputError
+from transloom.export.card import Provenance
+from transloom.export.ctranslate2_folder import write_ctranslate2_folder
+from transloom.export.stock import write_stock_folder
+from transloom.model.layers import FeedForward
+
+SOURCE = torch.tensor([[35, 44, 333, 53, 2], [63, 2, 0, 0, 0]])
+TARGET = torch.tensor([[77, 88, 99, 2], [301, 302, 303, 2]])
+
+
+@pytest.fixture
+def tokenizer(trained):
+    return PreTrainedTokenizerFast.from_pretrained(trained.model)
+
+
+def export(write, tokenizer, folder, **settings):
+    model = random_model(vocab_size=len(tokenizer), **settings)
+    model.generation_config = GenerationConfig(decoder_start_token_id=1, eos_token_id=2, pad_token_id=0)
+    write(model, tokenizer, Provenance("none", "0", {}), folder)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("norm", "bias", "scale", "kind"),
+    [("post", True, None, "marian"), ("post", False, 1.0, "marian"), ("pre", True, 1.0, "pegasus"),
+     ("pre", False, None, "pegasus")],
+)  # fmt: skip
+def test_a_stock_model_gives_our_logits(norm, bias, scale, kind, tokenizer, tmp_path):
+    ours = export(write_stock_folder, tokenizer, tmp_path / "out", norm=norm, bias=bias, embedding_scale=scale)
+    theirs = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
+    assert theirs.config.model_type == kind and not list(tmp_path.glob("out/*.py"))
+    logits = [model(SOURCE, attention_mask=SOURCE != 0, labels=TARGET).logits for model in (ours, theirs)]
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("norm", "bias", "scale"), [("post", True, None), ("pre", False, 0.25), ("pre", True, 1.0)])
+def test_ctranslate2_gives_our_loss(norm, bias, scale, tokenizer, tmp_path):
+    import ctranslate2
+
+    ours = export(write_ctranslate2_folder, tokenizer, tmp_path / "out", norm=norm, bias=bias, embedding_scale=scale)
+    source, target = (tokenizer.convert_ids_to_tokens(ids.tolist()) for ids in (SOURCE[0], TARGET[0, :-1]))
+    [scored] = ctranslate2.Translator(str(tmp_path / "out")).score_batch([source], [target])
+    assert -sum(scored.log_probs) / 4 == pytest.approx(ours(SOURCE[:1], labels=TARGET[:1]).loss.item(), abs=1e-4)
+
+
+def test_a_scale_that_stock_lacks_is_refused(tokenizer, tmp_path):
+    with pytest.raises(InputError, match=r"embedding_scale of 0\.25"):
+        export(write_stock_folder, tokenizer, tmp_path / "out", embedding_scale=0.25)
+
+
+@pytest.mark.parametrize("write", [write_stock_folder, write_ctranslate2_folder])
+def test_edited_layers_are_refused_and_leave_no_folder(write, tokenizer, tmp_path, monkeypatch):
+    monkeypatch.setattr(FeedForward, "forward", lambda self, x: self.contract(self.expand(x).tanh()))
+    with pytest.raises(InputError, match="cannot express"):
+        export(write, tokenizer, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format_name", ["stock", "ctranslate2"])
+def test_the_cards_example_works_without_transloom(format_name, trained, tmp_path):
+    transloom("export", trained.run, tmp_path / "MODEL", "--format", format_name)
+    example = re.search(r"```python\n(.*?)```", (tmp_path / "MODEL" / "README.md").read_text("utf-8"), re.DOTALL)[1]
+    script = 'import sys; sys.modules["transloom"] = None\n' + example.replace("Your sentence.", "I love you.")
+    printed = process(sys.executable, "-X", "utf8", "-c", script, cwd=tmp_path).out
+    assert printed.splitlines() == Translator.from_pretrained(trained.model).translate(["I love you."])
+
+
+@pytest.mark.parametrize(("flags", "tolerance"), [([], 0.1), (["--int8"], 2)])
+def test_our_commands_take_a_ctranslate2_folder(flags, tolerance, trained, tmp_path):
+    transloom("export", trained.run, tmp_path / "out", "--format", "ctranslate2", *flags)
+    scores = transloom("evaluate", tmp_path / "out", trained.corpus, "--json").json()
+    assert scores["bleu"] == pytest.approx(read_json(trained.run / "metrics.json")["test"]["bleu"], abs=tolerance)
+    lines = transloom("translate", tmp_path / "out", stdin=f"I love you.\n\n{'a ' * 1500}\n").out.split("\n")
+    assert [bool(line) for line in lines] == [True, False, True, False]
+
+
+def test_mistakes_are_named(trained, tiny_fit, tmp_path, monkeypatch):
+    assert "needs --format ctranslate2" in refusal("export", trained.run, tmp_path / "out", "--int8")
+    transloom("export", trained.run, tmp_path / "out", "--format", "ctranslate2")
+    assert "can only translate" in refusal(
+        *tiny_fit, "--model.init_from", tmp_path / "out", "--run_dir", tmp_path / "r"
+    )
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    assert 'pip install ".[ctranslate2]"' in refusal("translate", tmp_path / "out")
