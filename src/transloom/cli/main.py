@@ -7,18 +7,20 @@ from importlib import import_module
 from transloom.data.errors import InputError
 
 from . import console
+from .memory import explaining_lack_of_memory
 from .parser import LIGHTNING_COMMANDS, build_parser
 
 
 def main(argv: list[str] | None = None) -> None:
-    argv = sys.argv[1:] if argv is None else argv
+    argv = (sys.argv[1:] if argv is None else argv) or ["--help"]
     console.set_up()
     try:
-        if argv and argv[0] in LIGHTNING_COMMANDS:
-            import_module("transloom.cli.lightning_cli").run(argv)
-        else:
-            arguments = build_parser().parse_args(argv or ["--help"])
-            import_module(f"transloom.cli.{arguments.command}").run(arguments)
+        with explaining_lack_of_memory(argv[0]):
+            if argv[0] in LIGHTNING_COMMANDS:
+                import_module("transloom.cli.lightning_cli").run(argv)
+            else:
+                arguments = build_parser().parse_args(argv)
+                import_module(f"transloom.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has had enough, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

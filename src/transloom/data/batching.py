@@ -7,7 +7,8 @@ from typing import TypedDict
 import numpy as np
 from torch import Tensor
 
-from .padding import group_by_length, pad
+from .padding import group_by_length, pad, real_places
+from .prefetch import prefetched
 from .prepare import Prepared
 from .tokenizer import PAD_ID, encode
 
@@ -15,6 +16,7 @@ from .tokenizer import PAD_ID, encode
 class Batch(TypedDict):
     source: Tensor  # (batch, source), padded
     target: Tensor  # (batch, target), padded
+    real: Tensor  # (tokens,), the places in the flattened target that are not padding
     update_tokens: int  # real target tokens of the whole update that this batch is a share of
 
 
@@ -35,6 +37,7 @@ class TrainingBatches:
     rank: int = 0
     world_size: int = 1
     accumulation: int = 1
+    for_gpu: bool = False
 
     def __post_init__(self) -> None:
         self._lengths = np.maximum(self.data.source_lengths, self.data.target_lengths)
@@ -56,9 +59,11 @@ class TrainingBatches:
 
     def __iter__(self) -> Iterator[Batch]:
         start, self._start = self._start, 0
-        for index in range(start, len(self)):
+        indices = range(start, len(self))
+        batches = prefetched(self._pinned, indices) if self.for_gpu else map(self.__getitem__, indices)
+        for index, batch in zip(indices, batches, strict=True):
             self._latest = index
-            yield self[index]
+            yield batch
 
     def state_dict(self) -> dict[str, int]:
         """Checkpoints are saved just before a batch is trained on, so a resumed run starts with that batch."""
@@ -75,4 +80,11 @@ class TrainingBatches:
         source, target = (pad(encode(self.data.tokenizer, texts[side])) for side in ("source", "target"))
         if not len(share):
             target.fill_(PAD_ID)  # nothing to learn, but every process must take part in every step
-        return Batch(source=source, target=target, update_tokens=int(self.data.target_lengths[rows].sum()))
+        update_tokens = int(self.data.target_lengths[rows].sum())
+        return Batch(source=source, target=target, real=real_places(target), update_tokens=update_tokens)
+
+    def _pinned(self, index: int) -> Batch:
+        """From pinned memory, a GPU copies a batch without holding up the processor."""
+        batch = self[index]
+        source, target, real = (tensor.pin_memory() for tensor in (batch["source"], batch["target"], batch["real"]))
+        return Batch(source=source, target=target, real=real, update_tokens=batch["update_tokens"])

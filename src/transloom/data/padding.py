@@ -16,6 +16,11 @@ def pad(sequences: Sequence[Sequence[int]]) -> Tensor:
     return torch.from_numpy(padded)
 
 
+def real_places(padded: Tensor) -> Tensor:
+    """Found while the ids are on the CPU. On a GPU, counting them would wait for the device."""
+    return (padded.flatten() != PAD_ID).nonzero()[:, 0]
+
+
 def group_by_length(
     lengths: np.ndarray, max_tokens: int, max_rows: int | None = None, order: np.ndarray | None = None
 ) -> list[np.ndarray]:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from transloom.export.card import Provenance
 
+from .agreement import highest_of_any_process
 from .averaging import WeightAverage
 from .checkpoint_file import describe, write_checkpoint
 from .monitor import Monitor, log_scores
@@ -65,7 +65,7 @@ class Checkpointer(Checkpoint):
         if batch_idx % trainer.accumulate_grad_batches:
             return
         overdue = not self._every_n_steps and time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS
-        signal, overdue = _highest_of_any_process(trainer, self.signal.number, overdue)
+        signal, overdue = map(int, highest_of_any_process(self.signal.number, overdue))
         on_interval = self._every_n_steps and trainer.global_step % self._every_n_steps == 0
         if (signal or overdue or on_interval or self._latest) and trainer.global_step > self._saved_step:
             self._before_update = True
@@ -90,7 +90,7 @@ class Checkpointer(Checkpoint):
                     own_is_best = False
             self._latest, self._best_unsaved = own_scores, own_is_best
         self._save(trainer)
-        if signal := _highest_of_any_process(trainer, self.signal.number)[0]:
+        if signal := int(highest_of_any_process(self.signal.number)[0]):
             raise Interrupted(signal)
 
     def _record(self, trainer: Trainer, name: str, scores: dict[str, Any]) -> bool:
@@ -135,11 +135,3 @@ class Checkpointer(Checkpoint):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._best, self._validations_since_best = state_dict["best"], state_dict["validations_since_best"]
-
-
-def _highest_of_any_process(trainer: Trainer, *values: int) -> list[Any]:
-    """All processes must agree on whether to save, or they would wait for each other forever."""
-    if trainer.world_size == 1:
-        return list(values)
-    own = torch.tensor(values, dtype=torch.int32, device=trainer.strategy.root_device)
-    return trainer.strategy.reduce(own, reduce_op="max").tolist()

@@ -55,7 +55,8 @@ class TranslationData(LightningDataModule):
     def train_dataloader(self) -> TrainingBatches:
         trainer = self.trainer
         sharing = trainer.global_rank, trainer.world_size, trainer.accumulate_grad_batches
-        return TrainingBatches(self.prepared, self.settings.batch_tokens, self.seed, *sharing)
+        for_gpu = trainer.strategy.root_device.type == "cuda"
+        return TrainingBatches(self.prepared, self.settings.batch_tokens, self.seed, *sharing, for_gpu)
 
     def val_dataloader(self) -> "HeldOutBatches":
         return self._batches("validation")

@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.batching import Batch
-from transloom.data.padding import group_by_length, pad
+from transloom.data.padding import group_by_length, pad, real_places
 from transloom.data.tokenizer import PAD_ID, encode
 from transloom.decoding.translator import translator_for
 from transloom.evaluation.metric import TranslationMetric
@@ -52,17 +52,18 @@ class TranslationModule(LightningModule):
 
     def training_step(self, batch: Batch, batch_index: int) -> dict[str, Tensor]:
         self._seed_dropout(batch_index)
-        loss = self._summed_loss(batch["source"], batch["target"], self.settings.label_smoothing)
+        loss = self._summed_loss(batch["source"], batch["target"], batch["real"], self.settings.label_smoothing)
         # Lightning takes the mean over accumulation steps and processes. This makes it the mean over tokens.
         shares = self.trainer.accumulate_grad_batches * self.trainer.world_size
         return {"loss": loss * (shares / batch["update_tokens"]), "summed_loss": loss.detach()}
 
-    def _summed_loss(self, source: Tensor, target: Tensor, smoothing: float) -> Tensor:
-        network, source_mask, real = self.network, source != PAD_ID, target != PAD_ID
+    def _summed_loss(self, source: Tensor, target: Tensor, real: Tensor, smoothing: float) -> Tensor:
+        network, source_mask = self.network, source != PAD_ID
         memory = network.encoder(source, source_mask).last_hidden_state
         shifted = network.prepare_decoder_input_ids_from_labels(target)
         hidden = network.decoder(shifted, memory, source_mask).last_hidden_state
-        return summed_loss(hidden[real], network.output_projection.weight, target[real], smoothing)
+        hidden, target = hidden.flatten(0, 1).index_select(0, real), target.flatten().index_select(0, real)
+        return summed_loss(hidden, network.output_projection.weight, target, smoothing)
 
     def _seed_dropout(self, batch_index: int) -> None:
         """Masks depend on the batch's place in the run alone, so a checkpoint needs no random state."""
@@ -77,7 +78,7 @@ class TranslationModule(LightningModule):
         loss = 0.0
         for rows in group_by_length(lengths, HELD_OUT_LOSS_TOKENS):
             source, target = (pad([side[row] for row in rows]).to(self.device) for side in (sources, targets))
-            loss += float(self._summed_loss(source, target, smoothing=0.0))
+            loss += float(self._summed_loss(source, target, real_places(target), smoothing=0.0))
         translated = list(zip(batch, self.predict_step(batch), strict=True))
         self._results.append((loss, sum(map(len, targets)), translated))
 

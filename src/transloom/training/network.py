@@ -40,6 +40,8 @@ def build_network(
     config.vocab_size = base.config.vocab_size if base else len(data.tokenizer)
     config.max_length_ratio = data.max_length_ratio()
     network = TransloomForConditionalGeneration(config)
+    # The ids come from its own tokenizer, and checking them would wait for a GPU at every step.
+    network.encoder.embedding.check_ids = network.decoder.embedding.check_ids = False
     if base:
         network.load_state_dict(base.state_dict())
     network.generation_config = GenerationConfig(

@@ -9,6 +9,7 @@ from typing import Any
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch.optim import Optimizer
 
+from .agreement import highest_of_any_process
 from .settings import ModelSettings
 
 
@@ -46,7 +47,7 @@ class Schedule(Callback):
     def on_before_optimizer_step(self, trainer: Trainer, module: LightningModule, optimizer: Optimizer) -> None:
         previous, self.seconds = self.seconds, time.monotonic() - self._started
         if self.max_seconds:
-            self.seconds = trainer.strategy.broadcast(self.seconds)
+            [self.seconds] = highest_of_any_process(self.seconds * trainer.is_global_zero)  # the first one's clock
             # The median, because a few steps also hold a validation or a save.
             self._step_seconds.append(self.seconds - previous)
             trainer.should_stop |= self.seconds + 2 * median_low(self._step_seconds) >= self.max_seconds

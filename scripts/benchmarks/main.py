@@ -1,0 +1,40 @@
+"""Measures Transloom's speed, and prints Markdown tables. It needs Linux or macOS, and an otherwise idle machine."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import kills
+import preparation
+import training
+import translating
+from measuring import SIZES, describe_machine
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for module in (training, translating, preparation, kills):
+        command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        command.add_argument("--threads", type=int, default=os.cpu_count())
+        if module is not preparation:
+            command.add_argument("--corpus", default="builtin:multi30k", help="a copy of Multi30k")
+        if module in (training, translating):
+            command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+            command.add_argument("--rounds", type=int, default=3)
+        if module is translating:
+            command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
+        if module is kills:
+            command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "RAYON_NUM_THREADS"], str(arguments.threads))
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        print(describe_machine(arguments.threads), flush=True)
+        arguments.run(arguments, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""Writes one set of weights in every format: a run's own, or untrained ones of another size."""
+
+import sys
+from pathlib import Path
+
+import torch
+from measuring import SIZES
+
+from transloom import TransloomConfig, TransloomForConditionalGeneration
+from transloom.decoding.loading import load_model
+from transloom.export.card import Provenance
+from transloom.export.ctranslate2_folder import write_ctranslate2_folder
+from transloom.export.hub import write_hub_folder
+from transloom.export.stock import write_stock_folder
+
+
+def main(run: str, size: str, folder: Path) -> None:
+    model, tokenizer = load_model(run)
+    if SIZES[size]:
+        torch.manual_seed(0)
+        # Untrained weights write until the limit. With this ratio it is ten tokens, for every sentence and system.
+        config = TransloomConfig(vocab_size=model.config.vocab_size, max_length_ratio=0.0, **SIZES[size])
+        search, model = model.generation_config, TransloomForConditionalGeneration(config).eval()
+        model.generation_config = search
+    parts = model, tokenizer, Provenance("Multi30k", "", {})
+    write_stock_folder(*parts, folder / "stock")
+    write_ctranslate2_folder(*parts, folder / "ctranslate2")
+    write_ctranslate2_folder(*parts, folder / "int8", int8=True)
+    write_hub_folder(*parts, folder / "hub")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
