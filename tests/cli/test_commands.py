@@ -22,9 +22,9 @@ def test_translate_speaks_utf8_through_pipes_in_any_locale(trained):
     assert result.err == ""
 
 
-def test_translate_may_write_over_its_input_and_a_failure_loses_nothing(trained, held_out, tmp_path):
-    file = write_lines(tmp_path / "text", [source for source, _ in held_out])
-    transloom("translate", trained.model, "--input", file, "--output", file)
+def test_a_failed_translation_leaves_the_old_output(trained, held_out, tmp_path):
+    sources, file = write_lines(tmp_path / "sources", [source for source, _ in held_out]), tmp_path / "output"
+    transloom("translate", trained.model, "--input", sources, "--output", file)
     assert read_lines(file) == read_lines(trained.run / "test_translations.txt")
     message = refusal("translate", trained.model, "--output", file, stdin="fine\n" + "word " * 3000)
     assert "Line 2 is longer" in message

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import corpus_report, read_lines, refusal, shared_data, transloom, write_lines
+from support import corpus_report, read_lines, shared_data, transloom, write_lines
 
 from transloom.data.grammar import toy_corpus
 
@@ -51,12 +51,6 @@ def test_rules_leave_validation_and_test_pairs_alone(dirty, tmp_path):
     train = write_lines(tmp_path / "other.tsv", ["Bye.\t再见。"])
     report = corpus_report(train, "--validation", dirty, "--test", dirty, languages=EN_ZH)
     assert report["splits"] == {"train": 1, "validation": 9, "test": 9}
-
-
-def test_the_output_never_replaces_the_corpus(tmp_path):
-    file = write_lines(tmp_path / "c.jsonl", ['{"en": "a", "de": "b"}'] * 2)
-    assert "corpus itself" in refusal("corpus", file, "--source_lang", "en", "--target_lang", "de", "--output", file)
-    assert len(read_lines(file)) == 2
 
 
 @pytest.mark.parametrize(

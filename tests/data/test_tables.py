@@ -98,3 +98,60 @@ def test_one_column_is_refused_even_if_a_sentence_holds_a_separator(tmp_path):
     path = write_lines(tmp_path / "c.csv", ["Deutsch", "Hallo.", "Guten Morgen; gut geschlafen?", "Danke."])
     with pytest.raises(InputError, match="one column"):
         read_pairs(path)
+
+
+@pytest.mark.parametrize(
+    "header", ["key,de_text,en_text", "id,sentence_de,sentence_en", "#,Target (German),English text"]
+)
+def test_a_language_is_found_beside_a_word_like_text(header, tmp_path):
+    assert read_pairs(write_lines(tmp_path / "c.csv", [header, "a1,eins,one"])) == [("one", "eins")]
+
+
+def test_a_column_of_keys_is_not_taken_for_the_source(tmp_path):
+    path = write_lines(tmp_path / "c.csv", ["key,before,after", "menu.open,Open,Öffnen", "menu_close,Close,Schließen"])
+    with pytest.raises(InputError, match="a number or a key"):
+        read_pairs(path)
+
+
+def test_a_pair_that_looks_like_a_header_loses_nothing(tmp_path):
+    pairs = [(word, word.upper()) for word in ("one", "two", "three", "four")] + [
+        ("English", "Deutsch"),
+        ("no", "nein"),
+    ]
+    path = write_lines(tmp_path / "c.tsv", map("\t".join, pairs))
+    with pytest.raises(InputError, match="line 5 may be a header"):
+        read_pairs(path)
+    assert read_pairs(path, source_column="1", target_column="2") == pairs
+
+
+def test_records_may_respell_a_language_partway(tmp_path):
+    rows = ['{"en": "a", "zh": "甲"}', '{"en": "b", "zh-CN": "乙"}']
+    assert read_pairs(write_lines(tmp_path / "c.jsonl", rows), target_lang="zh") == [("a", "甲"), ("b", "乙")]
+
+
+@pytest.mark.parametrize(
+    ("names", "splits"),
+    [
+        ("manual unit-test-guide dev-guide", {"train": 3}),
+        ("training-manual user-manual faq", {"train": 3}),
+        ("train_clean test_clean", {"train": 1, "test": 1}),
+        ("news news-test_en-de dev2010", {"train": 1, "validation": 1, "test": 1}),
+        ("news test_2016_flickr", {"train": 1, "test": 1}),
+    ],
+)
+def test_only_names_that_mean_a_split_make_one(names, splits, tmp_path):
+    for name in names.split():
+        write_lines(tmp_path / f"{name}.tsv", [f"the {name}\tdas {name}"])
+    assert corpus_report(tmp_path)["splits"] == splits
+
+
+def test_what_was_not_read_is_reported(tmp_path):
+    for name in ("train.tsv", "extra.tsv", "test.tsv.bz2"):
+        write_lines(tmp_path / name, ["one\teins"])
+    book = openpyxl.Workbook()
+    book.create_sheet("More").append(["three", "drei"])
+    for row in (["en", "de"], ["two", "zwei"]):
+        book.active.append(row)
+    book.save(tmp_path / "dev.xlsx")
+    warnings = "\n".join(corpus_report(tmp_path)["warnings"])
+    assert all(name in warnings for name in ("extra.tsv", "test.tsv.bz2", "sheet More"))

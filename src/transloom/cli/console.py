@@ -7,7 +7,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +15,7 @@ from typing import IO, Any
 from tqdm import tqdm
 
 from transloom.data.atomic import written_atomically
+from transloom.data.errors import InputError
 
 
 class _AboveProgressBars(logging.Handler):
@@ -53,6 +54,16 @@ def print_scores(scores: Mapping[str, Any], as_json: bool = False, prefix: str =
     print(f"{prefix}chrF {scores['chrf']:.2f}  {scores['chrf_signature']}")
     if "loss" in scores:
         print(f"{prefix}loss {scores['loss']:.3f}")
+
+
+def refuse_to_replace(output: str | None, inputs: Iterable[str | Path | None]) -> None:
+    path = Path(output or "-").expanduser()
+    if output in (None, "-") or not path.is_file():
+        return
+    if any(other.exists() and path.samefile(other) for other in (Path(name).expanduser() for name in inputs if name)):
+        raise InputError(
+            f"--output {output} is one of this command's inputs, which would be lost. Choose another name."
+        )
 
 
 @contextmanager

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from transloom.data.corpus import Corpus, inspect_corpus
 from transloom.data.errors import InputError
+from transloom.data.formats import SUFFIXES
+from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
 from transloom.data.report import corpus_report, long_form
 from transloom.data.settings import CorpusSettings
 
-from .console import output_to, print_json
+from .console import output_to, print_json, refuse_to_replace
 from .parser import settings_from
 
 log = logging.getLogger(__name__)
@@ -19,9 +21,8 @@ log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     settings = settings_from(arguments, CorpusSettings)
-    inputs = [*arguments.corpus, *(arguments.validation or []), *(arguments.test or [])]
-    if arguments.output and Path(arguments.output).resolve() in [Path(name).resolve() for name in inputs]:
-        raise InputError(f"--output {arguments.output} is the corpus itself, whose dropped pairs would be lost.")
+    if arguments.output:
+        _check_output(arguments.output, [arguments.corpus, arguments.validation, arguments.test], settings)
     corpus = inspect_corpus(arguments.corpus, settings)
     report = corpus_report(corpus, settings)
     if arguments.output:
@@ -32,6 +33,12 @@ def run(arguments: Namespace) -> None:
         print(long_form(report), flush=True)
     for warning in report["warnings"]:
         log.warning("%s", warning)
+
+
+def _check_output(name: str, corpora: list[list[str] | None], settings: CorpusSettings) -> None:
+    refuse_to_replace(name, (path for corpus in corpora if corpus for path in corpus_paths(corpus, settings)))
+    if Path(name).suffix.lower() in {*SUFFIXES, ".gz", ".zip"} - {".jsonl", ".ndjson", ".json"}:
+        raise InputError(f"--output writes plain JSON Lines, so give {name} the ending .jsonl.")
 
 
 def _write_pairs(corpus: Corpus, settings: CorpusSettings, name: str) -> None:

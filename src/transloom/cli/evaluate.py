@@ -8,12 +8,14 @@ from pathlib import Path
 from transloom.data.cleaning import fold, text_hashes
 from transloom.data.corpus import read_split
 from transloom.data.errors import InputError
+from transloom.data.locate import corpus_paths
 from transloom.data.settings import ReadSettings
+from transloom.decoding.loading import warn_of_other_languages
 from transloom.decoding.translator import Translator, check_search
 from transloom.evaluation.scores import bleu_metric, corpus_scores
 from transloom.training.run_folder import RunFolder
 
-from .console import output_to, print_scores
+from .console import output_to, print_scores, refuse_to_replace
 from .lines import read_references
 from .parser import settings_from
 from .translate import translate_windows
@@ -30,7 +32,10 @@ def run(arguments: Namespace) -> None:
     settings.target_lang = settings.target_lang or config.target_lang or ""
     if not (settings.source_lang and settings.target_lang):
         raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
+    warn_of_other_languages(config, settings.source_lang, settings.target_lang)
+    refuse_to_replace(arguments.output, arguments.reference)
     if arguments.corpus:
+        refuse_to_replace(arguments.output, corpus_paths(arguments.corpus, settings))
         sources, targets = read_split(arguments.corpus, "test", settings)
         if its_run:
             _warn_if_trained_on(its_run, sources, targets)

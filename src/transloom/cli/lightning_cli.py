@@ -75,6 +75,11 @@ class TransloomCLI(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add_run_arguments(parser)
 
+    def _set_seed(self) -> None:
+        if not 0 <= (seed := self.config[self._command].seed_everything) < 2**32:
+            raise InputError(f"--seed_everything must be from 0 to {2**32 - 1}, not {seed}.")
+        super()._set_seed()
+
     def _parse_ckpt_path(self) -> None:
         """Our checkpoints hold no hyperparameters for Lightning to put in place of the flags."""
 

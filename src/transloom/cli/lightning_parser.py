@@ -16,7 +16,9 @@ from .recipes import find_config, recipes
 class Parser(LightningArgumentParser):
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         """One message, without the page of usage."""
-        raise InputError(f"{message.strip()}\nSee: transloom fit --help")
+        hint = "\nA list goes in brackets: [first,second]." * ("Expected a <class 'list'>" in message)
+        hint += "\nA switch takes true or false." * ("expected one argument" in message)
+        raise InputError(f"{message.strip()}{hint}\nSee: transloom fit --help")
 
 
 def add_run_arguments(parser: LightningArgumentParser) -> None:

@@ -9,7 +9,7 @@ from itertools import islice
 from transloom.data.progress import progress
 from transloom.decoding.translator import SentenceTooLongError, Translator, check_search
 
-from .console import output_to
+from .console import output_to, refuse_to_replace
 from .lines import read_lines
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ WINDOW_LINES = 2048
 
 def run(arguments: Namespace) -> None:
     check_search(arguments.beam_size, arguments.batch_size)
+    refuse_to_replace(arguments.output, [arguments.input])
     translator = Translator.from_pretrained(arguments.model, device=arguments.device)
     typed = arguments.input in (None, "-") and sys.stdin.isatty()
     if typed:

@@ -93,7 +93,7 @@ def measure(pairs: datasets.Dataset, settings: ReadSettings) -> Measures:
     return Measures(*(Side(*(column(table, f"{side}_{name}") for name in kinds)) for side in languages))
 
 
-def is_translation(settings: CorpusSettings) -> bool:
+def is_translation(settings: ReadSettings) -> bool:
     codes = {language_code(settings.source_lang), language_code(settings.target_lang)}
     return len(codes) == 2 and None not in codes
 

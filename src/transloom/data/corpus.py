@@ -1,5 +1,6 @@
 """A corpus: read, cleaned and split."""
 
+import logging
 from dataclasses import dataclass
 
 import datasets
@@ -11,9 +12,11 @@ from .errors import InputError
 from .formats import Part
 from .locate import locate
 from .origin import Origin
-from .reading import read_parts
 from .settings import CorpusSettings, Names, ReadSettings, listed
 from .splits import cut_splits
+from .suspicions import suspicions
+
+log = logging.getLogger(__name__)
 
 HELD_OUT = ("validation", "test")
 
@@ -59,7 +62,7 @@ def load_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
         reasons = ", ".join(f"{len(rows)} {reason}" for reason, rows in train.origin.dropped.items())
         raise InputError(
             f"Every pair of {', '.join(listed(corpus))} was dropped: {reasons}. Check the languages and the order of "
-            "the columns with `transloom corpus`, or turn a rule off with --data.disable_rules."
+            "the columns with `transloom corpus`, or turn off what dropped them (a rule: --data.disable_rules)."
         )
     supplied = [splits[name].origin.measures for name in HELD_OUT if name in splits]
     missing = [name for name in HELD_OUT if name not in splits]
@@ -81,11 +84,14 @@ def inspect_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
 
 def _cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
     """Only training pairs are cleaned: a score must be on all of its pairs."""
-    parts = locate(corpus, settings)
+    located = locate(corpus, settings)
+    parts, warnings = located.splits, located.warnings
     for name in HELD_OUT:
         if override := getattr(settings, name):
-            parts[name] = _locate_split(override, name, settings)
+            parts[name], its_warnings = _locate_split(override, name, settings)
+            warnings += its_warnings
     origins = {name: Origin.read(parts[name], settings) for name in ("train", *HELD_OUT) if name in parts}
+    next(iter(origins.values())).warnings = warnings
     splits = {name: Split(origin, origin.kept()) for name, origin in origins.items()}
     if (train := splits.get("train")) is None:
         return splits
@@ -110,18 +116,21 @@ def _sample(train: Split, settings: CorpusSettings) -> None:
         train.drop("over_max_pairs", unwanted)
 
 
-def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> list[Part]:
-    """The named split where the corpus has splits, and else all of it."""
-    parts = locate(corpus, settings)
+def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[Part], list[str]]:
+    """The named split where the corpus has splits, and else all of it. Then any warnings."""
+    located = locate(corpus, settings)
+    parts = located.splits
     if name not in parts and len(parts) > 1:
         raise InputError(
             f"{', '.join(listed(corpus))} has no {name} split, only: {', '.join(parts)}. Name the file that you mean."
         )
-    return parts.get(name) or next(iter(parts.values()))
+    return parts.get(name) or next(iter(parts.values())), located.warnings
 
 
 def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
     """Sources and targets to score on, none of them dropped by a rule."""
-    columns = read_parts(_locate_split(corpus, name, settings), settings)[:]
-    rows = [row for row, skipped in enumerate(columns["skipped"]) if not skipped]
-    return [columns["source"][row] for row in rows], [columns["target"][row] for row in rows]
+    parts, warnings = _locate_split(corpus, name, settings)
+    origin = Origin.read(parts, settings)
+    for warning in [*warnings, *suspicions(origin, settings)]:
+        log.warning("%s", warning)
+    return Split(origin, origin.kept()).texts()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from .files import File
 from .readers.arrow import read_arrow, read_parquet
@@ -32,16 +33,24 @@ class Part:
     name: str
     fingerprint: Callable[[], str]
     read: Callable[[], Iterator[Pair]]
+    paths: tuple[Path, ...] = ()
 
 
-def parts_of(file: File, settings: ReadSettings) -> dict[str, Part]:
+@dataclass(frozen=True)
+class Unread:
+    """A file or sheet that the user may expect to be read."""
+
+    name: str
+    reason: str
+
+
+def parts_of(file: File, settings: ReadSettings) -> dict[str, Part | Unread]:
     """By their names within the file, which only a workbook's sheets have."""
     if file.suffix not in _WORKBOOKS:
-        return {"": Part(str(file), file.fingerprint, partial(_READERS[file.suffix], file, settings))}
-    titles = sheets_with_pairs(file, settings)
-    return {
-        title * (len(titles) > 1): Part(
-            f"{file} (sheet {title})", partial(file.fingerprint, title), partial(read_sheet, file, title, settings)
-        )
-        for title in titles
-    }
+        return {"": Part(str(file), file.fingerprint, partial(_READERS[file.suffix], file, settings), (file.path,))}
+    titles, other_tables = sheets_with_pairs(file, settings)
+    parts: dict[str, Part | Unread] = {}
+    for title in titles:
+        reading = partial(file.fingerprint, title), partial(read_sheet, file, title, settings)
+        parts[title * (len(titles) > 1)] = Part(f"{file} (sheet {title})", *reading, (file.path,))
+    return parts | {title: Unread(f"{file} (sheet {title})", "no header names the languages") for title in other_tables}

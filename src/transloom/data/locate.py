@@ -1,30 +1,23 @@
 """From what a user types as CORPUS to the parts of each split."""
 
-import logging
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from . import builtin, hub
 from .errors import InputError
 from .files import File, check_expansion, reading
-from .formats import SUFFIXES, Part, parts_of
-from .languages import best_matches
+from .formats import SUFFIXES, Part, Unread, parts_of
+from .languages import best_matches, language_code
 from .readers.aligned import read_aligned
 from .readers.columns import listing
 from .settings import Names, ReadSettings, listed
+from .split_names import splits_of
 
-log = logging.getLogger(__name__)
-
-_SPLIT_WORDS = {
-    "train": "train", "training": "train",
-    "validation": "validation", "valid": "validation", "val": "validation", "dev": "validation",
-    "newsdev": "validation",
-    "test": "test", "testing": "test", "tst": "test", "devtest": "test", "newstest": "test",
-}  # fmt: skip
 # Hidden files, Office's locks, notes for people, and what `datasets` keeps beside its data.
 _NOT_DATA = re.compile(
     r"[._]|~\$|(readme|licen[cs]e|citation|notice|changelog)(\.|$)"
@@ -32,23 +25,40 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 
-Splits = dict[str, list[Part]]
+_Found = Mapping[str, Part | Unread]
 
 
-def locate(corpus: Names, settings: ReadSettings) -> Splits:
-    """The parts of "train", "validation" and "test". A corpus that is all one split is "train"."""
-    splits: Splits = defaultdict(list)
+@dataclass
+class Located:
+    splits: dict[str, list[Part]]  # "train", "validation" and "test". A corpus that is all one split is "train"
+    warnings: list[str]
+
+
+def locate(corpus: Names, settings: ReadSettings) -> Located:
+    splits: dict[str, list[Part]] = defaultdict(list)
+    unread: dict[str, list[str]] = defaultdict(list)
     seen: set[str] = set()
     for name in listed(corpus):
-        for split, parts in _by_split(_find(name, settings), name).items():
-            splits[split] += [part for part in parts if part.name not in seen]  # train.en and train.de are one part
-            seen.update(part.name for part in parts)
+        for split, part in _with_splits(_find(name, settings), name):
+            if isinstance(part, Unread):
+                unread[part.reason].append(part.name)
+            elif part.name not in seen:  # train.en and train.de are one part
+                splits[split].append(part)
+                seen.add(part.name)
     if not splits:
         raise InputError("The list of corpora is empty.")
-    return dict(splits) if len(splits) > 1 else {"train": next(iter(splits.values()))}
+    warnings = [
+        f"Not read, because {reason}: {', '.join(names[:10])}" + f" and {len(names) - 10} more" * (len(names) > 10)
+        for reason, names in unread.items()
+    ]
+    return Located(dict(splits) if len(splits) > 1 else {"train": next(iter(splits.values()))}, warnings)
 
 
-def _find(corpus: str, settings: ReadSettings) -> dict[str, Part]:
+def corpus_paths(corpus: Names, settings: ReadSettings) -> list[Path]:
+    return [path for parts in locate(corpus, settings).splits.values() for part in parts for path in part.paths]
+
+
+def _find(corpus: str, settings: ReadSettings) -> _Found:
     """Its parts, by the names that say which split each belongs to."""
     if corpus.startswith(builtin.PREFIX):
         return _parts(builtin.fetch(corpus), settings)
@@ -86,7 +96,7 @@ def _members(path: Path, prefix: str = "") -> dict[str, File]:
     return {prefix + name.replace("\\", "/").removeprefix("./"): File(path, name) for name in names}
 
 
-def _file_or_prefix(path: Path, settings: ReadSettings) -> dict[str, Part]:
+def _file_or_prefix(path: Path, settings: ReadSettings) -> _Found:
     file = File(path)
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file. A corpus is read more than once, so save it to one.")
@@ -145,20 +155,21 @@ def _aligned_part(files: dict[str, File], stem: str, settings: ReadSettings) -> 
         f"{sources} and {targets.name}",
         lambda: sources.fingerprint() + targets.fingerprint(),
         partial(read_aligned, sources, targets, settings),
+        (sources.path, targets.path),
     )
 
 
-def _named_parts(name: str, file: File, settings: ReadSettings) -> dict[str, Part]:
+def _named_parts(name: str, file: File, settings: ReadSettings) -> _Found:
     return {f"{name}/{inner}": part for inner, part in parts_of(file, settings).items()}
 
 
-def _parts(files: dict[str, File], settings: ReadSettings) -> dict[str, Part]:
+def _parts(files: dict[str, File], settings: ReadSettings) -> _Found:
     """The readable parts among a folder's files, by their names within it."""
     files = {name: file for name, file in files.items() if _is_data(name)}
     by_stem: dict[str | None, dict[str, File]] = defaultdict(dict)
     for name, file in files.items():
         by_stem[_aligned_stem(name, settings)][name] = file
-    parts = {}
+    parts: dict[str, Part | Unread] = {}
     for stem, group in by_stem.items():
         if stem is not None and (part := _aligned_part(group, stem, settings)):
             parts[stem] = part
@@ -168,28 +179,22 @@ def _parts(files: dict[str, File], settings: ReadSettings) -> dict[str, Part]:
                 parts |= _named_parts(name, file, settings)
             elif stem is not None:
                 raise InputError(f"{file} has no partner: aligned text needs one file for each language.")
+            elif not language_code(file.suffix):
+                parts[name] = Unread(str(file), "its ending is of no known format")
     return parts
 
 
-def _split_of(name: str) -> str | None:
-    """The last word that names a split decides, so `test-data/train.tsv` is for training."""
-    found = [_SPLIT_WORDS[word] for word in re.findall(r"[a-z]+", name.lower()) if word in _SPLIT_WORDS]
-    return found[-1] if found else None
-
-
-def _by_split(parts: dict[str, Part], corpus: str) -> Splits:
+def _with_splits(found: _Found, corpus: str) -> Iterator[tuple[str, Part | Unread]]:
+    parts = {name: part for name, part in found.items() if isinstance(part, Part)}
     if not parts:
         raise InputError(
             f"{corpus} holds no corpus: no aligned files for the given languages, and no file that ends in "
             f"{', '.join(SUFFIXES)}."
         )
-    splits: Splits = defaultdict(list)
-    for name, part in parts.items():
-        splits[_split_of(name) or ""].append(part)
-    if unnamed := splits.pop("", None):
-        if "train" in splits:
-            names = ", ".join(part.name for part in unnamed)
-            log.warning("Not read, because the name has no train, validation or test in it: %s", names)
+    splits = splits_of(list(parts))
+    for split, part in zip(splits, parts.values(), strict=True):
+        if not split and "train" in splits:
+            yield "", Unread(part.name, "its name says no split (to train on it, give it after the folder)")
         else:
-            splits["train"] = unnamed
-    return dict(splits)
+            yield split or "train", part
+    yield from (("", part) for part in found.values() if isinstance(part, Unread))

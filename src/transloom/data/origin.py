@@ -19,6 +19,7 @@ class Origin:
     measures: Measures
     dropped: dict[str, np.ndarray]  # reason -> rows
     overlap: dict[str, np.ndarray] = field(default_factory=dict)  # supplied split -> rows that repeat its sentences
+    warnings: list[str] = field(default_factory=list)  # about files that were left unread
 
     @classmethod
     def read(cls, parts: list[Part], settings: ReadSettings) -> "Origin":

@@ -26,16 +26,16 @@ def corpus_report(corpus: Corpus, settings: CorpusSettings) -> Report:
     for origin in origins:
         for reason, rows in origin.dropped.items():
             dropped[reason] += len(rows)
-            examples[reason] = [*examples.get(reason, []), *(_example(origin, row) for row in rows[:EXAMPLES])][
-                :EXAMPLES
-            ]
-    warnings = [warning for origin in origins for warning in suspicions(origin, settings)]
+            shown = examples.setdefault(reason, [])
+            shown += [_example(origin, row) for row in rows[: EXAMPLES - len(shown)]]
+    warnings = [warning for origin in origins for warning in (*origin.warnings, *suspicions(origin, settings))]
     return {
         "read": sum(len(origin.pairs) for origin in origins),
         "kept": sum(map(len, corpus.values())),
         "dropped": dict(dropped),
         "examples": examples,
         "splits": {name: len(split) for name, split in corpus.items()},
+        "files": {name: [part.name for part in split.origin.parts] for name, split in corpus.items()},
         "overlap": {name: len(rows) for name, rows in origins[0].overlap.items()},
         "lengths": {side: _histogram(corpus, side) for side in ("source", "target")},
         "warnings": warnings + ([] if settings.remove_overlap else _overlap_warnings(origins[0])),
@@ -72,6 +72,8 @@ def short_form(report: Report) -> str:
 
 def long_form(report: Report) -> str:
     lines = [short_form(report)]
+    for split, names in report["files"].items():
+        lines.append(f"  {split}: {', '.join(names[:5])}" + f" and {len(names) - 5} more" * (len(names) > 5))
     for reason, count in report["dropped"].items():
         lines += ["", f"{reason}: {count:,}"]
         for example in report["examples"][reason]:

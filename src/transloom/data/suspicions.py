@@ -1,5 +1,6 @@
-"""Faults that no rule can see in a single pair: swapped sides, slipped lines, mixed scripts and ragged rows."""
+"""Faults that no rule can see in a single pair: swapped sides, wrong languages, slipped lines and mixed scripts."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -11,29 +12,41 @@ from .cache import column
 from .cleaning import RATIO_SLACK, is_translation
 from .languages import language_code
 from .origin import Origin
-from .settings import CorpusSettings
+from .settings import ReadSettings
 
 SAMPLE_ROWS = 2000
 MIN_SWAPPED_ROWS = 5
+MIN_IDENTIFIABLE_WIDTH, IDENTIFIED_ROWS, MIN_OTHER_LANGUAGE_SHARE = 25, 20, 0.8
 MAX_SLIP_LINES = 3
 # In units of log length ratio. One pair gives at most the first and pays the second, and a slip must total the third.
 MAX_SLIP_EVIDENCE, SLIP_TOLL, MIN_SLIP_EVIDENCE = 0.3, 0.05, 3.0
 MIN_MINORITY_SCRIPT_SHARE = 0.02
 
 
-def suspicions(origin: Origin, settings: CorpusSettings) -> Iterator[str]:
+def suspicions(origin: Origin, settings: ReadSettings) -> Iterator[str]:
     parts = column(origin.pairs, "part")
     for rows in np.split(np.arange(len(parts)), np.flatnonzero(np.diff(parts)) + 1):
         if is_translation(settings):
             yield from _swapped(origin, rows, settings)
+            yield from _other_language(origin, rows, settings)
         yield from _slipped(origin, rows)
     if len(ragged := np.flatnonzero(column(origin.pairs, "ragged"))):
         yield (
             f"{len(ragged):,} rows have more cells than their table has columns, so a sentence may be cut at a "
             f"separator inside it. The first is {origin.place(ragged[0])}."
         )
+    if len(above := origin.dropped.get("above_header", np.empty(0))):
+        yield (
+            f"{len(above)} rows above a header were taken for a title, from {origin.place(above[0])}. "
+            "If they are pairs, number the columns with --source_column and --target_column."
+        )
     for side in ("source", "target"):
-        if language_code(getattr(settings, f"{side}_lang")) == "zh" and not settings.chinese_script:
+        if len(label := getattr(settings, f"{side}_lang")) == 2 and not language_code(label):
+            yield (
+                f"{label!r} is not a known language, so the rules for translation are off, and BLEU splits words at "
+                "spaces. Chinese is zh, and Japanese is ja."
+            )
+        if language_code(label) == "zh" and not settings.chinese_script:
             yield from _mixed_scripts(origin, side)
 
 
@@ -50,15 +63,31 @@ def _spread(rows: np.ndarray, count: int) -> np.ndarray:
 
 
 @cache
-def _language_chooser(source: str, target: str) -> Callable[[str], str] | None:
+def _language_chooser(*languages: str) -> Callable[[str], str] | None:
+    """Between these languages, or among all that it knows."""
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    if not {source, target} <= set(identifier.labels):
+    if not set(languages) <= set(identifier.labels):
         return None
-    identifier.set_languages([source, target])
+    identifier.set_languages(languages or None)
     return lambda text: identifier.classify(text[:300])[0]
 
 
-def _swapped(origin: Origin, rows: np.ndarray, settings: CorpusSettings) -> Iterator[str]:
+def _other_language(origin: Origin, rows: np.ndarray, settings: ReadSettings) -> Iterator[str]:
+    source, target = (language_code(label) or "" for label in (settings.source_lang, settings.target_lang))
+    if not (_language_chooser(source, target) and (identify := _language_chooser())):
+        return
+    for side, measures in zip(("source", "target"), origin.measures.sides, strict=True):
+        sentences = rows[measures.width[rows] >= MIN_IDENTIFIABLE_WIDTH]
+        if len(sentences) < IDENTIFIED_ROWS:
+            continue
+        found = Counter(map(identify, origin.pairs[_spread(sentences, IDENTIFIED_ROWS).tolist()][side]))
+        [(language, count)] = found.most_common(1)
+        if language not in (source, target) and count >= MIN_OTHER_LANGUAGE_SHARE * IDENTIFIED_ROWS:
+            name = origin.parts[origin.pairs[int(rows[0])]["part"]].name
+            yield f"In {name}, the {side} reads as {language}, not {getattr(settings, f'{side}_lang')}."
+
+
+def _swapped(origin: Origin, rows: np.ndarray, settings: ReadSettings) -> Iterator[str]:
     source, target = (language_code(label) or "" for label in (settings.source_lang, settings.target_lang))
     if not (choose := _language_chooser(source, target)):
         return

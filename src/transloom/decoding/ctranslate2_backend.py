@@ -1,6 +1,7 @@
 """Searching with CTranslate2, for a folder from `export --format ctranslate2`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import PreTrainedTokenizerFast
@@ -17,7 +18,8 @@ class CTranslate2Backend:
     ) -> None:
         if device.type not in ("cpu", "cuda"):
             raise InputError(f"CTranslate2 runs on cpu or cuda, not {device.type}.")
-        self._config, self._tokenizer = config, tokenizer.backend_tokenizer
+        self._config = config
+        self._tokenizer: Any = tokenizer.backend_tokenizer
         self._engine = import_extra("ctranslate2", "ctranslate2").Translator(
             folder, device.type, device_index=device.index or 0, intra_threads=torch.get_num_threads()
         )

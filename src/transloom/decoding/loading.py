@@ -1,5 +1,6 @@
 """From what a user types as MODEL to a model and its tokenizer."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -13,10 +14,13 @@ from safetensors import SafetensorError
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
+from transloom.data.languages import language_code
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from .backend import Backend, TorchBackend
 from .ctranslate2_backend import CTranslate2Backend
+
+log = logging.getLogger(__name__)
 
 
 def find_model(name: str | os.PathLike[str]) -> str:
@@ -27,8 +31,8 @@ def find_model(name: str | os.PathLike[str]) -> str:
             return str(folder)
     if (path / "config.yaml").is_file():
         raise InputError(
-            f"The run {name} has not finished, so it has no model yet. Resume it with the same fit command, "
-            f"or export what it has: transloom export {name} OUT"
+            f"The run {name} has no model folder. If it has not finished, resume it with the same fit command. "
+            f"Or export its best weights: transloom export {name} OUT"
         )
     if path.is_file() and path.suffix == ".ckpt":
         raise InputError(f"{name} is a checkpoint. Make a model folder of it first: transloom export {name} OUT")
@@ -78,6 +82,13 @@ def _loading(name: str | os.PathLike[str]) -> Iterator[tuple[str, dict[str, Any]
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         hint = "" if Path(location).exists() else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
         raise InputError(f"Cannot load the model {name}: {error}{hint}") from error
+
+
+def warn_of_other_languages(config: TransloomConfig, source_lang: str, target_lang: str) -> None:
+    own, asked = (config.source_lang, config.target_lang), (source_lang, target_lang)
+    codes = zip(map(language_code, own), map(language_code, asked), strict=True)
+    if any(one and other and one != other for one, other in codes):
+        log.warning("This model translates %s to %s, not %s to %s.", *own, *asked)
 
 
 def choose_device(device: str | None) -> torch.device:

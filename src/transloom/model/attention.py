@@ -3,24 +3,34 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .cache import KeysAndValues, LayerCache
 from .config import TransloomConfig
 
+Attended = tuple[Tensor, Tensor | None]  # the result, and the weights, which may be left out unless they are needed
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, need_weights: bool) -> Attended:
     """softmax(Q K^T / sqrt(d_k)) V, the paper's equation 1.
 
     Takes (batch, heads, queries or keys, d_k). Returns the mixed values, (batch, heads, queries, d_k),
     and the weights, (batch, heads, queries, keys).
     """
+    if not need_weights and fused_is_faster(queries, keys):
+        return F.scaled_dot_product_attention(queries, keys, values, mask), None
     scores = queries @ keys.mT / math.sqrt(queries.size(-1))
     if mask is not None:
         # The lowest number, not -inf, so that a row of nothing but padding gives no NaN.
         scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
     weights = scores.softmax(dim=-1)
     return weights @ values, weights
+
+
+def fused_is_faster(queries: Tensor, keys: Tensor) -> bool:
+    """torch's kernel for the same formula never stores the weights."""
+    return queries.device.type != "cpu"
 
 
 def padding_mask(attention_mask: Tensor | None) -> Tensor | None:
@@ -52,12 +62,12 @@ class SelfAttention(nn.Module):
         self.query_key_value = nn.Linear(config.d_model, 3 * config.d_model, bias=config.bias)
         self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
 
-    def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None = None) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool) -> Attended:
         """(batch, length, d_model) -> the same shape, and the attention weights"""
         queries, keys, values = (split_heads(part, self.heads) for part in self.query_key_value(x).chunk(3, dim=-1))
         if cache is not None:
             keys, values = cache.extend_target(keys, values)
-        mixed, weights = attend(queries, keys, values, mask)
+        mixed, weights = attend(queries, keys, values, mask, need_weights)
         return self.output(join_heads(mixed)), weights
 
 
@@ -72,13 +82,13 @@ class CrossAttention(nn.Module):
         self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
 
     def forward(
-        self, x: Tensor, memory: Tensor, mask: Tensor | None, cache: LayerCache | None = None
-    ) -> tuple[Tensor, Tensor]:
+        self, x: Tensor, memory: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool
+    ) -> Attended:
         """`x` is (batch, target, d_model), and `memory`, the encoder's output, is (batch, source, d_model)."""
         keys, values = self.project(memory) if cache is None else cache.source(lambda: self.project(memory))
         # In beam search several rows of x share one source. Side by side, they need one copy of its keys.
         queries = self.query(x).view(len(keys), -1, x.size(-1))
-        mixed, weights = attend(split_heads(queries, self.heads), keys, values, mask)
+        mixed, weights = attend(split_heads(queries, self.heads), keys, values, mask, need_weights)
         return self.output(join_heads(mixed)).view(x.shape), weights
 
     def project(self, memory: Tensor) -> KeysAndValues:

@@ -46,9 +46,9 @@ class EncoderLayer(nn.Module):
         self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
         self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
 
-    def forward(self, x: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, mask: Tensor | None, need_weights: bool) -> tuple[Tensor, Tensor | None]:
         """(batch, source, d_model) -> the same shape, and the attention weights"""
-        update, weights = self.self_attention(self.self_residual.read(x), mask)
+        update, weights = self.self_attention(self.self_residual.read(x), mask, None, need_weights)
         x = self.self_residual.add(x, update)
 
         update = self.feed_forward(self.feed_forward_residual.read(x))
@@ -63,13 +63,20 @@ class DecoderLayer(nn.Module):
         self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
 
     def forward(
-        self, x: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor | None, cache: LayerCache | None
-    ) -> tuple[Tensor, Tensor, Tensor]:
+        self,
+        x: Tensor,
+        mask: Tensor,
+        memory: Tensor,
+        memory_mask: Tensor | None,
+        cache: LayerCache | None,
+        need_weights: bool,
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
         """(batch, target, d_model) -> the same shape, and the weights of self-attention and cross-attention"""
-        update, self_weights = self.self_attention(self.self_residual.read(x), mask, cache)
+        update, self_weights = self.self_attention(self.self_residual.read(x), mask, cache, need_weights)
         x = self.self_residual.add(x, update)
 
-        update, cross_weights = self.cross_attention(self.cross_residual.read(x), memory, memory_mask, cache)
+        asking = self.cross_residual.read(x)
+        update, cross_weights = self.cross_attention(asking, memory, memory_mask, cache, need_weights)
         x = self.cross_residual.add(x, update)
 
         update = self.feed_forward(self.feed_forward_residual.read(x))

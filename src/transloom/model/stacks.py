@@ -52,7 +52,7 @@ class Encoder(Stack):
         attentions: Any = ()
         for layer in self.layers:
             states += (x,) if output_hidden_states else ()
-            x, weights = layer(x, mask)
+            x, weights = layer(x, mask, output_attentions)
             attentions += (weights,) if output_attentions else ()
         x = self.final_norm(x)
         states += (x,) if output_hidden_states else ()
@@ -86,7 +86,8 @@ class Decoder(Stack):
         cross_attentions: Any = ()
         for index, layer in enumerate(self.layers):
             states += (x,) if output_hidden_states else ()
-            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, caches[index] if caches else None)
+            cache = caches[index] if caches else None
+            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, cache, output_attentions)
             attentions += (self_weights,) if output_attentions else ()
             cross_attentions += (cross_weights,) if output_attentions else ()
         x = self.final_norm(x)

@@ -64,8 +64,8 @@ class Checkpointer(Checkpoint):
     def on_train_batch_start(self, trainer: Trainer, module: LightningModule, batch: Any, batch_idx: int) -> None:
         if batch_idx % trainer.accumulate_grad_batches:
             return
-        overdue = not self._every_n_steps and time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS
-        signal, overdue = map(int, highest_of_any_process(self.signal.number, overdue))
+        is_late = not self._every_n_steps and time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS
+        signal, overdue = map(int, highest_of_any_process(self.signal.number, is_late))
         on_interval = self._every_n_steps and trainer.global_step % self._every_n_steps == 0
         if (signal or overdue or on_interval or self._latest) and trainer.global_step > self._saved_step:
             self._before_update = True

@@ -1,5 +1,6 @@
 """The network that a run starts from: new, or a trained one to fine-tune."""
 
+import logging
 from pathlib import Path
 
 from transformers import GenerationConfig, PreTrainedTokenizerFast
@@ -14,6 +15,8 @@ from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from .checkpoint_file import read_checkpoint, restore_network
 from .settings import ARCHITECTURE, ModelSettings
 
+log = logging.getLogger(__name__)
+
 
 def load_base(name: str) -> tuple[TransloomForConditionalGeneration, PreTrainedTokenizerFast]:
     path = Path(name).expanduser()
@@ -22,6 +25,9 @@ def load_base(name: str) -> tuple[TransloomForConditionalGeneration, PreTrainedT
 
 def network_config(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> TransloomConfig:
     """All that does not depend on the corpus, so that a bad size is refused before the corpus is read."""
+    for name in ARCHITECTURE if base else ():
+        if getattr(settings, name) not in (getattr(ModelSettings, name), getattr(base, name)):
+            log.warning("--model.%s is ignored: --model.init_from has %s.", name, getattr(base, name))
     try:
         return TransloomConfig(
             **{name: getattr(base or settings, name) for name in ARCHITECTURE},

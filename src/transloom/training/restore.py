@@ -6,6 +6,7 @@ from pathlib import Path
 from transloom.data.corpus import load_corpus, read_split
 from transloom.data.errors import InputError
 from transloom.data.settings import CorpusSettings, DataSettings
+from transloom.decoding.loading import warn_of_other_languages
 
 from .checkpoint_file import read_checkpoint, restore_network
 from .datamodule import TranslationData
@@ -33,6 +34,7 @@ def restore_for_scoring(
     module.network, module.tokenizer = network, tokenizer
     data.settings.source_lang = data.settings.source_lang or network.config.source_lang or ""
     data.settings.target_lang = data.settings.target_lang or network.config.target_lang or ""
+    warn_of_other_languages(network.config, data.settings.source_lang, data.settings.target_lang)
     data.hold_out(split, _pairs(split, data.settings, trained_with, run), tokenizer)
 
 

@@ -40,10 +40,14 @@ def refuse_changes(run: RunFolder, now: dict[str, Any], defaults: dict[str, Any]
     # As text, because a setting that takes either, such as --trainer.devices, may come as 1 or as "1".
     changed = [key for key in now if str(then.get(key)) != str(now[key])]
     if changes := [f"\n  {key}: was {then.get(key)}, is now {now[key]}" for key in changed]:
-        raise InputError(
-            f"{run} holds a different run:{''.join(changes)}\nRestore that to resume it, or choose another --run_dir. "
-            f"To go on from its weights, add --model.init_from {run.best if run.best.exists() else run.last}"
+        saved = [path for path in (run.best, run.last) if path.exists()]
+        cure = (
+            "Restore that to resume it, or choose another --run_dir. "
+            f"To go on from its weights, add --model.init_from {saved[0]}"
+            if saved
+            else "That run has saved no weights. Delete its folder, or choose another --run_dir."
         )
+        raise InputError(f"{run} holds a different run:{''.join(changes)}\n{cure}")
 
 
 def find_resume_point(run: RunFolder) -> ResumePoint | None:

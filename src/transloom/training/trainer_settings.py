@@ -8,6 +8,7 @@ from lightning.pytorch.callbacks import Timer
 from transloom.data.errors import InputError
 
 DEFAULT_EPOCHS = 15
+PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
 
 
 def trainer_defaults() -> dict[str, Any]:
@@ -30,6 +31,11 @@ def trainer_overrides(given: dict[str, Any]) -> dict[str, Any]:
     for name in ("max_epochs", "max_steps", "limit_train_batches"):
         if given[name] == 0:
             raise InputError(f"--trainer.{name} 0 would train nothing.")
+    for name in ("val_check_interval", "check_val_every_n_epoch"):
+        if isinstance(given[name], int | float) and given[name] <= 0:
+            raise InputError(f"--trainer.{name} must be above 0.")
+    if given["precision"] is not None and str(given["precision"]) not in PRECISIONS:
+        raise InputError("Weights are kept in 32 bits, so --trainer.precision is 32, bf16-mixed or 16-mixed.")
     for name in ("fast_dev_run", "barebones", "overfit_batches"):
         if given[name]:
             raise InputError(f"--trainer.{name} is not supported. For a quick trial, use --trainer.max_steps 20.")
@@ -42,6 +48,8 @@ def trainer_overrides(given: dict[str, Any]) -> dict[str, Any]:
             raise InputError(f"--trainer.{name} counts micro-batches, so it must be a multiple of {accumulation}.")
     # `Schedule` keeps the time, because the learning rate depends on it.
     overrides: dict[str, Any] = {"max_time": None, "use_distributed_sampler": False}
+    if isinstance(given["val_check_interval"], int) and given["check_val_every_n_epoch"] == 1:
+        overrides["check_val_every_n_epoch"] = None  # the count goes on across epochs, and so may exceed one
     if given["max_epochs"] is None:
         overrides["max_epochs"] = -1 if given["max_time"] or given["max_steps"] > 0 else DEFAULT_EPOCHS
     return overrides

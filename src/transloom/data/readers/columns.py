@@ -3,7 +3,7 @@
 import re
 
 from ..errors import InputError
-from ..languages import best_matches, language_code
+from ..languages import best_matches, language_code, words
 from ..settings import ReadSettings
 
 _GENERIC_NAMES = {
@@ -12,6 +12,10 @@ _GENERIC_NAMES = {
         r"(target|tgt|trg|translation|translated|output)\W?_?(text|string|sentence|segment)?|译文", re.IGNORECASE
     ),
 }
+# As in `en_text`, `sentence_en` and `Target (German)`.
+_BESIDE_A_LANGUAGE = re.compile(
+    r"\b(text|sentence|string|segment|term|content|source|src|original|target|tgt|translation)s?\b|文本|句子|原文|译文"
+)
 
 
 class OtherLanguagesError(InputError):
@@ -41,8 +45,11 @@ def candidates(names: list[str], side: str, settings: ReadSettings) -> list[int]
     if flag := getattr(settings, f"{side}_column"):
         if found := best_matches(flag, names):
             return found
-    elif found := best_matches(getattr(settings, f"{side}_lang"), names):
-        return found
+    else:
+        language = getattr(settings, f"{side}_lang")
+        bare_names = [_BESIDE_A_LANGUAGE.sub("", words(name)) for name in names]
+        if found := best_matches(language, names) or best_matches(language, bare_names):
+            return found
     if flag and not flag.isdecimal():
         return []
     return [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())]

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ..errors import InputError
-from ..languages import words
+from ..languages import best_matches
 from ..settings import ReadSettings
 from .columns import choose_columns
 from .pair import Pair
@@ -35,7 +35,8 @@ def read_records(records: Iterable[tuple[int, Any]], settings: ReadSettings, ori
 
 
 def _respelled(key: str, fields: dict[str, Any]) -> Any:
-    return next((value for name, value in fields.items() if words(name) == words(key)), None)
+    found = best_matches(key, list(fields))
+    return list(fields.values())[found[0]] if len(found) == 1 else None
 
 
 def _fields(record: Any, origin: object, line: int) -> dict[str, Any]:

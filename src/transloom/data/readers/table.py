@@ -1,5 +1,6 @@
 """Rows of cells, with or without a header."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -11,6 +12,8 @@ from .pair import Pair
 
 Row = tuple[int, list[str]]  # its line, and its cells
 HEAD_ROWS = 30
+MAX_TITLE_ROWS = 3  # of several cells each
+_IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w\.\w)[!-~]*")
 
 
 def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> Iterator[Pair]:
@@ -18,7 +21,7 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         return
-    header_at = next((i for i, (_, cells) in enumerate(head) if is_header(cells, settings)), None)
+    header_at = _find_header(head, settings, origin)
     if header_at is None:
         header = None
         source, target = _headless_columns(head, settings, origin)
@@ -35,6 +38,21 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
         if cells != header:
             cells += [""] * (max(source, target) + 1 - len(cells))
             yield Pair(cells[source], cells[target], line, ragged=bool(_filled(cells[max(width, 2) :])))
+
+
+def _find_header(head: list[Row], settings: ReadSettings, origin: object) -> int | None:
+    """A pair such as `Original` and `Translation` looks like a header, but has pairs above it."""
+    place = next((i for i, (_, cells) in enumerate(head) if is_header(cells, settings)), None)
+    pairs_above = sum(len(_filled(cells)) > 1 for _, cells in head[: place or 0])
+    if pairs_above and None not in (numbered("source", settings), numbered("target", settings)):
+        return None
+    if place and pairs_above > MAX_TITLE_ROWS:
+        raise InputError(
+            f"{origin}, line {head[place][0]} may be a header, but the {pairs_above} rows above it may be pairs. "
+            "If they are, give --source_column 1 --target_column 2 (in fit: --data.source_column ...). "
+            "If not, delete them."
+        )
+    return place
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -63,9 +81,10 @@ def _headless_columns(head: list[Row], settings: ReadSettings, origin: object) -
     source, target = 0 if source is None else source, 1 if target is None else target
     if source == target or not (0 <= source < widest and 0 <= target < widest):
         raise InputError(f"{origin} has columns 1 to {widest}, so {source + 1} and {target + 1} cannot be a pair.")
-    if not flags and widest > 2 and len(head) > 2 and all(cells[0].strip().isdecimal() for _, cells in head[1:]):
+    keyed = len(head) > 2 and all(_IDENTIFIER.fullmatch(cells[0].strip()) for _, cells in head[1:])
+    if keyed and widest > 2 and not flags:
         raise InputError(
-            f"{origin} starts each row with a number, and no header names the languages. Its first row is: "
+            f"{origin} starts each row with a number or a key, and no header names the languages. Its first row is: "
             f"{listing(first)}. Choose with --source_column and --target_column (in fit: --data.source_column ...)."
         )
     return source, target

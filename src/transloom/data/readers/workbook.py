@@ -20,8 +20,8 @@ from .pair import Pair
 from .table import HEAD_ROWS, Row, is_header, read_table
 
 
-def sheets_with_pairs(file: File, settings: ReadSettings) -> list[str]:
-    """Those with a header, or else the only one that holds a table."""
+def sheets_with_pairs(file: File, settings: ReadSettings) -> tuple[list[str], list[str]]:
+    """Those with a header, or else the only one that holds a table. Then the other tables."""
     with _opened(file) as book:
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         heads = {sheet.title: [cells for _, cells in islice(_rows(sheet), HEAD_ROWS)] for sheet in visible}
@@ -32,7 +32,8 @@ def sheets_with_pairs(file: File, settings: ReadSettings) -> list[str]:
             f"{file} has the sheets {listing(tables)}, and none has a header that names {settings.source_lang!r} and "
             f"{settings.target_lang!r}. Add one, or read them all with --source_column and --target_column."
         )
-    return headed or tables or list(heads)[:1]
+    chosen = headed or tables or list(heads)[:1]
+    return chosen, [title for title in tables if title not in chosen]
 
 
 def read_sheet(file: File, title: str, settings: ReadSettings) -> Iterator[Pair]:

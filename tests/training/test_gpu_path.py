@@ -1,0 +1,88 @@
+"""What can be checked of the GPU path without a GPU."""
+
+import threading
+from types import SimpleNamespace
+
+import pytest
+import torch
+from support import random_model, refusal, transloom
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from transloom.data.batching import TrainingBatches
+from transloom.data.prepare import prepare
+from transloom.data.settings import DataSettings
+from transloom.model import attention
+from transloom.model.stacks import Encoder
+from transloom.training.module import TranslationModule
+from transloom.training.network import build_network, network_config
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.dtypes = set()
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        result = operation(*arguments, **keywords or {})
+        self.dtypes |= {leaf.dtype for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)}
+        return result
+
+
+@pytest.fixture
+def settings(tiny_corpus):
+    return DataSettings(corpus=str(tiny_corpus), source_lang="en", target_lang="zh", vocab_size=600)
+
+
+def test_a_step_reads_nothing_back_from_the_device(settings):
+    """Meta tensors have no values, so whatever would wait for a GPU's result fails on them."""
+    data, module = prepare(settings), TranslationModule(d_model=16, encoder_layers=1, decoder_layers=1)
+    module.network = build_network(network_config(module.settings, settings, None), module.settings, data, None)
+    module.to("meta").network.tie_weights()
+    module._trainer = SimpleNamespace(accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0)
+    batch = TrainingBatches(data, 200, seed=1)[0]
+    batch = {name: value.to("meta") if torch.is_tensor(value) else value for name, value in batch.items()}
+    optimizer = module.configure_optimizers()
+    module.training_step(batch, 0)["loss"].backward()
+    optimizer.step()
+    assert len(optimizer.state) == len(list(module.parameters()))
+
+
+def test_nothing_needs_float64_which_apples_gpus_lack(tiny_fit, tmp_path):
+    with Operations() as operations:
+        transloom(*tiny_fit, "--trainer.max_steps", 2, "--model.beam_size", 2, "--run_dir", tmp_path)
+    assert torch.float32 in operations.dtypes and torch.float64 not in operations.dtypes
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_fused_attention_gives_the_plain_formulas_loss_and_gradients(norm, monkeypatch):
+    model, results = random_model(norm=norm), []
+    source, labels = torch.tensor([[5, 4, 3, 2], [3, 2, 0, 0]]), torch.tensor([[7, 8, 2], [9, 2, -100]])
+    for fused in (False, True):
+        monkeypatch.setattr(attention, "fused_is_faster", lambda *_, fused=fused: fused)
+        loss = model(source, attention_mask=source != 0, labels=labels).loss
+        results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
+    torch.testing.assert_close(*results)
+    assert model(source, labels=labels, output_attentions=True).cross_attentions[0].shape == (2, 4, 3, 4)
+
+
+def test_batches_for_a_gpu_are_the_same_ones_pinned_in_another_thread(settings, monkeypatch):
+    threads = set()
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: threads.add(threading.current_thread()) or tensor)
+    data = prepare(settings)
+    plain, ahead = (TrainingBatches(data, 200, seed=1, for_gpu=for_gpu) for for_gpu in (False, True))
+    for index, batches in enumerate(zip(plain, ahead, strict=True)):
+        torch.testing.assert_close(*batches)
+        assert ahead.state_dict() == {"start": index}
+    assert threads and threading.current_thread() not in threads
+
+
+def fail_as_a_gpu(*_, **__):
+    raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+
+
+@pytest.mark.parametrize("failure", [fail_as_a_gpu, lambda *_, **__: torch.empty(2**60, dtype=torch.uint8)])
+def test_running_out_of_memory_names_the_cure(failure, tiny_fit, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(Encoder, "forward", failure)
+    assert "--trainer.accumulate_grad_batches" in refusal(*tiny_fit, "--run_dir", tmp_path)
+    assert "--batch_size" in refusal("translate", trained.model, stdin="I love you.")
