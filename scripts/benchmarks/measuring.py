@@ -21,7 +21,15 @@ TRANSLOOM = [sys.executable, "-m", "transloom"]
 # As changes to the multi30k recipe.
 SIZES: dict[str, dict[str, Any]] = {
     "recipe": {},
-    "base": {"d_model": 512, "d_ff": 2048, "num_heads": 8, "encoder_layers": 6, "decoder_layers": 6, "norm": "post"},
+    "base": {
+        "d_model": 512,
+        "d_ff": 2048,
+        "num_heads": 8,
+        "encoder_layers": 6,
+        "decoder_layers": 6,
+        "norm": "post",
+        "optimizer": "adamw",
+    },
 }
 
 

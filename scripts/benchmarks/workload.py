@@ -11,7 +11,6 @@ from measuring import ROOT, SIZES
 from transloom.data.batching import TrainingBatches
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import encode
 from transloom.training.precision import fastest_precision
 
 
@@ -23,7 +22,7 @@ def main(corpus: str, size: str, window: int, windows: int, scratch: Path) -> No
     work = model | {
         "vocab_size": len(data.tokenizer),
         "batch_tokens": settings.batch_tokens,
-        "pairs": len(data.train),
+        "pairs": len(data.token_rows),
         "source_share": data.source_lengths.sum() / data.target_lengths.sum(),
         "precision": "bfloat16" if fastest_precision("cpu", model["d_model"]) == "bf16-mixed" else "float32",
         "window": window,
@@ -36,7 +35,7 @@ def main(corpus: str, size: str, window: int, windows: int, scratch: Path) -> No
         "held_out.tsv": ["A dog.\tEin Hund."],  # the run's end is not timed, so it may as well be short
     }
     for side in ("source", "target"):
-        files[f"ids.{side}"] = [" ".join(map(str, ids[:-1])) for ids in encode(data.tokenizer, data.train[:][side])]
+        files[f"ids.{side}"] = [" ".join(map(str, ids[:-1])) for ids in data.token_ids[:][side]]
     for name, lines in files.items():
         (scratch / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 

@@ -4,7 +4,9 @@ import pytest
 import torch
 from support import random_model
 
+from transloom.decoding import continuations
 from transloom.decoding.beam_search import beam_search
+from transloom.decoding.cache import BeamCache
 
 SOURCE = torch.tensor([[5, 4, 3, 3, 2], [3, 2, 0, 0, 0], [4, 4, 5, 2, 0]])
 WORDS, END, BANNED = [3, 4, 5], 2, [0, 1]
@@ -45,3 +47,40 @@ def test_a_sentence_is_searched_as_if_it_were_alone(seed):
     model, limits = random_model(seed, vocab_size=9), [11, 3, 7]
     alone = [beam_search(model, ids[ids != 0][None], [limit], 4)[0] for ids, limit in zip(SOURCE, limits, strict=True)]
     assert beam_search(model, SOURCE, limits, 4) == alone
+
+
+@pytest.mark.parametrize(("beams", "vocab_size", "count"), [(1, 6, 8), (4, 128, 8), (4, 1000, 8), (3, 4001, 200)])
+def test_the_best_continuations_are_those_of_ranking_them_all(beams, vocab_size, count):
+    torch.manual_seed(0)
+    scores, probabilities = torch.randn(50, beams), torch.randn(50, beams, vocab_size).softmax(-1)
+    probabilities[::2, :, -1] += 0.5  # the tokens that fill no whole round of the groups
+    expected = (scores[:, :, None] + probabilities.log()).flatten(1).topk(min(count, beams * vocab_size))
+    totals, parents, tokens = continuations.best_continuations(scores, probabilities, count)
+    torch.testing.assert_close((totals, parents * vocab_size + tokens), tuple(expected))
+
+
+def test_probabilities_in_chunks_are_the_plain_softmax(monkeypatch):
+    monkeypatch.setitem(continuations.CHUNK_LOGITS, "cpu", 4 * 30)
+    hidden, embedding = torch.randn(5, 3, 8), torch.randn(30, 8)
+    chunked = continuations.next_token_probabilities(hidden, embedding, torch.empty(20, 30))
+    torch.testing.assert_close(chunked, (hidden @ embedding.T).softmax(-1))
+
+
+@torch.no_grad()
+def test_each_beam_in_the_cache_sees_exactly_its_own_past():
+    model, source, beams = random_model(), SOURCE, 3
+    memory, cache = model.encoder(source, source != 0).last_hidden_state, BeamCache(2, 3, 1, source.device)
+    prefixes = torch.ones(3, 1, 1, dtype=torch.long)
+    for step in range(8):
+        cached = model.decoder(prefixes[:, :, -1], memory, source != 0, cache=cache).last_hidden_state
+        for beam in range(prefixes.size(1)):
+            whole = model.decoder(prefixes[:, beam], memory, source != 0).last_hidden_state
+            torch.testing.assert_close(cached[:, beam], whole[:, -1])
+        parents = torch.randint(prefixes.size(1), (len(source), beams))
+        tokens = torch.randint(50, (len(source), beams, 1))
+        prefixes = torch.cat([prefixes.take_along_dim(parents[:, :, None], dim=1), tokens], dim=2)
+        cache.continue_from(parents)
+        if step == 3:
+            kept = torch.tensor([2, 1])
+            source, memory, prefixes = source[kept], memory[kept], prefixes[kept]
+            cache.keep(kept)

@@ -8,6 +8,7 @@ from torch import nn
 from transloom import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.dropout import Dropout
 from transloom.model.embeddings import sinusoids
+from transloom.model.speed import softmax
 
 SOURCE = torch.tensor([[5, 9, 14, 3, 41, 2], [7, 8, 2, 0, 0, 0]])
 TARGET = torch.tensor([[1, 20, 21, 33], [1, 6, 49, 12]])
@@ -168,3 +169,17 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
     zeros = (dropped.flatten()[:400_000].view(-1, 4) == 0).float()
     assert zeros.mean(0).tolist() == pytest.approx([rate] * 4, abs=0.005)
     assert (zeros[:, 0] * zeros[:, 3]).mean().item() == pytest.approx(rate**2, abs=0.005)
+
+
+@pytest.mark.parametrize("length", [1, 15, 16, 40])
+def test_the_padded_softmax_is_the_plain_one(length):
+    scores = torch.randn(3, 2, 5, length)
+    torch.testing.assert_close(softmax(scores), scores.softmax(-1))
+
+
+def test_dropout_masks_are_unrelated_from_call_to_call():
+    torch.manual_seed(0)
+    dropout = Dropout(0.5)
+    masks = torch.stack([dropout(torch.ones(20_000)) for _ in range(30)])
+    assert (masks.corrcoef() - torch.eye(30)).abs().max() < 0.04  # chance gives 0.007 a pair
+    assert masks[:, :5000].std(0).min() > 0  # and no element is always kept, or always dropped

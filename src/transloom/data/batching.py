@@ -10,7 +10,7 @@ from torch import Tensor
 from .padding import group_by_length, pad, real_places
 from .prefetch import prefetched
 from .prepare import Prepared
-from .tokenizer import PAD_ID, encode
+from .tokenizer import PAD_ID
 
 
 class Batch(TypedDict):
@@ -20,10 +20,13 @@ class Batch(TypedDict):
     update_tokens: int  # real target tokens of the whole update that this batch is a share of
 
 
-def plan_epoch(lengths: np.ndarray, batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
+def plan_epoch(data: Prepared, batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
     """The rows of each update. Only ties are shuffled before the cut, so every epoch has as many updates."""
     random = np.random.default_rng([seed, epoch])
-    updates = group_by_length(lengths, batch_tokens, order=random.permutation(len(lengths)))
+    order = random.permutation(len(data.source_lengths))
+    # Pairs whose longer sides are equal are ordered by the shorter side, so that it needs little padding too.
+    order = order[np.argsort((data.source_lengths - data.target_lengths)[order], kind="stable")]
+    updates = group_by_length(np.maximum(data.source_lengths, data.target_lengths), batch_tokens, order=order)
     return [updates[index] for index in random.permutation(len(updates))]
 
 
@@ -40,7 +43,6 @@ class TrainingBatches:
     for_gpu: bool = False
 
     def __post_init__(self) -> None:
-        self._lengths = np.maximum(self.data.source_lengths, self.data.target_lengths)
         self._epoch = -1
         self._start = self._latest = 0
         self.set_epoch(0)
@@ -52,7 +54,7 @@ class TrainingBatches:
 
     def set_epoch(self, epoch: int) -> None:
         if epoch != self._epoch:
-            self._epoch, self._updates = epoch, plan_epoch(self._lengths, self.batch_tokens, self.seed, epoch)
+            self._epoch, self._updates = epoch, plan_epoch(self.data, self.batch_tokens, self.seed, epoch)
 
     def __len__(self) -> int:
         return len(self._updates) * self.accumulation
@@ -76,8 +78,8 @@ class TrainingBatches:
         update, step = divmod(index, self.accumulation)
         rows = self._updates[update]
         share = rows[step * self.world_size + self.rank :: self.accumulation * self.world_size]
-        texts = self.data.train[(share if len(share) else rows[:1]).tolist()]
-        source, target = (pad(encode(self.data.tokenizer, texts[side])) for side in ("source", "target"))
+        ids = self.data.ids(share if len(share) else rows[:1])
+        source, target = pad(ids["source"]), pad(ids["target"])
         if not len(share):
             target.fill_(PAD_ID)  # nothing to learn, but every process must take part in every step
         update_tokens = int(self.data.target_lengths[rows].sum())

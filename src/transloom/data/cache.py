@@ -30,7 +30,7 @@ def _code_fingerprint() -> str:
 
 
 def derive_columns(
-    pairs: datasets.Dataset, compute: Callable[[Columns], Columns], types: dict[str, str], key: str, description: str
+    pairs: datasets.Dataset, compute: Callable[[Columns], Columns], types: dict[str, Any], key: str, description: str
 ) -> datasets.Dataset:
     """New columns for every row, computed in batches, once for each `key`."""
     with progress(description, len(pairs)) as bar:
@@ -43,7 +43,7 @@ def derive_columns(
             compute_batch,
             batched=True,
             remove_columns=pairs.column_names,
-            features=datasets.Features({name: datasets.Value(kind) for name, kind in types.items()}),
+            features=datasets.Features(types),
             new_fingerprint=cache_key(pairs._fingerprint, description, key),
         )
 

@@ -88,7 +88,7 @@ def measure(pairs: datasets.Dataset, settings: ReadSettings) -> Measures:
             measured[f"{side}_in_script"] = [is_in_script(text, language) for text in texts]
         return measured
 
-    types = {f"{side}_{name}": kind for side in languages for name, kind in kinds.items()}
+    types = {f"{side}_{name}": datasets.Value(kind) for side in languages for name, kind in kinds.items()}
     table = derive_columns(pairs, measure_batch, types, repr(languages), "Checking")
     return Measures(*(Side(*(column(table, f"{side}_{name}") for name in kinds)) for side in languages))
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from .tokenizer import PAD_ID
 
 
-def pad(sequences: Sequence[Sequence[int]]) -> Tensor:
+def pad(sequences: Sequence[Sequence[int] | np.ndarray]) -> Tensor:
     padded = np.full((len(sequences), max(map(len, sequences))), PAD_ID, dtype=np.int64)
     for row, ids in zip(padded, sequences, strict=True):
         row[: len(ids)] = ids

@@ -10,7 +10,7 @@ AHEAD = 2
 
 
 def prefetched(make: Callable[[int], _Item], indices: Iterable[int]) -> Iterator[_Item]:
-    """`map(make, indices)`, a little ahead. A thread is enough, because the tokenizer releases the GIL."""
+    """`map(make, indices)`, a little ahead."""
     waiting: deque[Future[_Item]] = deque()
     with ThreadPoolExecutor(1) as worker:
         for index in indices:

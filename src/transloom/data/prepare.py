@@ -1,4 +1,4 @@
-"""From a clean corpus to what training needs: a tokenizer, and the text with its lengths in tokens."""
+"""From a clean corpus to what training needs: a tokenizer, and the pairs as token ids."""
 
 from dataclasses import dataclass
 
@@ -22,9 +22,14 @@ TOKENIZER_SAMPLE_WIDTH = 20_000_000
 class Prepared:
     corpus: Corpus
     tokenizer: PreTrainedTokenizerFast
-    train: datasets.Dataset  # text, which is tokenized batch by batch
+    token_ids: datasets.Dataset  # of both sides, on disk
+    token_rows: np.ndarray  # for each training pair, its row there
     source_lengths: np.ndarray
     target_lengths: np.ndarray
+
+    def ids(self, pairs: np.ndarray) -> dict[str, list[np.ndarray]]:
+        table = self.token_ids.data.fast_gather(self.token_rows[pairs])
+        return {side: list(table[side].to_numpy()) for side in ("source", "target")}
 
     def max_length_ratio(self) -> float:
         """Room for 99.9% of the training targets, and never less than twice the source."""
@@ -38,12 +43,13 @@ def prepare(settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = 
     train = corpus["train"]
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)
-    source_lengths, target_lengths = _lengths(train.dataset(), tokenizer)
+    ids = _tokenized(train.dataset(), tokenizer)
+    source_lengths, target_lengths = column(ids, "source_length"), column(ids, "target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():
         raise InputError(f"Every training pair has more than {settings.max_tokens} tokens. Raise --data.max_tokens.")
     train.drop("over_max_tokens", ~fits)
-    return Prepared(corpus, tokenizer, train.dataset(), source_lengths[fits], target_lengths[fits])
+    return Prepared(corpus, tokenizer, ids, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
 
 
 def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast:
@@ -58,10 +64,12 @@ def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast
     return load_tokenizer(path.read_text(encoding="utf-8"))
 
 
-def _lengths(pairs: datasets.Dataset, tokenizer: PreTrainedTokenizerFast) -> tuple[np.ndarray, np.ndarray]:
-    def count(batch: Columns) -> Columns:
-        return {side: [len(ids) for ids in encode(tokenizer, batch[side])] for side in ("source", "target")}
+def _tokenized(pairs: datasets.Dataset, tokenizer: PreTrainedTokenizerFast) -> datasets.Dataset:
+    def tokenize(batch: Columns) -> Columns:
+        ids = {side: encode(tokenizer, batch[side]) for side in ("source", "target")}
+        return ids | {f"{side}_length": list(map(len, rows)) for side, rows in ids.items()}
 
-    key = cache_key(tokenizer.backend_tokenizer.to_str())
-    lengths = derive_columns(pairs, count, {"source": "int32", "target": "int32"}, key, "Tokenizing")
-    return column(lengths, "source"), column(lengths, "target")
+    an_id = datasets.Value("uint16" if len(tokenizer) <= 2**16 else "int32")
+    types = dict.fromkeys(["source", "target"], datasets.List(an_id))
+    types |= dict.fromkeys(["source_length", "target_length"], datasets.Value("int32"))
+    return derive_columns(pairs, tokenize, types, cache_key(tokenizer.backend_tokenizer.to_str()), "Tokenizing")

@@ -9,6 +9,7 @@ from torch import Tensor
 from transloom.model import TransloomForConditionalGeneration
 
 from .cache import BeamCache
+from .continuations import best_continuations, next_token_probabilities
 
 
 @torch.inference_mode()
@@ -27,51 +28,40 @@ def beam_search(
     config, device = model.config, source.device
     source_mask = source != config.pad_token_id
     memory = model.encoder(source, source_mask).last_hidden_state
-    caches = [BeamCache(len(source) * beam_size, max(limits)) for _ in range(config.decoder_layers)]
+    cache = BeamCache(config.decoder_layers, len(source), beam_size * (source.size(1) + 8), device)
+    workspace = memory.new_empty(len(source) * beam_size, config.vocab_size)
     banned_ids = torch.tensor(banned, dtype=torch.long, device=device)
     finished = _Finished(limits, beam_size, length_penalty)
 
     # Each sentence starts with one beam. Its beams are then the best continuations that have not ended.
-    prefixes = torch.full((len(source), 1), config.decoder_start_token_id, device=device)  # (rows, length)
+    prefixes = torch.full(
+        (len(source), 1, 1), config.decoder_start_token_id, device=device
+    )  # (sentences, beams, length)
     scores = torch.zeros(len(source), 1, device=device)  # (sentences, beams)
     for length in range(1, max(limits) + 1):
-        hidden = model.decoder(prefixes[:, -1:], memory, source_mask, caches=caches).last_hidden_state
-        logprobs = model.output_projection(hidden[:, 0]).float().log_softmax(dim=-1)
-        logprobs.index_fill_(1, banned_ids, -math.inf)
+        hidden = model.decoder(prefixes[:, :, -1], memory, source_mask, cache=cache).last_hidden_state
+        probabilities = next_token_probabilities(hidden, model.output_projection.weight, workspace)
+        probabilities.index_fill_(2, banned_ids, 0)
         if length == 1:
-            logprobs[:, config.eos_token_id] = -math.inf
+            probabilities[:, :, config.eos_token_id] = 0
 
         # Twice the beam, because at most one continuation of each beam is the end token.
-        scores, parents, tokens = _best_continuations(scores, logprobs, 2 * beam_size)
+        scores, parents, tokens = best_continuations(scores, probabilities, 2 * beam_size)
+        prefixes = torch.cat([prefixes.take_along_dim(parents[:, :, None], dim=1), tokens[:, :, None]], dim=2)
         ends = tokens == config.eos_token_id
-        finished.collect(prefixes, scores, parents, tokens, ends)
-        beams = min(beam_size, scores.size(1))
-        scores, going_on = scores.masked_fill(ends, -math.inf).topk(beams)
-        parents, tokens = parents.gather(1, going_on), tokens.gather(1, going_on)
+        finished.collect(prefixes[:, :, 1:], scores, ends)
+        scores, going_on = scores.masked_fill(ends, -math.inf).topk(min(beam_size, scores.size(1)))
+        prefixes = prefixes.take_along_dim(going_on[:, :, None], dim=1)
+        cache.continue_from(parents.gather(1, going_on))
 
         unsettled = finished.unsettled(scores[:, 0], length)
         if not unsettled:
             break
         if len(unsettled) < len(scores):
             kept = torch.tensor(unsettled, device=device)
-            scores, parents, tokens, source_mask = scores[kept], parents[kept], tokens[kept], source_mask[kept]
-            for cache in caches:
-                cache.keep_sources(kept)
-        parents = parents.flatten()
-        prefixes = torch.cat([prefixes[parents], tokens.view(-1, 1)], dim=1)
-        for cache in caches:
-            cache.continue_from(parents)
+            scores, prefixes, source_mask = scores[kept], prefixes[kept], source_mask[kept]
+            cache.keep(kept)
     return finished.best_ids
-
-
-def _best_continuations(scores: Tensor, logprobs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each sentence's best continuations as (score, the row continued, token), each (sentences, count)."""
-    sentences, beams = scores.shape
-    vocab_size = logprobs.size(1)
-    totals = logprobs.add_(scores.view(-1, 1)).view(sentences, -1)
-    best, places = totals.topk(min(count, totals.size(1)))
-    first_rows = torch.arange(sentences, device=scores.device)[:, None] * beams
-    return best, first_rows + places // vocab_size, places % vocab_size
 
 
 class _Finished:
@@ -84,13 +74,12 @@ class _Finished:
         self._active = list(range(len(limits)))
         self._limits, self._beam_size, self._length_penalty = limits, beam_size, length_penalty
 
-    def collect(self, prefixes: Tensor, scores: Tensor, parents: Tensor, tokens: Tensor, ends: Tensor) -> None:
+    def collect(self, continuations: Tensor, scores: Tensor, ends: Tensor) -> None:
         """A continuation within the beam is whole if it is the end token, or if it reaches the limit."""
-        length = prefixes.size(1)
+        length = continuations.size(2)
         at_limit = torch.tensor([self._limits[sentence] == length for sentence in self._active], device=ends.device)
         whole = ((ends | at_limit[:, None]) & (scores > -math.inf))[:, : self._beam_size].nonzero(as_tuple=True)
-        ids = torch.cat([prefixes[parents[whole], 1:], tokens[whole][:, None]], dim=1)
-        normalised = scores[whole] / length**self._length_penalty
+        ids, normalised = continuations[whole], scores[whole] / length**self._length_penalty
         for place, score, its_ids in zip(whole[0].tolist(), normalised.tolist(), ids.tolist(), strict=True):
             sentence = self._active[place]
             self._counts[sentence] += 1
@@ -106,5 +95,8 @@ class _Finished:
             if length < self._limits[sentence]
             and (self._counts[sentence] < self._beam_size or leading[place] > self._best_scores[sentence])
         ]
+        # The last ones fill the gaps, so that the others stay where they are in the cache.
+        staying, last_ones = set(places), reversed(places)
+        places = [place if place in staying else next(last_ones) for place in range(len(places))]
         self._active = [self._active[place] for place in places]
         return places

@@ -17,7 +17,7 @@ from .loading import choose_device, load_backend
 
 MAX_INPUT_CHARACTERS = 65 * MAX_INPUT_TOKENS  # no token is longer than 65
 MAX_BEAM_SIZE = 256
-BATCH_SIZE = 128
+BATCH_SIZE = 256
 # Beams times source tokens. It bounds a batch's memory, whatever the batch size.
 MAX_BATCH_TOKENS = 32_768
 

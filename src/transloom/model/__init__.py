@@ -1,6 +1,6 @@
 """The Transformer of "Attention Is All You Need" (Vaswani et al., 2017). Section numbers refer to that paper.
 
-Read in this order: config, embeddings, attention, layers, stacks, transformer. Those files are copied into
+Read in this order: config, embeddings, masks, attention, layers, stacks, transformer. Those files are copied into
 every exported model, so they import only torch, transformers and each other.
 """
 

@@ -1,4 +1,4 @@
-"""Multi-head attention (section 3.2). A mask is True where a query may look at a key."""
+"""Multi-head attention (section 3.2)."""
 
 import math
 
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from .cache import KeysAndValues, LayerCache
 from .config import TransloomConfig
+from .speed import fused_attention_pays, softmax
 
 Attended = tuple[Tensor, Tensor | None]  # the result, and the weights, which may be left out unless they are needed
 
@@ -18,29 +19,14 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, n
     Takes (batch, heads, queries or keys, d_k). Returns the mixed values, (batch, heads, queries, d_k),
     and the weights, (batch, heads, queries, keys).
     """
-    if not need_weights and fused_is_faster(queries, keys):
+    if not need_weights and fused_attention_pays(queries):
         return F.scaled_dot_product_attention(queries, keys, values, mask), None
     scores = queries @ keys.mT / math.sqrt(queries.size(-1))
     if mask is not None:
         # The lowest number, not -inf, so that a row of nothing but padding gives no NaN.
         scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
-    weights = scores.softmax(dim=-1)
+    weights = softmax(scores)
     return weights @ values, weights
-
-
-def fused_is_faster(queries: Tensor, keys: Tensor) -> bool:
-    """torch's kernel for the same formula never stores the weights."""
-    return queries.device.type != "cpu"
-
-
-def padding_mask(attention_mask: Tensor | None) -> Tensor | None:
-    """(batch, keys) with 0 for padding -> (batch, 1, 1, keys)"""
-    return None if attention_mask is None else attention_mask[:, None, None, :].bool()
-
-
-def causal_mask(queries: int, earlier: int, device: torch.device) -> Tensor:
-    """(queries, earlier + queries): each position sees itself and all before it, `earlier` cached ones included."""
-    return torch.ones(queries, earlier + queries, dtype=torch.bool, device=device).tril(earlier)
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:
@@ -86,10 +72,8 @@ class CrossAttention(nn.Module):
     ) -> Attended:
         """`x` is (batch, target, d_model), and `memory`, the encoder's output, is (batch, source, d_model)."""
         keys, values = self.project(memory) if cache is None else cache.source(lambda: self.project(memory))
-        # In beam search several rows of x share one source. Side by side, they need one copy of its keys.
-        queries = self.query(x).view(len(keys), -1, x.size(-1))
-        mixed, weights = attend(split_heads(queries, self.heads), keys, values, mask, need_weights)
-        return self.output(join_heads(mixed)).view(x.shape), weights
+        mixed, weights = attend(split_heads(self.query(x), self.heads), keys, values, mask, need_weights)
+        return self.output(join_heads(mixed)), weights
 
     def project(self, memory: Tensor) -> KeysAndValues:
         keys, values = self.key_value(memory).chunk(2, dim=-1)

@@ -48,8 +48,8 @@ class PositionalEncoding(nn.Module):
         super().__init__()
         self.dropout = Dropout(config.dropout)
 
-    def forward(self, x: Tensor, start: int = 0) -> Tensor:
-        """`x` is (batch, length, d_model), and its first vector stands at position `start`."""
+    def forward(self, x: Tensor, positions: Tensor | None = None) -> Tensor:
+        """`x` is (batch, length, d_model). Its positions are 0, 1, 2 and so on, unless they are given."""
         _, length, d_model = x.shape
-        positions = torch.arange(start, start + length, device=x.device)
+        positions = torch.arange(length, device=x.device) if positions is None else positions
         return self.dropout(x + sinusoids(positions, d_model).to(x.dtype))

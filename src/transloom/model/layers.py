@@ -17,7 +17,7 @@ class FeedForward(nn.Module):
         self.contract = nn.Linear(config.d_ff, config.d_model, bias=config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.contract(self.expand(x).relu())
+        return self.contract(self.expand(x).relu_())
 
 
 class Residual(nn.Module):

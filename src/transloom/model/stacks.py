@@ -6,11 +6,11 @@ from typing import Any
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, BaseModelOutputWithPastAndCrossAttentions
 
-from .attention import causal_mask, padding_mask
-from .cache import LayerCache
+from .cache import DecoderCache
 from .config import TransloomConfig
 from .embeddings import PositionalEncoding, TokenEmbedding
 from .layers import DecoderLayer, EncoderLayer
+from .masks import causal_mask, padding_mask
 
 
 class Stack(nn.Module):
@@ -26,10 +26,10 @@ class Stack(nn.Module):
         # A post-norm layer ends in a norm already. A pre-norm stack needs one after its last layer.
         self.final_norm = nn.LayerNorm(config.d_model, bias=config.bias) if config.norm == "pre" else nn.Identity()
 
-    def embed(self, input_ids: Tensor | None, inputs_embeds: Tensor | None, start: int = 0) -> Tensor:
+    def embed(self, input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
         if (input_ids is None) == (inputs_embeds is None):
             raise ValueError(f"The {type(self).__name__.lower()} takes either token ids or embeddings: give one.")
-        return self.positions(self.embedding(input_ids) if inputs_embeds is None else inputs_embeds, start)
+        return self.embedding(input_ids) if inputs_embeds is None else inputs_embeds
 
 
 class Encoder(Stack):
@@ -46,7 +46,7 @@ class Encoder(Stack):
         return_dict: bool = True,  # generate() passes it
     ) -> BaseModelOutput:
         """(batch, source) ids -> the memory, (batch, source, d_model)"""
-        x = self.embed(input_ids, inputs_embeds)
+        x = self.positions(self.embed(input_ids, inputs_embeds))
         mask = padding_mask(attention_mask)
         states: Any = ()
         attentions: Any = ()
@@ -70,14 +70,14 @@ class Decoder(Stack):
         source_mask: Tensor | None = None,
         attention_mask: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
-        caches: Sequence[LayerCache] | None = None,
+        cache: DecoderCache | None = None,
         output_attentions: bool = False,
         output_hidden_states: bool = False,
     ) -> BaseModelOutputWithPastAndCrossAttentions:
-        """(batch, target) ids -> (batch, target, d_model). With `caches`, one a layer, give only the new ids."""
-        earlier = caches[0].length if caches else 0
-        x = self.embed(input_ids, inputs_embeds, start=earlier)
-        mask = causal_mask(x.size(1), earlier, x.device)
+        """(batch, target) ids -> (batch, target, d_model). With a `cache`, give only the new ids."""
+        x = self.embed(input_ids, inputs_embeds)
+        positions, mask = cache.place(x.size(1), x.device) if cache else (None, causal_mask(x.size(1), 0, x.device))
+        x = self.positions(x, positions)
         if (real_targets := padding_mask(attention_mask)) is not None:
             mask = mask & real_targets
         memory_mask = padding_mask(source_mask)
@@ -86,8 +86,8 @@ class Decoder(Stack):
         cross_attentions: Any = ()
         for index, layer in enumerate(self.layers):
             states += (x,) if output_hidden_states else ()
-            cache = caches[index] if caches else None
-            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, cache, output_attentions)
+            its_cache = cache.layers[index] if cache else None
+            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, its_cache, output_attentions)
             attentions += (self_weights,) if output_attentions else ()
             cross_attentions += (cross_weights,) if output_attentions else ()
         x = self.final_norm(x)

@@ -82,7 +82,7 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
             source_mask=attention_mask,
             attention_mask=decoder_attention_mask,
             inputs_embeds=decoder_inputs_embeds,
-            caches=None if cache is None else [GenerateCache(cache, i) for i in range(self.config.decoder_layers)],
+            cache=None if cache is None else GenerateCache(cache, self.config.decoder_layers),
             **wanted,
         )
         logits = self.output_projection(decoded.last_hidden_state)

@@ -8,6 +8,7 @@ from torch import Tensor
 # A chunk of logits this large stays in a processor's cache. A GPU prefers fewer, larger calls.
 CHUNK_LOGITS = {"cpu": 2**20}
 DEFAULT_CHUNK_LOGITS = 2**27
+TINY = torch.finfo(torch.float32).tiny
 
 
 def summed_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:
@@ -19,26 +20,30 @@ def summed_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: f
 
 
 class _ProjectedCrossEntropy(torch.autograd.Function):
-    """The gradient of a token's loss by its logits is softmax(logits) minus the smoothed target distribution.
+    """With p = softmax(E h), and e the smoothed target's mean embedding, a token's loss is logsumexp(E h) - e.h.
 
-    So the forward pass can find each chunk's gradients while its logits are at hand, and then forget them.
+    Its gradient by h is p E - e, and by E it is (p - the smoothed target) h. So the forward pass can find each
+    chunk's gradients while its probabilities are at hand, and only the softmax ever passes over the logits.
     """
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, learn: bool) -> Tensor:
-        vocab_size = len(embedding)
-        rows = max(1, CHUNK_LOGITS.get(hidden.device.type, DEFAULT_CHUNK_LOGITS) // vocab_size)
-        loss = hidden.new_zeros((), dtype=torch.float32)
-        hidden_grad, embedding_grad = torch.empty_like(hidden), torch.zeros_like(embedding)
+        rows = max(1, CHUNK_LOGITS.get(hidden.device.type, DEFAULT_CHUNK_LOGITS) // len(embedding))
+        wanted = torch.lerp(embedding[targets], embedding.mean(0), smoothing)
+        loss = -(wanted * hidden).sum()
+        hidden_grad = -wanted
+        embedding_grad = (-smoothing / len(embedding) * hidden.sum(0)).repeat(len(embedding), 1)
+        embedding_grad.index_add_(0, targets, hidden, alpha=smoothing - 1)
         for start in range(0, len(hidden), rows):
-            chunk, wanted = hidden[start : start + rows], targets[start : start + rows, None]
-            logprobs = (chunk @ embedding.T).float().log_softmax(dim=-1)
-            loss -= (1 - smoothing) * logprobs.gather(1, wanted).sum() + smoothing / vocab_size * logprobs.sum()
+            chunk, places = hidden[start : start + rows], targets[start : start + rows, None]
+            logits = (chunk @ embedding.T).float()
+            target_logits = logits.gather(1, places)
+            probabilities = torch.softmax(logits, 1, out=logits)
+            # Any one token's logit, less its log-probability, is the logsumexp. This floor is a loss of 87.
+            loss += (target_logits - probabilities.gather(1, places).clamp(min=TINY).log()).sum()
             if learn:
-                logits_grad = logprobs.exp_().sub_(smoothing / vocab_size)
-                logits_grad.scatter_(1, wanted, logits_grad.gather(1, wanted) - (1 - smoothing))
-                hidden_grad[start : start + rows] = logits_grad @ embedding
-                embedding_grad += logits_grad.T @ chunk
+                hidden_grad[start : start + rows] += probabilities @ embedding
+                embedding_grad += probabilities.T @ chunk
         ctx.save_for_backward(hidden_grad, embedding_grad)
         return loss
 

@@ -27,7 +27,9 @@ def orthogonalize(matrices: Tensor) -> Tensor:
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)  # ax + (bG + cG²)x
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        polynomial.diagonal(dim1=1, dim2=2).add_(a)
+        x = polynomial @ x  # (a + bG + cG²)x
     return x
 
 
@@ -58,13 +60,14 @@ class MuonAdamW(torch.optim.Optimizer):
         for weight in weights:
             if not self.state[weight]:
                 self.state[weight] = {"momentum": torch.zeros_like(weight)}
-            self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
             by_shape[weight.shape].append(weight)
         for shape, alike in by_shape.items():
-            nesterov = torch.stack([weight.grad.lerp(self.state[weight]["momentum"], MOMENTUM) for weight in alike])
-            step_size = learning_rate * UPDATE_RMS * math.sqrt(max(shape))
-            for weight, update in zip(alike, orthogonalize(nesterov), strict=True):
-                weight.mul_(1 - learning_rate * weight_decay).sub_(update, alpha=step_size)
+            gradients, momenta = [weight.grad for weight in alike], [self.state[weight]["momentum"] for weight in alike]
+            torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+            torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's look-ahead
+            updates = orthogonalize(torch.stack(gradients)).unbind()
+            torch._foreach_mul_(alike, 1 - learning_rate * weight_decay)
+            torch._foreach_sub_(alike, updates, alpha=learning_rate * UPDATE_RMS * math.sqrt(max(shape)))
 
     def _adamw(self, weights: list[Any], learning_rate: float, weight_decay: float) -> None:
         for weight in weights:
