@@ -17,7 +17,9 @@ MAY_IMPORT = {
     "evaluation": {"data"},
     "export": {"model", "data"},
     "training": {"model", "data", "decoding", "evaluation", "export"},
-    "cli": {"model", "data", "decoding", "evaluation", "export", "training"},
+    "explain": {"model", "data", "decoding"},
+    "serving": {"data", "decoding"},
+    "cli": {"model", "data", "decoding", "evaluation", "export", "explain", "serving", "training"},
 }
 
 

@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 
 import kills
+import paragraphs
 import preparation
+import serving
 import training
 import translating
 from measuring import SIZES, describe_machine
@@ -15,16 +17,17 @@ from measuring import SIZES, describe_machine
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for module in (training, translating, preparation, kills):
+    for module in (training, translating, preparation, serving, paragraphs, kills):
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
-        if module is not preparation:
+        if module in (training, kills):
             command.add_argument("--corpus", default="builtin:multi30k", help="a copy of Multi30k")
         if module in (training, translating):
             command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+        if module in (training, translating, serving):
             command.add_argument("--rounds", type=int, default=3)
-        if module is translating:
+        if module in (translating, serving, paragraphs):
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
         if module is kills:
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")

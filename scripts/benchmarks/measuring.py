@@ -1,5 +1,6 @@
 """What the benchmarks share: timed processes, rounds, tables, and the arithmetic limit."""
 
+import json
 import os
 import platform
 import subprocess
@@ -68,6 +69,10 @@ def run_process(*words: object, until: str | None = None) -> Finished:
         raise SystemExit(f"{' '.join(command)} failed:\n{''.join(lines)}")
     unit = 1 if sys.platform == "darwin" else 1024
     return Finished("".join(lines), time.perf_counter() - started, usage.ru_maxrss * unit / 1e6)
+
+
+def read_test_split(run: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in (run / "splits" / "test.jsonl").read_bytes().splitlines()]
 
 
 def in_turn(systems: Mapping[str, Callable[[], Speed]], rounds: int) -> dict[str, list[Speed]]:

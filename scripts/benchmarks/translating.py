@@ -19,6 +19,7 @@ from measuring import (
     multiplications,
     print_table,
     rate_cells,
+    read_test_split,
     run_process,
 )  # fmt: skip
 
@@ -29,8 +30,7 @@ BATCH_SIZES = {"recipe": (32, 64, 128, 256), "base": (16, 32, 100)}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:
-    split = (Path(arguments.run_dir) / "splits" / "test.jsonl").read_text(encoding="utf-8").splitlines()
-    pairs = [json.loads(line) for line in split]
+    pairs = read_test_split(Path(arguments.run_dir))
     for size in arguments.sizes:
         folder = scratch / size
         run_process(sys.executable, HERE / "models_to_time.py", arguments.run_dir, size, folder)

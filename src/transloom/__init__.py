@@ -7,15 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from transloom.cli.python_fit import fit
     from transloom.decoding.translator import Translator
     from transloom.evaluation.metric import TranslationMetric
+    from transloom.explain.trace import Trace
     from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 __version__ = "0.1.0"
-__all__ = ["TranslationMetric", "Translator", "TransloomConfig", "TransloomForConditionalGeneration"]
+__all__ = ["Trace", "TranslationMetric", "Translator", "TransloomConfig", "TransloomForConditionalGeneration", "fit"]
 
 # Imported on first use, so that `transloom --help` and `transloom score` do not wait for torch.
 _MODULES = {
+    "fit": "transloom.cli.python_fit",
+    "Trace": "transloom.explain.trace",
     "TranslationMetric": "transloom.evaluation.metric",
     "Translator": "transloom.decoding.translator",
     "TransloomConfig": "transloom.model",

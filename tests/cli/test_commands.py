@@ -26,7 +26,7 @@ def test_a_failed_translation_leaves_the_old_output(trained, held_out, tmp_path)
     sources, file = write_lines(tmp_path / "sources", [source for source, _ in held_out]), tmp_path / "output"
     transloom("translate", trained.model, "--input", sources, "--output", file)
     assert read_lines(file) == read_lines(trained.run / "test_translations.txt")
-    message = refusal("translate", trained.model, "--output", file, stdin="fine\n" + "word " * 3000)
+    message = refusal("translate", trained.model, "--no_split", "--output", file, stdin="fine\n" + "word " * 3000)
     assert "Line 2 is longer" in message
     assert read_lines(file) == read_lines(trained.run / "test_translations.txt")
 
@@ -35,9 +35,9 @@ def test_evaluate_and_score_give_the_runs_own_result(trained, held_out, tmp_path
     expected = read_json(trained.run / "metrics.json")["test"]
     references = write_lines(tmp_path / "references", [target for _, target in held_out])
     score = ["score", "--hypothesis", trained.run / "test_translations.txt", "--reference", references, "--lang", "zh"]
-    assert transloom(*score, "--json").json() == expected
-    assert transloom("evaluate", trained.run, "--json").json() == expected
-    assert transloom("evaluate", trained.model, trained.corpus, "--json").json() == expected
+    assert transloom(*score, "--json").json().items() >= expected.items()
+    assert transloom("evaluate", trained.run, "--json").json().items() >= expected.items()
+    assert transloom("evaluate", trained.model, trained.corpus, "--json").json().items() >= expected.items()
     both = transloom("evaluate", trained.run, "--reference", trained.run / "test_translations.txt", "--json").json()
     assert both["bleu"] == pytest.approx(100) and "nrefs:2" in both["bleu_signature"]
 

@@ -58,7 +58,7 @@ def test_a_model_that_favours_a_bad_token_still_gives_clean_lines(trained, favou
     [
         ("one sentence", {}, TypeError, "list of sentences"),
         (["a", None], {}, TypeError, "Sentence 2 is NoneType"),
-        (["a", "word " * 3000], {}, ValueError, "Sentence 2 is longer than the limit of 2,048 tokens"),
+        (["a", "word " * 3000], {"split": False}, ValueError, "Sentence 2 is longer than the limit of 2,048 tokens"),
         (["a", "half \ud83d"], {}, ValueError, "Sentence 2 holds half a character"),
         (["a"], {"beam_size": 0}, ValueError, "beam_size must be from 1"),
         (["a"], {"batch_size": 0}, ValueError, "batch_size must be at least 1"),

@@ -79,7 +79,9 @@ def test_our_commands_take_a_ctranslate2_folder(flags, tolerance, trained, tmp_p
     transloom("export", trained.run, tmp_path / "out", "--format", "ctranslate2", *flags)
     scores = transloom("evaluate", tmp_path / "out", trained.corpus, "--json").json()
     assert scores["bleu"] == pytest.approx(read_json(trained.run / "metrics.json")["test"]["bleu"], abs=tolerance)
-    lines = transloom("translate", tmp_path / "out", stdin=f"I love you.\n\n{'a ' * 1500}\n").out.split("\n")
+    lines = transloom("translate", tmp_path / "out", "--no_split", stdin=f"I love you.\n\n{'a ' * 1500}\n").out.split(
+        "\n"
+    )
     assert [bool(line) for line in lines] == [True, False, True, False]
 
 

@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,6 +29,10 @@ def set_up() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    set_up_logging()
+
+
+def set_up_logging() -> None:
     logger = logging.getLogger("transloom")
     logger.handlers, logger.propagate = [_AboveProgressBars()], False
     logger.setLevel(logging.INFO)
@@ -46,24 +50,32 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
-def print_scores(scores: Mapping[str, Any], as_json: bool = False, prefix: str = "") -> None:
-    if as_json:
-        print_json(scores)
-        return
-    print(f"{prefix}BLEU {scores['bleu']:.2f}  {scores['bleu_signature']}")
-    print(f"{prefix}chrF {scores['chrf']:.2f}  {scores['chrf_signature']}")
+def json_line(value: Any) -> str:
+    # JSON allows these bare, but many readers of JSON Lines would end the row there.
+    return json.dumps(value, ensure_ascii=False).translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+def print_scores(scores: Mapping[str, Any], prefix: str = "") -> None:
+    for key, name in [("bleu", "BLEU"), ("chrf", "chrF")]:
+        words = [f"{prefix}{name} {scores[key]:.2f}"]
+        if f"{key}_ci" in scores:
+            words.append(f"(95%: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
+        if f"{key}_p_value" in scores:
+            words.append(f"p = {scores[f'{key}_p_value']:.4f}")
+        print(*words, scores[f"{key}_signature"], sep="  ")
     if "loss" in scores:
         print(f"{prefix}loss {scores['loss']:.3f}")
 
 
-def refuse_to_replace(output: str | None, inputs: Iterable[str | Path | None]) -> None:
+def refuse_to_replace(output: str | None, inputs: Iterable[str | Path | IO[str]]) -> None:
     path = Path(output or "-").expanduser()
     if output in (None, "-") or not path.is_file():
         return
-    if any(other.exists() and path.samefile(other) for other in (Path(name).expanduser() for name in inputs if name)):
-        raise InputError(
-            f"--output {output} is one of this command's inputs, which would be lost. Choose another name."
-        )
+    for other in inputs:
+        with suppress(OSError):  # an input that is missing, or is no file, has nothing to lose
+            stat = Path(other).expanduser().stat() if isinstance(other, str | Path) else os.fstat(other.fileno())
+            if os.path.samestat(path.stat(), stat):
+                raise InputError(f"{output} is one of this command's inputs, which would be lost. Choose another name.")
 
 
 @contextmanager

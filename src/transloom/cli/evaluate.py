@@ -4,38 +4,41 @@ import logging
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO, Any
 
 from transloom.data.cleaning import fold, text_hashes
 from transloom.data.corpus import read_split
 from transloom.data.errors import InputError
 from transloom.data.locate import corpus_paths
-from transloom.data.settings import ReadSettings
-from transloom.decoding.loading import warn_of_other_languages
-from transloom.decoding.translator import Translator, check_search
+from transloom.data.progress import progress
+from transloom.decoding.limits import SentenceTooLongError, check_search
+from transloom.decoding.loading import choose_device, load_other_model
+from transloom.decoding.other_models import OtherModel
+from transloom.decoding.translator import Translator, translate_test_set
+from transloom.evaluation.breakdown import by_length, worst_first
 from transloom.evaluation.scores import bleu_metric, corpus_scores
+from transloom.evaluation.significance import scores_with_confidence
 from transloom.training.run_folder import RunFolder
 
-from .console import output_to, print_scores, refuse_to_replace
+from .console import output_to, print_json, print_scores, refuse_to_replace
 from .lines import read_references
-from .parser import settings_from
-from .translate import translate_windows
+from .pairs import settings_for_model
 
 log = logging.getLogger(__name__)
+
+WORST_SENTENCES = 100
 
 
 def run(arguments: Namespace) -> None:
     check_search(arguments.beam_size, arguments.batch_size)
-    translator = Translator.from_pretrained(arguments.model, device=arguments.device)
-    config, its_run = translator.config, _run_of(Path(arguments.model).expanduser())
-    settings = settings_from(arguments, ReadSettings)
-    settings.source_lang = settings.source_lang or config.source_lang or ""
-    settings.target_lang = settings.target_lang or config.target_lang or ""
-    if not (settings.source_lang and settings.target_lang):
-        raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
-    warn_of_other_languages(config, settings.source_lang, settings.target_lang)
-    refuse_to_replace(arguments.output, arguments.reference)
+    model = load_other_model(arguments.model, choose_device(arguments.device)) or Translator.from_pretrained(
+        arguments.model, device=arguments.device
+    )
+    settings, its_run = settings_for_model(arguments, model.config), _run_of(Path(arguments.model).expanduser())
+    inputs = [*arguments.reference, *(corpus_paths(arguments.corpus, settings) if arguments.corpus else [])]
+    for output in (arguments.output, arguments.worst):
+        refuse_to_replace(output, inputs)
     if arguments.corpus:
-        refuse_to_replace(arguments.output, corpus_paths(arguments.corpus, settings))
         sources, targets = read_split(arguments.corpus, "test", settings)
         if its_run:
             _warn_if_trained_on(its_run, sources, targets)
@@ -45,15 +48,55 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{arguments.model} is not a run, so it has no test split. Give a CORPUS after it.")
     references = [targets, *read_references(arguments.reference, arguments.encoding, len(sources), "The test set")]
     # --target_lang may be only a column's name. The model writes its own language all the same.
-    scoring = config.target_lang or settings.target_lang, arguments.tokenize or config.bleu_tokenize
+    lang = getattr(model.config, "target_lang", None) or settings.target_lang
+    scoring = lang, arguments.tokenize or getattr(model.config, "bleu_tokenize", None)
     bleu_metric(*scoring)  # a missing word splitter fails before the work
 
     with ExitStack() as stack:
-        output = arguments.output and stack.enter_context(output_to(arguments.output))
-        translations = [line for window in translate_windows(translator, sources, arguments) for line in window]
+        output, worst = (name and stack.enter_context(output_to(name)) for name in (arguments.output, arguments.worst))
+        translations = _translate(model, sources, arguments)
         if output:
             output.writelines(f"{line}\n" for line in translations)
-    print_scores(corpus_scores(translations, references, *scoring), arguments.json)
+        if worst:
+            _write_worst(worst, sources, translations, references)
+    [report] = scores_with_confidence([translations], references, *scoring)
+    copied = corpus_scores(sources, references, *scoring)
+    report["copy_baseline"] = {"bleu": copied["bleu"], "chrf": copied["chrf"]}
+    report["by_length"] = by_length(sources, translations, references, *scoring)
+    (print_json if arguments.json else _print_report)(report)
+
+
+def _translate(model: Translator | OtherModel, sources: list[str], arguments: Namespace) -> list[str]:
+    texts, translations = [source and arguments.prefix + source for source in sources], []
+    window, search = 2048 if isinstance(model, Translator) else 256, (arguments.beam_size, arguments.batch_size)
+    with progress("Translating", len(texts), unit="lines") as bar:
+        for start in range(0, len(texts), window):
+            some = texts[start : start + window]
+            try:
+                if isinstance(model, Translator):
+                    translations += translate_test_set(model, some, *search)
+                else:
+                    translations += model.translate(some, *search)
+            except SentenceTooLongError as error:
+                raise SentenceTooLongError(start + error.index, "Test pair") from None
+            bar.update(len(some))
+    return translations
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    print_scores(report)
+    print("\nCopying the source would score BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**report["copy_baseline"]))
+    print("\nSource characters  Sentences    BLEU    chrF")
+    for group in report["by_length"]:
+        lengths = "{shortest} to {longest}".format(**group)
+        print(f"{lengths:>17}  {group['sentences']:9,}  {group['bleu']:6.2f}  {group['chrf']:6.2f}")
+
+
+def _write_worst(file: IO[str], sources: list[str], translations: list[str], references: list[list[str]]) -> None:
+    for chrf, index in worst_first(translations, references)[:WORST_SENTENCES]:
+        file.write(f"Pair {index + 1}, chrF {chrf:.1f}\n  source       {sources[index]}\n")
+        file.writelines(f"  reference    {one_set[index]}\n" for one_set in references)
+        file.write(f"  translation  {translations[index]}\n\n")
 
 
 def _run_of(model: Path) -> RunFolder | None:

@@ -35,10 +35,10 @@ log = logging.getLogger(__name__)
 _RUN_DIR_VARIABLE = "TRANSLOOM_RUN_DIR"
 
 
-def run(argv: list[str]) -> None:
+def run(argv: list[str]) -> "TransloomCLI":
     _quieten_lightning()
     try:
-        TransloomCLI(argv)
+        return TransloomCLI(argv)
     except MisconfigurationException as error:
         raise InputError(str(error)) from error
 
@@ -46,6 +46,7 @@ def run(argv: list[str]) -> None:
 class TransloomCLI(LightningCLI):
     model: TranslationModule
     datamodule: TranslationData
+    folder: Path  # of the run that fit makes
 
     def __init__(self, argv: list[str]) -> None:
         self._argv, self._command = argv, argv[0]
@@ -122,7 +123,7 @@ class TransloomCLI(LightningCLI):
         if not folder and (given.trainer.num_nodes > 1 or int(os.environ.get("WORLD_SIZE", 1)) > 1):
             raise InputError("Processes that start apart need a --run_dir, on a filesystem that they all share.")
         its_run = RunFolder(folder) if folder else RunFolder.fresh(data.source_lang, data.target_lang)
-        os.environ[_RUN_DIR_VARIABLE] = str(its_run)
+        self.folder, os.environ[_RUN_DIR_VARIABLE] = its_run.path, str(its_run)
 
         parser = self._parser("fit")
         config, defaults = (_as_plain(parser, values) for values in (self.config.fit, parser.get_defaults()))

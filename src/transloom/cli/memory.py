@@ -11,6 +11,7 @@ _CURES = {
     "fit": "Split each update with a higher --trainer.accumulate_grad_batches, such as 4, in a new --run_dir. If "
     "that is not enough, lower --data.max_tokens, --model.beam_size or the model's size.",
     **dict.fromkeys(["validate", "test", "predict"], "Lower --model.beam_size, or use --trainer.accelerator cpu."),
+    "rate": "Lower --batch_size, such as to 16.",
     **dict.fromkeys(["translate", "evaluate"], "Lower --batch_size, such as to 16, or --beam_size."),
 }
 

@@ -47,24 +47,51 @@ def build_parser() -> argparse.ArgumentParser:
     _add_reading(corpus, languages_required=True)
     _add_cleaning(corpus)
 
-    translate = command("translate", "translate one sentence a line")
+    translate = command("translate", "translate text, line by line")
     translate.add_argument("model", metavar="MODEL", help=_MODEL)
     translate.add_argument("--input", metavar="FILE", help="default: standard input")
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
+    translate.add_argument("--split", action="store_true", default=None, help="translate a line sentence by sentence")
+    translate.add_argument(
+        "--no_split", action="store_false", dest="split", help="the default if not between languages"
+    )
+    translate.add_argument("--n_best", metavar="N", type=int, help="print rows of line number, score and translation")
+    translate.add_argument("--json", action="store_true", help="print JSON Lines, with scores and warnings")
+    translate.add_argument("--sample", action="store_true", help="draw each token at random")
+    translate.add_argument("--seed", metavar="N", type=int, help="of --sample (default: 0)")
+    translate.add_argument("--temperature", metavar="T", type=float, help="of --sample; lower is tamer (default: 1)")
     _add_encoding(translate)
     _add_search(translate)
 
+    rate = command("rate", "score each pair of a corpus by how likely a model finds it")
+    rate.add_argument("model", metavar="MODEL", help=_MODEL)
+    rate.add_argument("corpus", metavar="CORPUS", nargs="+", help=_CORPUS)
+    rate.add_argument("--output", metavar="FILE.jsonl", help="default: standard output")
+    rate.add_argument("--min_score", metavar="X", type=float, help="write only the pairs that reach it, such as -3")
+    _add_batching(rate)
+    _add_reading(rate, languages_required=False)
+
     evaluate = command("evaluate", "translate a test set and score it")
-    evaluate.add_argument("model", metavar="MODEL", help=_MODEL)
+    evaluate.add_argument("model", metavar="MODEL", help=f"{_MODEL}, of any Hugging Face sequence-to-sequence model")
     evaluate.add_argument("corpus", metavar="CORPUS", nargs="*", help=f"{_CORPUS}; default: a run's own test split")
     evaluate.add_argument("--reference", metavar="FILE", action="append", default=[], help="a further reference")
     evaluate.add_argument("--output", metavar="FILE", help="write the translations here")
+    evaluate.add_argument("--worst", metavar="FILE", help="write the 100 worst here, beside their references")
+    evaluate.add_argument(
+        "--prefix", default="", help='goes before each source, such as "translate English to German: "'
+    )
     _add_search(evaluate)
     _add_scoring(evaluate)
     _add_reading(evaluate, languages_required=False)
 
     score = command("score", "score a file of translations with BLEU and chrF")
-    score.add_argument("--hypothesis", metavar="FILE", required=True, help="the translations; - for standard input")
+    score.add_argument(
+        "--hypothesis",
+        metavar="FILE",
+        action="append",
+        required=True,
+        help="the translations, or - for standard input; repeat it to compare",
+    )
     score.add_argument("--reference", metavar="FILE", action="append", required=True, help="repeat it for several")
     score.add_argument("--lang", required=True, help="the target language, which chooses BLEU's tokenizer")
     _add_encoding(score)
@@ -82,6 +109,20 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--int8", action="store_true", help="quantize a ctranslate2 export")
     export.add_argument("--push_to_hub", metavar="OWNER/NAME", help="also upload it")
     export.add_argument("--private", action="store_true", help="if the upload makes a new repository")
+
+    explain = command("explain", "show one sentence's way through a model, as a web page")
+    explain.add_argument("model", metavar="MODEL", help=_MODEL)
+    explain.add_argument("text", metavar="TEXT", help="one sentence")
+    explain.add_argument("--output", metavar="PAGE.html", required=True)
+    explain.add_argument("--target", metavar="TEXT", help="follow this translation, and show where the model disagrees")
+    explain.add_argument("--lang", choices=["en", "zh"], default="en", help="of the page's own words (default: en)")
+
+    serve = command("serve", "serve a model over HTTP, with LibreTranslate's API and a page")
+    serve.epilog = "If the variable TRANSLOOM_API_KEY is set, requests need it as their api_key."
+    serve.add_argument("model", metavar="MODEL", help=_MODEL)
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
+    serve.add_argument("--port", metavar="N", type=int, default=5000, help="0 takes a free one (default: 5000)")
+    _add_device(serve)
     return parser
 
 
@@ -91,7 +132,15 @@ def _add_encoding(parser: Any) -> None:
 
 def _add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--beam_size", metavar="N", type=int, help="1 is greedy search (default: the model's own)")
+    _add_batching(parser)
+
+
+def _add_batching(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--batch_size", metavar="N", type=int, help="sentences translated at once, at most")
+    _add_device(parser)
+
+
+def _add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: cuda if there is one)")
 
 

@@ -4,17 +4,30 @@ import logging
 from argparse import Namespace
 
 from transloom.data.languages import language_code
-from transloom.evaluation.scores import corpus_scores
+from transloom.evaluation.significance import scores_with_confidence
 
-from .console import print_scores
+from .console import print_json, print_scores
 from .lines import read_lines, read_references
 
 log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    hypotheses = list(read_lines(arguments.hypothesis, arguments.encoding))
-    references = read_references(arguments.reference, arguments.encoding, len(hypotheses), arguments.hypothesis)
+    names = arguments.hypothesis
+    first = list(read_lines(names[0], arguments.encoding))
+    others, references = (
+        read_references(files, arguments.encoding, len(first), names[0]) for files in (names[1:], arguments.reference)
+    )
     if not language_code(arguments.lang) and not arguments.tokenize:
         log.warning("%r is not a known language, so BLEU splits words at spaces. Chinese is zh.", arguments.lang)
-    print_scores(corpus_scores(hypotheses, references, arguments.lang, arguments.tokenize), arguments.json)
+    systems = scores_with_confidence([first, *others], references, arguments.lang, arguments.tokenize)
+    if arguments.json:
+        named = [{"hypothesis": name, **scores} for name, scores in zip(names, systems, strict=True)]
+        print_json(systems[0] | ({"systems": named} if others else {}))
+        return
+    for name, scores in zip(names, systems, strict=True):
+        if others:
+            print(name)
+        print_scores(scores, prefix="  " * bool(others))
+    if others:
+        print(f"Each p is against {names[0]}. Below 0.05, the difference is unlikely to be the luck of the test set.")

@@ -3,44 +3,75 @@
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import asdict
 
+from transloom.data.errors import InputError
 from transloom.data.progress import progress
-from transloom.decoding.translator import SentenceTooLongError, Translator, check_search
+from transloom.decoding.limits import SentenceTooLongError, check_search
+from transloom.decoding.translation import Translation
+from transloom.decoding.translator import Translator
 
-from .console import output_to, refuse_to_replace
-from .lines import read_lines
+from .console import json_line, output_to, refuse_to_replace
+from .lines import read_line_groups
 
 log = logging.getLogger(__name__)
 
-# Sentences are sorted by length within this many lines. Memory does not grow with the input.
-WINDOW_LINES = 2048
-
 
 def run(arguments: Namespace) -> None:
-    check_search(arguments.beam_size, arguments.batch_size)
-    refuse_to_replace(arguments.output, [arguments.input])
+    check_search(arguments.beam_size, arguments.batch_size, 1 if arguments.n_best is None else arguments.n_best)
+    if arguments.sample and arguments.beam_size:
+        raise InputError("--sample draws tokens at random, so it takes no --beam_size.")
+    if not arguments.sample and (arguments.seed, arguments.temperature) != (None, None):
+        raise InputError("--seed and --temperature need --sample. Beam search has no chance in it.")
+    refuse_to_replace(arguments.output, [arguments.input or sys.stdin])
+    groups = read_line_groups(arguments.input, arguments.encoding)
     translator = Translator.from_pretrained(arguments.model, device=arguments.device)
     typed = arguments.input in (None, "-") and sys.stdin.isatty()
     if typed:
-        log.info("Type one sentence a line. End with Ctrl-D (on Windows, Ctrl-Z and Enter).")
-    lines = read_lines(arguments.input, arguments.encoding)
-    with output_to(arguments.output) as output:
-        for translations in translate_windows(translator, lines, arguments, typed or arguments.batch_size == 1):
-            output.writelines(f"{line}\n" for line in translations)
-            output.flush()
-
-
-def translate_windows(
-    translator: Translator, lines: Iterable[str], arguments: Namespace, line_by_line: bool = False
-) -> Iterator[list[str]]:
-    lines, done = iter(lines), 0
-    with progress("Translating", unit="lines", disable=line_by_line) as bar:
-        while window := list(islice(lines, 1 if line_by_line else WINDOW_LINES)):
+        log.info("Type a line at a time. End with Ctrl-D (on Windows, Ctrl-Z and Enter).")
+    done = 0
+    with output_to(arguments.output) as output, progress("Translating", unit="lines", disable=typed) as bar:
+        for lines in groups:
             try:
-                yield translator.translate(window, beam_size=arguments.beam_size, batch_size=arguments.batch_size)
+                translations = _translate(translator, lines, done, arguments)
             except SentenceTooLongError as error:
                 raise SentenceTooLongError(done + error.index, "Line") from None
-            done += len(window)
-            bar.update(len(window))
+            for number, translation in enumerate(translations, start=done + 1):
+                output.writelines(f"{row}\n" for row in _rows(number, translation, arguments))
+                for warning in translation.warnings:
+                    log.warning("Line %d: %s", number, warning)
+            output.flush()
+            done += len(lines)
+            bar.update(len(lines))
+
+
+def _translate(translator: Translator, lines: list[str], done: int, arguments: Namespace) -> list[Translation]:
+    common, count = {"batch_size": arguments.batch_size, "split": arguments.split}, arguments.n_best or 1
+    if not arguments.sample:
+        return translator.search(lines, n_best=count, beam_size=arguments.beam_size, **common)
+    temperature = 1.0 if arguments.temperature is None else arguments.temperature
+    repeated = [line for line in lines for _ in range(count)]
+    try:
+        drawn = translator.sample(
+            repeated, seed=arguments.seed or 0, temperature=temperature, first_line=done * count, **common
+        )
+    except SentenceTooLongError as error:
+        raise SentenceTooLongError(error.index // count) from None
+    groups = (drawn[start : start + count] for start in range(0, len(drawn), count))
+    return [
+        Translation(
+            [sample.candidates[0] for sample in group],
+            list(dict.fromkeys(warning for sample in group for warning in sample.warnings)),
+        )
+        for group in groups
+    ]
+
+
+def _rows(number: int, translation: Translation, arguments: Namespace) -> Iterator[str]:
+    if arguments.json:
+        yield json_line({"line": number, "text": translation.text, **asdict(translation)})
+    elif arguments.n_best:
+        yield from (f"{number}\t{candidate.score:.4f}\t{candidate.text}" for candidate in translation.candidates)
+    else:
+        yield translation.text

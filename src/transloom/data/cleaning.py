@@ -11,7 +11,7 @@ import regex
 import xxhash
 
 from .cache import Columns, column, derive_columns
-from .languages import language_code
+from .languages import are_two_languages
 from .scripts import is_in_script, width
 from .settings import CorpusSettings, ReadSettings, Rule
 
@@ -94,8 +94,7 @@ def measure(pairs: datasets.Dataset, settings: ReadSettings) -> Measures:
 
 
 def is_translation(settings: ReadSettings) -> bool:
-    codes = {language_code(settings.source_lang), language_code(settings.target_lang)}
-    return len(codes) == 2 and None not in codes
+    return are_two_languages(settings.source_lang, settings.target_lang)
 
 
 def broken_rules(measures: Measures, settings: CorpusSettings, rows: np.ndarray) -> dict[str, np.ndarray]:

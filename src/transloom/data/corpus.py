@@ -129,8 +129,18 @@ def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[lis
 
 def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
     """Sources and targets to score on, none of them dropped by a rule."""
-    parts, warnings = _locate_split(corpus, name, settings)
+    return _uncleaned(*_locate_split(corpus, name, settings), settings).texts()
+
+
+def every_pair(corpus: Names, settings: ReadSettings) -> datasets.Dataset:
+    located = locate(corpus, settings)
+    return _uncleaned(
+        [part for parts in located.splits.values() for part in parts], located.warnings, settings
+    ).dataset()
+
+
+def _uncleaned(parts: list[Part], warnings: list[str], settings: ReadSettings) -> Split:
     origin = Origin.read(parts, settings)
     for warning in [*warnings, *suspicions(origin, settings)]:
         log.warning("%s", warning)
-    return Split(origin, origin.kept()).texts()
+    return Split(origin, origin.kept())

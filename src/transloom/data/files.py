@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -67,7 +68,7 @@ class File:
                 yield chunk
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
-        return split_lines(decode(self.chunks(), str(self), encoding), str(self))
+        return chain.from_iterable(line_groups(decode(self.chunks(), str(self), encoding), str(self)))
 
     def fingerprint(self, part: str = "") -> str:
         """Changes with the content, whatever the file's date says."""
@@ -124,8 +125,11 @@ def has_half_character(text: str) -> bool:
     return not text.isascii() and bool(re.search(r"[\ud800-\udfff]", text))
 
 
-def split_lines(texts: Iterable[str], name: str) -> Iterator[str]:
-    """Only LF and CRLF end a line. `str.splitlines` would also cut at U+2028 or a lone CR, and shift every pair."""
+def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:
+    """The lines that each text completes.
+
+    Only LF and CRLF end a line. `str.splitlines` would also cut at U+2028 or a lone CR, and shift every pair.
+    """
     rest, count = "", 0
     for text in texts:
         *lines, rest = (rest + text).split("\n")
@@ -135,8 +139,8 @@ def split_lines(texts: Iterable[str], name: str) -> Iterator[str]:
                 "Put one sentence or one pair on each line, with LF or CRLF line ends."
             )
         count += len(lines)
-        yield from (line.removesuffix("\r") for line in lines)
+        yield [line.removesuffix("\r") for line in lines]
     if not count and "\r" in rest.strip():
         raise InputError(f"{name} has only CR line ends, as on an old Mac. Save it with LF or CRLF.")
     if rest:
-        yield rest.removesuffix("\r")
+        yield [rest.removesuffix("\r")]

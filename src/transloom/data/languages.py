@@ -1,6 +1,7 @@
 """Language tags and names, in the many spellings that files use."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -65,6 +66,17 @@ def parse_language(label: str) -> Language | None:
 def language_code(label: str | None) -> str | None:
     language = parse_language(label) if label else None
     return language.code if language else None
+
+
+def are_two_languages(source: str | None, target: str | None) -> bool:
+    """Whether a task is translation, and not some other text-to-text task."""
+    return len({language_code(source), language_code(target)} - {None}) == 2
+
+
+def other_direction_warning(models: Sequence[str | None], asked: Sequence[str]) -> str | None:
+    codes = zip(map(language_code, models), map(language_code, asked), strict=True)
+    differ = any(one and other and one != other for one, other in codes)
+    return "This model translates {} to {}, not {} to {}.".format(*models, *asked) if differ else None
 
 
 @cache

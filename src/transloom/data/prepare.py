@@ -16,6 +16,7 @@ from .tokenizer import encode, load_tokenizer, train_tokenizer
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
 TOKENIZER_SAMPLE_WIDTH = 20_000_000
+SIDES_SAMPLE_PAIRS = 50_000
 
 
 @dataclass
@@ -30,6 +31,16 @@ class Prepared:
     def ids(self, pairs: np.ndarray) -> dict[str, list[np.ndarray]]:
         table = self.token_ids.data.fast_gather(self.token_rows[pairs])
         return {side: list(table[side].to_numpy()) for side in ("source", "target")}
+
+    def token_sides(self) -> str:
+        """See `TransloomConfig`. A side counts if it has a tenth of the token's uses: names stray into both."""
+        ids = self.ids(np.arange(0, len(self.token_rows), 1 + len(self.token_rows) // SIDES_SAMPLE_PAIRS))
+        source, target = (np.bincount(np.concatenate(ids[side]), minlength=len(self.tokenizer)) for side in ids)
+        return "".join("-stb"[kind] for kind in (9 * source > target) + 2 * (9 * target > source))
+
+    def usual_source_tokens(self) -> int:
+        """Enough for 99.9% of the training sources, and for an ordinary sentence even if they are all short."""
+        return max(20, int(np.quantile(self.source_lengths, 0.999)))
 
     def max_length_ratio(self) -> float:
         """Room for 99.9% of the training targets, and never less than twice the source."""

@@ -1,7 +1,8 @@
 """Beam search over a batch of sentences (section 6.1). With one beam it is greedy search."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,6 +13,20 @@ from .cache import BeamCache
 from .continuations import best_continuations, next_token_probabilities
 
 
+class Hypothesis(NamedTuple):
+    ids: list[int]  # ending in the end token, unless the length limit came first
+    score: float
+
+
+class Step(NamedTuple):
+    """What one step weighed. The first three are (sentences, continuations, ...), the best first."""
+
+    continuations: Tensor
+    scores: Tensor
+    whole: Tensor  # which of them count as finished translations
+    going_on: Tensor  # (sentences, beams), the places of those that are kept
+
+
 @torch.inference_mode()
 def beam_search(
     model: TransloomForConditionalGeneration,
@@ -20,8 +35,9 @@ def beam_search(
     beam_size: int,
     length_penalty: float = 1.0,
     banned: Sequence[int] = (),
-) -> list[list[int]]:
-    """For each row of `source`, (sentences, length), the ids that maximise logprob / length**length_penalty.
+    watch: Callable[[Step], None] | None = None,
+) -> list[list[Hypothesis]]:
+    """For each row of `source`, (sentences, length), translations, by logprob / length**length_penalty.
 
     Row i gets from one to `limits[i]` tokens before the end token, and none of the `banned` ones.
     """
@@ -46,11 +62,13 @@ def beam_search(
             probabilities[:, :, config.eos_token_id] = 0
 
         # Twice the beam, because at most one continuation of each beam is the end token.
-        scores, parents, tokens = best_continuations(scores, probabilities, 2 * beam_size)
+        totals, parents, tokens = best_continuations(scores, probabilities, 2 * beam_size)
         prefixes = torch.cat([prefixes.take_along_dim(parents[:, :, None], dim=1), tokens[:, :, None]], dim=2)
         ends = tokens == config.eos_token_id
-        finished.collect(prefixes[:, :, 1:], scores, ends)
-        scores, going_on = scores.masked_fill(ends, -math.inf).topk(min(beam_size, scores.size(1)))
+        whole = finished.collect(prefixes[:, :, 1:], totals, ends)
+        scores, going_on = totals.masked_fill(ends, -math.inf).topk(min(beam_size, totals.size(1)))
+        if watch:
+            watch(Step(prefixes[:, :, 1:], totals, whole, going_on))
         prefixes = prefixes.take_along_dim(going_on[:, :, None], dim=1)
         cache.continue_from(parents.gather(1, going_on))
 
@@ -61,30 +79,31 @@ def beam_search(
             kept = torch.tensor(unsettled, device=device)
             scores, prefixes, source_mask = scores[kept], prefixes[kept], source_mask[kept]
             cache.keep(kept)
-    return finished.best_ids
+    return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished.found]
 
 
 class _Finished:
-    """The best whole translation of each sentence so far, and which sentences are still being searched."""
+    """The whole translations of each sentence so far, and which sentences are still being searched."""
 
     def __init__(self, limits: Sequence[int], beam_size: int, length_penalty: float) -> None:
-        self.best_ids: list[list[int]] = [[] for _ in limits]
+        self.found: list[list[Hypothesis]] = [[] for _ in limits]
         self._best_scores = [-math.inf] * len(limits)
-        self._counts = [0] * len(limits)
         self._active = list(range(len(limits)))
         self._limits, self._beam_size, self._length_penalty = limits, beam_size, length_penalty
 
-    def collect(self, continuations: Tensor, scores: Tensor, ends: Tensor) -> None:
+    def collect(self, continuations: Tensor, scores: Tensor, ends: Tensor) -> Tensor:
         """A continuation within the beam is whole if it is the end token, or if it reaches the limit."""
         length = continuations.size(2)
         at_limit = torch.tensor([self._limits[sentence] == length for sentence in self._active], device=ends.device)
-        whole = ((ends | at_limit[:, None]) & (scores > -math.inf))[:, : self._beam_size].nonzero(as_tuple=True)
+        is_whole = (ends | at_limit[:, None]) & (scores > -math.inf)
+        is_whole[:, self._beam_size :] = False
+        whole = is_whole.nonzero(as_tuple=True)
         ids, normalised = continuations[whole], scores[whole] / length**self._length_penalty
         for place, score, its_ids in zip(whole[0].tolist(), normalised.tolist(), ids.tolist(), strict=True):
             sentence = self._active[place]
-            self._counts[sentence] += 1
-            if score > self._best_scores[sentence]:
-                self._best_scores[sentence], self.best_ids[sentence] = score, its_ids
+            self.found[sentence].append(Hypothesis(its_ids, score))
+            self._best_scores[sentence] = max(self._best_scores[sentence], score)
+        return is_whole
 
     def unsettled(self, leading_scores: Tensor, length: int) -> list[int]:
         """Places of the sentences that go on. One settles when a beam's worth have ended and none running leads."""
@@ -93,7 +112,7 @@ class _Finished:
             place
             for place, sentence in enumerate(self._active)
             if length < self._limits[sentence]
-            and (self._counts[sentence] < self._beam_size or leading[place] > self._best_scores[sentence])
+            and (len(self.found[sentence]) < self._beam_size or leading[place] > self._best_scores[sentence])
         ]
         # The last ones fill the gaps, so that the others stay where they are in the cache.
         staying, last_ones = set(places), reversed(places)

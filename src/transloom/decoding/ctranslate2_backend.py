@@ -1,6 +1,7 @@
 """Searching with CTranslate2, for a folder from `export --format ctranslate2`."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -10,6 +11,9 @@ from transloom.data.errors import InputError
 from transloom.data.extras import import_extra
 from transloom.data.tokenizer import CONTROL_TOKENS, NEVER_GENERATED
 from transloom.model import TransloomConfig
+
+from .backend import Batch
+from .beam_search import Hypothesis
 
 
 class CTranslate2Backend:
@@ -24,15 +28,38 @@ class CTranslate2Backend:
             folder, device.type, device_index=device.index or 0, intra_threads=torch.get_num_threads()
         )
 
-    def search(self, sources: Sequence[list[int]], beam_size: int, length_penalty: float) -> list[list[int]]:
+    def search(self, sources: Batch, beam_size: int, length_penalty: float) -> list[list[Hypothesis]]:
         limits = [self._config.max_translation_length(len(ids)) for ids in sources]
         results = self._engine.translate_batch(
-            [list(map(self._tokenizer.id_to_token, ids)) for ids in sources],
+            self._tokens(sources),
             beam_size=beam_size,
+            num_hypotheses=beam_size,
             length_penalty=length_penalty,
             max_input_length=0,
             max_decoding_length=max(limits),  # it takes one for the whole batch, so each is cut to its own below
             suppress_sequences=[[CONTROL_TOKENS[token_id]] for token_id in NEVER_GENERATED],
+            return_scores=True,
+            return_end_token=True,
         )
-        outputs = (result.hypotheses[0][:limit] for result, limit in zip(results, limits, strict=True))
-        return [list(map(self._tokenizer.token_to_id, tokens)) for tokens in outputs]
+        return [
+            [
+                Hypothesis(list(map(self._tokenizer.token_to_id, tokens[:limit])), score)
+                for tokens, score in zip(result.hypotheses, result.scores, strict=True)
+            ]
+            for result, limit in zip(results, limits, strict=True)
+        ]
+
+    def sample(
+        self, sources: Batch, seeds: Sequence[Sequence[int]], temperature: float, length_penalty: float
+    ) -> list[Hypothesis]:
+        raise InputError(
+            "CTranslate2 cannot take a seed for each sentence. To sample, give the run or its model folder."
+        )
+
+    def rate(self, sources: Batch, targets: Batch) -> list[float]:
+        without_ends = self._tokens([ids[:-1] for ids in targets])  # it adds them itself
+        results = self._engine.score_batch(self._tokens(sources), without_ends, max_input_length=0)
+        return [fmean(result.log_probs) for result in results]
+
+    def _tokens(self, batch: Batch) -> list[list[str]]:
+        return [list(map(self._tokenizer.id_to_token, ids)) for ids in batch]

@@ -1,6 +1,5 @@
 """From what a user types as MODEL to a model and its tokenizer."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -14,13 +13,11 @@ from safetensors import SafetensorError
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
-from transloom.data.languages import language_code
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from .backend import Backend, TorchBackend
 from .ctranslate2_backend import CTranslate2Backend
-
-log = logging.getLogger(__name__)
+from .other_models import OtherModel
 
 
 def find_model(name: str | os.PathLike[str]) -> str:
@@ -50,7 +47,9 @@ def load_model(name: str | os.PathLike[str]) -> tuple[TransloomForConditionalGen
         if "transloom" in stored_config:
             raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
         if (model_type := stored_config.get("model_type")) != TransloomConfig.model_type:
-            raise ValueError(f"its model_type is {model_type!r}, so it is not a Transloom model.")
+            raise ValueError(
+                f"its model_type is {model_type!r}, so it is not a Transloom model. Only evaluate takes it."
+            )
         loaded: Any = TransloomForConditionalGeneration.from_pretrained(location, output_loading_info=True)
         model, report = loaded
         if unmatched := report["missing_keys"] or report["unexpected_keys"]:
@@ -73,22 +72,22 @@ def load_backend(
     return TorchBackend(model.to(device)), tokenizer, model.config, model.generation_config
 
 
+def load_other_model(name: str | os.PathLike[str], device: torch.device) -> OtherModel | None:
+    """None if it is one of ours."""
+    with _loading(name) as (location, stored_config):
+        is_ours = "transloom" in stored_config or stored_config.get("model_type") == TransloomConfig.model_type
+        return None if is_ours else OtherModel(location, device)
+
+
 @contextmanager
 def _loading(name: str | os.PathLike[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yields where the model is, and its config.json."""
     location = find_model(name)
     try:
         yield location, PreTrainedConfig.get_config_dict(location)[0]
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         hint = "" if Path(location).exists() else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
         raise InputError(f"Cannot load the model {name}: {error}{hint}") from error
-
-
-def warn_of_other_languages(config: TransloomConfig, source_lang: str, target_lang: str) -> None:
-    own, asked = (config.source_lang, config.target_lang), (source_lang, target_lang)
-    codes = zip(map(language_code, own), map(language_code, asked), strict=True)
-    if any(one and other and one != other for one, other in codes):
-        log.warning("This model translates %s to %s, not %s to %s.", *own, *asked)
 
 
 def choose_device(device: str | None) -> torch.device:

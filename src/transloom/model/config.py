@@ -20,7 +20,10 @@ class TransloomConfig(PreTrainedConfig):
         bias: Whether linear layers and LayerNorm have biases.
         embedding_scale: Multiplies token embeddings before positions are added. None means sqrt(d_model).
         max_length_ratio: A translation may have this many tokens for each source token, and ten more.
+        usual_source_tokens: Nearly all training sources had at most this many.
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
+        token_sides: A letter for each token. In training it came on the source side (s), the target side (t),
+            both (b) or neither (-).
         format_version: Version of the model folder's layout.
     """
 
@@ -51,7 +54,9 @@ class TransloomConfig(PreTrainedConfig):
     source_lang: str | None = None
     target_lang: str | None = None
     max_length_ratio: float = 2.0
+    usual_source_tokens: int = 256
     bleu_tokenize: str | None = None
+    token_sides: str | None = None
 
     format_version: int = FORMAT_VERSION
     is_encoder_decoder: bool = True

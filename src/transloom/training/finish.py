@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from transloom.data.atomic import write_text
-from transloom.decoding.translator import translator_for
+from transloom.decoding.translator import translate_test_set, translator_for
 from transloom.evaluation.scores import corpus_scores
 from transloom.export.hub import write_hub_folder
 
@@ -24,7 +24,7 @@ def export_and_score(run: RunFolder, device: torch.device) -> tuple[dict[str, An
     (network, tokenizer), provenance = restore_network(checkpoint), provenance_of(checkpoint)
     sources, references = run.read_split("test")
     log.info("Translating the test split with the best weights, from step %d.", provenance.steps)
-    translations = translator_for(network.to(device), tokenizer).translate(sources)
+    translations = translate_test_set(translator_for(network.to(device), tokenizer), sources)
     write_text(run.test_translations, "".join(f"{line}\n" for line in translations))
     config = network.config
     provenance.scores["test"] = dict(

@@ -13,7 +13,7 @@ from transformers import PreTrainedTokenizerFast
 from transloom.data.batching import Batch
 from transloom.data.padding import group_by_length, pad, real_places
 from transloom.data.tokenizer import PAD_ID, encode
-from transloom.decoding.translator import translator_for
+from transloom.decoding.translator import translate_test_set, translator_for
 from transloom.evaluation.metric import TranslationMetric
 from transloom.model import TransloomForConditionalGeneration
 
@@ -88,7 +88,7 @@ class TranslationModule(LightningModule):
     def predict_step(self, batch: list[HeldOutPair], batch_index: int = 0) -> list[str]:
         # In full precision, as the exported model translates.
         with torch.autocast(self.device.type, enabled=False):
-            return translator_for(self.network, self.tokenizer).translate(pair.source for pair in batch)
+            return translate_test_set(translator_for(self.network, self.tokenizer), (pair.source for pair in batch))
 
     def on_validation_epoch_end(self) -> None:
         self._log_scores("validation")

@@ -44,7 +44,8 @@ def build_network(
     config: TransloomConfig, settings: ModelSettings, data: Prepared, base: TransloomForConditionalGeneration | None
 ) -> TransloomForConditionalGeneration:
     config.vocab_size = base.config.vocab_size if base else len(data.tokenizer)
-    config.max_length_ratio = data.max_length_ratio()
+    config.max_length_ratio, config.token_sides = data.max_length_ratio(), data.token_sides()
+    config.usual_source_tokens = data.usual_source_tokens()
     network = TransloomForConditionalGeneration(config)
     # The ids come from its own tokenizer, and checking them would wait for a GPU at every step.
     network.encoder.embedding.check_ids = network.decoder.embedding.check_ids = False

@@ -1,17 +1,20 @@
 """Setting up a module and its data to score a checkpoint, as `validate`, `test` and `predict` do."""
 
+import logging
 from dataclasses import fields
 from pathlib import Path
 
 from transloom.data.corpus import load_corpus, read_split
 from transloom.data.errors import InputError
+from transloom.data.languages import other_direction_warning
 from transloom.data.settings import CorpusSettings, DataSettings
-from transloom.decoding.loading import warn_of_other_languages
 
 from .checkpoint_file import read_checkpoint, restore_network
 from .datamodule import TranslationData
 from .module import TranslationModule
 from .run_folder import RunFolder
+
+log = logging.getLogger(__name__)
 
 
 def restore_for_scoring(
@@ -34,7 +37,9 @@ def restore_for_scoring(
     module.network, module.tokenizer = network, tokenizer
     data.settings.source_lang = data.settings.source_lang or network.config.source_lang or ""
     data.settings.target_lang = data.settings.target_lang or network.config.target_lang or ""
-    warn_of_other_languages(network.config, data.settings.source_lang, data.settings.target_lang)
+    directions = ([owner.source_lang or "", owner.target_lang or ""] for owner in (network.config, data.settings))
+    if warning := other_direction_warning(*directions):
+        log.warning("%s", warning)
     data.hold_out(split, _pairs(split, data.settings, trained_with, run), tokenizer)
 
 

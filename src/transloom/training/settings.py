@@ -6,9 +6,18 @@ from typing import Literal
 
 from transloom.data.errors import InputError
 from transloom.data.settings import require_positive
-from transloom.decoding.translator import check_search
+from transloom.decoding.limits import check_search
 
-ARCHITECTURE = ("d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "norm", "bias", "embedding_scale")
+ARCHITECTURE = (
+    "d_model",
+    "d_ff",
+    "num_heads",
+    "encoder_layers",
+    "decoder_layers",
+    "norm",
+    "bias",
+    "embedding_scale",
+)
 
 
 @dataclass(kw_only=True)

@@ -1,0 +1,15 @@
+"""`transloom explain`"""
+
+from argparse import Namespace
+
+from transloom.explain.trace import Trace
+
+from .console import output_to
+
+
+def run(arguments: Namespace) -> None:
+    trace = Trace.from_pretrained(arguments.model, arguments.text, target=arguments.target, lang=arguments.lang)
+    with output_to(arguments.output) as output:
+        output.write(trace.html())
+    if arguments.output != "-":
+        print(arguments.output)

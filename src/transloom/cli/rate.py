@@ -1,0 +1,49 @@
+"""`transloom rate`"""
+
+import logging
+from argparse import Namespace
+from collections.abc import Iterator
+
+from transloom.data.corpus import every_pair
+from transloom.data.locate import corpus_paths
+from transloom.data.progress import progress
+from transloom.decoding.limits import SentenceTooLongError, check_search
+from transloom.decoding.translator import Translator
+
+from .console import output_to
+from .pairs import check_pairs_output, pair_line, settings_for_model
+
+log = logging.getLogger(__name__)
+
+WINDOW_PAIRS = 2048
+
+
+def run(arguments: Namespace) -> None:
+    check_search(None, arguments.batch_size)
+    translator = Translator.from_pretrained(arguments.model, device=arguments.device)
+    settings = settings_for_model(arguments, translator.config)
+    check_pairs_output(arguments.output, corpus_paths(arguments.corpus, settings))
+    pairs, kept = every_pair(arguments.corpus, settings), 0
+    with output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:
+        for batch in pairs.iter(WINDOW_PAIRS):
+            texts = batch["source"], batch["target"]
+            for source, target, score in zip(*texts, _scores(translator, *texts, arguments.batch_size), strict=True):
+                if arguments.min_score is None or (score is not None and score >= arguments.min_score):
+                    output.write(pair_line(source, target, settings, score=score))
+                    kept += 1
+            bar.update(len(texts[0]))
+    log.info("Rated %s pairs, and wrote %s.", f"{len(pairs):,}", f"{kept:,}")
+
+
+def _scores(
+    translator: Translator, sources: list[str], targets: list[str], batch_size: int | None
+) -> Iterator[float | None]:
+    """A corpus to be filtered may hold anything. A pair that is too long to rate gets None, and stops nothing."""
+    try:
+        yield from translator.rate(sources, targets, batch_size=batch_size)
+    except SentenceTooLongError:
+        if len(sources) == 1:
+            yield None
+            return
+        for half in (slice(len(sources) // 2), slice(len(sources) // 2, None)):
+            yield from _scores(translator, sources[half], targets[half], batch_size)

@@ -1,0 +1,15 @@
+function tokensSection() {
+  const withIds = (tokens) => make("div.chips", tokens.map(({ text, id }) => chip(text, "", id)));
+  const mostMerged = trace.merges.reduce((best, [, steps], i) => (steps.length > trace.merges[best][1].length ? i : best), 0);
+  const merges = live({ word: mostMerged }, ({ word }, change) => [
+    tokenChoice(trace.merges.map(([text]) => text), word, (word) => change({ word })),
+    trace.merges[word][1].map(([pieces, place, number]) =>
+      make("div.merge", [
+        note(number ? "merge_number" : "characters", { number }),
+        make("div.chips", pieces.map((piece, index) => chip(piece, index === place ? ".on" : ""))),
+      ]),
+    ),
+  ]);
+  const unseen = trace.unseen.map(([text, tokens]) => [make("div", text), withIds(tokens)]);
+  return [card("pieces", withIds(trace.source)), make("div.columns", [card("merges", merges), card("unseen", unseen)])];
+}

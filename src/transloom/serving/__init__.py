@@ -1,0 +1,1 @@
+"""A model behind LibreTranslate's HTTP API."""

@@ -1,0 +1,83 @@
+"""The README, the docs and the notebooks, run as a reader would run them."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from support import COMMAND, ROOT, process, read_json, read_lines, transloom, write_lines
+
+from transloom.data.grammar import toy_corpus
+
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def commands(page):
+    """Each `transloom` command, and what is piped into it."""
+    for line in "".join(blocks(page, "bash")).splitlines():
+        if found := re.fullmatch(r'(?:echo "(.*)" \| )?transloom (.*)', line):
+            yield shlex.split(found[2], comments=True), found[1] or ""
+
+
+def test_the_readme_the_docs_and_the_notebooks(tmp_path, monkeypatch):
+    """One test, because they all share the quickstart's run."""
+    monkeypatch.chdir(tmp_path)
+    unit = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="zh"><seg>{}</seg></tuv></tu>'
+    write_lines(
+        tmp_path / "memory.tmx", ["<tmx>", *(unit.format(*pair) for pair in toy_corpus()["test"][:60]), "</tmx>"]
+    )
+    write_lines(tmp_path / "english.txt", ["I love you.", "He is smart."])
+    printed = "".join(transloom(*words, stdin=piped).out for words, piped in commands("README.md"))
+    assert "我爱你。" in printed and len(read_lines(tmp_path / "chinese.txt")) == 2
+    assert read_json(tmp_path / "runs" / "quickstart" / "metrics.json")["test"]["bleu"] > 90
+
+    code = "\n".join(block for page in PAGES for block in blocks(page, "python"))
+    assert process(sys.executable, "-X", "utf8", "-c", code).out.count("我爱你。") >= 4
+
+    notebooks = sorted(ROOT.glob("notebooks/*.ipynb"))
+    assert len(notebooks) == 3
+    for path in notebooks:
+        done = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute()
+    assert done.cells[-1].outputs[0].data["text/html"].startswith("<iframe")
+
+
+def test_the_chinese_readme_has_the_same_commands_and_figures():
+    assert list(commands("README.zh-CN.md")) == list(commands("README.md"))
+    english, chinese = ((ROOT / name).read_text("utf-8") for name in ("README.md", "README.zh-CN.md"))
+    assert set(re.findall(r"\d+\.\d+", english)) == set(re.findall(r"\d+\.\d+", chinese))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_a_variant_made_as_the_docs_say_trains_exports_and_translates(tmp_path):
+    for folder in ("src", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for block in blocks("docs/extending.md", "diff"):
+        header, *lines = block.splitlines(keepends=True)
+        path = tmp_path / header.removeprefix("--- ").strip()
+        old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
+        assert path.read_text("utf-8").count(old) == 1
+        path.write_text(path.read_text("utf-8").replace(old, new), encoding="utf-8")
+
+    options = {"cwd": tmp_path, "env": {"PYTHONPATH": os.fspath(tmp_path / "src")}}
+    for words, piped in commands("docs/extending.md"):
+        shorter = ["--trainer.max_steps", 5, "--model.beam_size", 1, "--wandb", "disabled"] * (words[0] == "fit")
+        result = process(*COMMAND, *words, *shorter, stdin=piped.encode(), **options)
+    assert result.out.count("\n") == 1
+    assert read_json(tmp_path / "gelu-model" / "config.json")["activation"] == "gelu"
+    assert "nn.GELU()" in (tmp_path / "gelu-model" / "layers.py").read_text("utf-8")
+    assert (
+        "cannot express" in process(*COMMAND, "export", "runs/gelu", "s", "--format", "stock", expect=2, **options).err
+    )
