@@ -17,6 +17,7 @@ CHECKPOINT_STEPS = 25
 
 def run(arguments: Namespace, scratch: Path) -> None:
     fit = [*TRANSLOOM, "fit", "--config", "multi30k", "--data.corpus", arguments.corpus]
+    fit += ["--trainer.max_epochs", str(arguments.epochs)]
     calm, killed = Path(arguments.run_dir or scratch / "calm"), scratch / "killed"
     run_process(*fit, "--run_dir", calm)
     fit += ["--run_dir", str(killed), "--checkpoint_every_n_steps", str(CHECKPOINT_STEPS)]

@@ -30,6 +30,7 @@ def main() -> None:
         if module in (translating, serving, paragraphs):
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
         if module is kills:
+            command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

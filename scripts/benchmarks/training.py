@@ -29,7 +29,7 @@ from measuring import (
 )  # fmt: skip
 
 # Steps in a window, and windows. The first window is not timed.
-WINDOWS = {"recipe": (10, 5), "base": (2, 3)}
+WINDOWS = {"recipe": (10, 5), "base": (1, 4)}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:

@@ -25,8 +25,8 @@ from measuring import (
 
 from transloom.evaluation.scores import corpus_scores
 
-SENTENCES = {"recipe": 1000, "base": 100}
-BATCH_SIZES = {"recipe": (32, 64, 128, 256), "base": (16, 32, 100)}
+SENTENCES = {"recipe": 1000, "base": 64}
+BATCH_SIZES = {"recipe": (32, 64, 128, 256), "base": (32, 64)}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:

@@ -23,7 +23,6 @@ class Batch(TypedDict):
 def plan_epoch(data: Prepared, batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
     """The rows of each update. Only ties are shuffled before the cut, so every epoch has as many updates."""
     random = np.random.default_rng([seed, epoch])
-    # Grouping by the shorter side too would save padding. But it makes each batch too much alike, and costs BLEU.
     lengths = np.maximum(data.source_lengths, data.target_lengths)
     updates = group_by_length(lengths, batch_tokens, order=random.permutation(len(lengths)))
     return [updates[index] for index in random.permutation(len(updates))]
