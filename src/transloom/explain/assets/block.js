@@ -19,8 +19,8 @@ function blockSection() {
 }
 
 function stage(key, shape, name, picture, kind = "") {
-  const title = make("h3", [say(key), make("span.shape", `(${shape.join(" × ")})`)]);
-  return make(`div.stage.${key}${kind}`, [make("div", [title, name && make("code", name), note(`${key}_note`)]), picture]);
+  const title = make("h3", [say(key), make("span.shape", `(${shape.join(" × ")})`), name && make("code", name)]);
+  return make(`div.stage.${key}${kind}`, [make("div", [title, note(`${key}_note`)]), picture]);
 }
 
 /** The stages of a sublayer, within its residual connection and its norm. */
@@ -42,22 +42,22 @@ function attentionStages(kind, values, head, token) {
     const masked = kind === "decoder" && key > token, dim = masked ? ".dim" : "", weight = values.weights[head][token][key];
     return [
       make(`div.label${dim}`, chip(text, sideOf(keys))),
-      strip(values.keys[head][key], undefined, `.optional${dim}`),
+      strip(values.keys[head][key], undefined, dim),
       make(`div.figure.score${dim}`, values.scores[head][token][key].toFixed(2)),
       make("div.figure", masked ? "−∞" : "✓"),
       bar(weight),
       make("div.figure.weight", weight.toFixed(3)),
-      strip(values.values[head][key], undefined, `.optional${dim}`),
+      strip(values.values[head][key], undefined, dim),
     ];
   });
-  const table = grid("auto 1fr auto auto 1.2fr auto 1fr", [
-    make("div"), make("div.head.optional", say("key_column")), make("div.head", say("score_column")),
+  const table = grid("max-content 1fr auto auto 1.2fr auto 1fr", [
+    make("div"), make("div.head", say("key_column")), make("div.head", say("score_column")),
     make("div.head", say("mask_column")), make("div.head", say("weight_column")), make("div"),
-    make("div.head.optional", say("value_column")), rows,
+    make("div.head", say("value_column")), rows,
   ], ".keys");
   return card(`${kind}_attention`, withinResidual(values, token, [
     stage("query", [count, headWidth], name, vector(values.queries[head][token])),
-    stage("compare", [count, trace[keys].length], "attend", table, ".wide"),
+    stage("compare", [count, trace[keys].length], "attend", make("div.scroll", table), ".wide"),
     stage("mixed", [count, headWidth], "attend", vector(values.mixed[head][token])),
     stage("joined", [count, config.d_model], name, vector(values.update[token])),
   ]));

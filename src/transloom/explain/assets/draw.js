@@ -85,4 +85,4 @@ const strip = (values, limit, kind = "") => heatmap([values], { limit, kind: `.s
 const vector = (values, decimals = 2) =>
   make("div", [strip(values), make("div.numbers", `${values.map((value) => value.toFixed(decimals)).join(", ")}, …`)]);
 const legend = () =>
-  make("div.legend", [say("negative"), heatmap([range(41).map((step) => step / 20 - 1)]), say("positive"), " · ", say("legend")]);
+  make("div.legend", [say("negative"), heatmap([range(41).map((step) => step / 20 - 1)]), make("span", say("positive")), make("span", say("legend"))]);

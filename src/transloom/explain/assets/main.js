@@ -7,8 +7,10 @@ const TOUR = [
   ["attentions", attentionsSection, "SelfAttention, CrossAttention"],
   ["generation", generationSection, "Decoder, beam_search"],
 ];
-config.source_lang ??= say("source");
-config.target_lang ??= say("target");
+for (const side of ["source", "target"]) {
+  const label = config[`${side}_lang`] ?? say(side), names = new Intl.DisplayNames(document.documentElement.lang, { type: "language" });
+  config[`${side}_lang`] = /^[a-z]{2,3}$/i.test(label) ? names.of(label) : label;
+}
 
 const sections = TOUR.map(([key, draw, name], index) =>
   make("section", [

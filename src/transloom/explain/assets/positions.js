@@ -1,7 +1,7 @@
 function positionsSection() {
   const { table, similarity, embedded, sum } = trace.positions;
   const limit = Math.max(...sum.flat().map(Math.abs)) * 0.7;
-  const sums = grid("auto 1fr auto 1fr auto 1fr", [
+  const sums = grid("max-content 1fr auto 1fr auto 1fr", [
     ["", say("scaled_embedding"), "", say("sinusoids"), "", say("encoder_input")].map((text) => make("div.head", text)),
     trace.source.map(({ text }, position) => [
       make("div.label", `${visible(text)}  ${position}`),

@@ -38,8 +38,8 @@ table: × the table, {vocab_size} rows of {d_model}
 row: = row {id}
 neighbours: Nearest neighbours
 neighbours_note: >-
-  The cosine of two rows is 1 when they point the same way. Nobody gave the model a dictionary: rows end up close
-  because their tokens are used alike.
+  The cosine of two rows is 1 when they point the same way. Rows end up close because their tokens are used alike.
+  Across two languages they need not: the layers above can do the translating.
 among_source: Among the tokens of {source_lang}
 among_target: Among the tokens of {target_lang}
 among_any: Among all tokens
@@ -70,7 +70,7 @@ encoder_attention_note: Every source token may look at every other.
 decoder_attention: Masked decoder
 decoder_attention_note: A target token may look only at itself and those before it. The later ones are not written yet.
 cross_attention: Cross
-cross_attention_note: The target looks at the source. Queries come from the decoder, keys and values from the encoder.
+cross_attention_note: The target looks at the source. Queries come from the decoder, keys and values from the encoder. Each token is choosing the one after it, so it looks ahead.
 input: Input
 input_note: The token's vector, as the step before left it.
 norm: Norm

@@ -26,9 +26,9 @@ one_hot: 独热向量：{vocab_size} 个数，只有第 {id} 位是 1，其余�
 table: × 嵌入表，{vocab_size} 行，每行 {d_model} 个数
 row: = 第 {id} 行
 neighbours: 最近的邻居
-neighbours_note: 两行方向相同时，余弦为 1。没有人给过模型词典：用法相近的词元，它们的行会自己靠拢。
-among_source: 在 {source_lang} 的词元中
-among_target: 在 {target_lang} 的词元中
+neighbours_note: 两行方向相同时，余弦为 1。用法相近的词元，它们的行会自己靠拢。两种语言之间则未必如此，因为翻译可以交给上面的各层。
+among_source: 在{source_lang}的词元中
+among_target: 在{target_lang}的词元中
 among_any: 在全部词元中
 
 positions: 位置
@@ -53,7 +53,7 @@ encoder_attention_note: 源句的每个词元都可以看到其他所有词元�
 decoder_attention: 带掩码的解码器
 decoder_attention_note: 译文的词元只能看到自己和前面的词元，因为后面的还没有写出来。
 cross_attention: 交叉
-cross_attention_note: 译文看源句。查询来自解码器，键和值来自编码器。
+cross_attention_note: 译文看源句。查询来自解码器，键和值来自编码器。每个词元的任务是选出它的下一个，所以它看的是接下来要译的内容。
 input: 输入
 input_note: 上一步交过来的词元向量。
 norm: 归一化
