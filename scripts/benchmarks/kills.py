@@ -23,7 +23,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
     fit += ["--run_dir", str(killed), "--checkpoint_every_n_steps", str(CHECKPOINT_STEPS)]
 
     # Each signal waits for a step of the run, and then for up to two seconds. The first comes during start-up,
-    # and the last two during the final validations and the export.
+    # and the last two near the end.
     rng, last_step, rows = random.Random(0), _steps(calm)[-1], []
     for step in [0, *sorted(rng.sample(range(last_step - 50), KILLS - 3)), last_step, last_step]:
         number, delay = rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]), 2 * rng.random()

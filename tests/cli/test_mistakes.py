@@ -43,3 +43,17 @@ def test_a_language_that_is_not_the_one_named_gets_a_warning(tmp_path):
     assert "the target reads as fr, not de" in corpus_report(path)["warnings"][0]
     assert not corpus_report(path, languages=("en", "fr"))["warnings"]
     assert "Chinese is zh" in corpus_report(path, languages=("en", "cn"))["warnings"][0]
+
+
+def test_score_warns_of_a_wrong_language_and_of_the_same_file_twice(tmp_path):
+    path = write_lines(tmp_path / "text", ["我爱你。"])
+    warnings = transloom("score", *["--hypothesis", path] * 2, "--reference", path, "--lang", "en").err
+    assert "Check --lang" in warnings and "mean nothing" in warnings
+
+
+def test_rate_leaves_held_out_pairs_out_of_a_new_corpus(trained, tiny_corpus):
+    assert transloom("rate", trained.run, tiny_corpus).out.count("\n") == 240
+
+
+def test_a_models_files_are_all_as_readable_as_each_other(trained):
+    assert len({path.stat().st_mode for path in trained.model.iterdir()}) == 1

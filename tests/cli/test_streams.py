@@ -50,7 +50,11 @@ def test_sampling_repeats_with_its_seed(trained):
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(["--seed", 1], "need --sample"), (["--sample", "--temperature", 0], "above 0"), (["--n_best", 0], "n_best must")],
+    [
+        (["--seed", 1], "need --sample"),
+        (["--sample", "--temperature", 0], "1e-6 or more"),
+        (["--n_best", 0], "n_best must"),
+    ],
 )
 def test_a_wrong_flag_is_named(flags, cause, trained):
     assert cause in refusal("translate", trained.model, *flags, stdin="a")

@@ -37,26 +37,41 @@ def test_a_paragraph_is_its_sentences_joined_and_keeps_its_indent(translator, pa
 
 
 @pytest.mark.parametrize(
-    ("lang", "expected"),
-    [("English", ["Dr. Smith paid 3.50 dollars.", "Why?"]), ("zh-CN", ["他说：“我来了。你呢？”", "我没回答。"])],
+    ("lang", "text", "expected"),
+    [
+        ("English", "Dr. Smith paid 3.50 dollars. Why?", "Dr. Smith paid 3.50 dollars.|Why?"),
+        ("zh-CN", "他说：“你好。”我没回答。", "他说：“你好。”|我没回答。"),
+        ("en", '"Go!" he said.', '"Go!" he said.'),
+        ("en", '"He runs. She doesn\'t. We eat."', '["]He runs.|She doesn\'t.|We eat.["]'),
+        ("zh", "“我来了。你呢？”", "[“]我来了。|你呢？[”]"),
+        ("en", "- 1. Open it\nClose it", "[- 1. ]Open it|Close it"),
+    ],
 )
-def test_abbreviations_and_quotes_end_no_sentence(lang, expected):
-    assert segments.sentences((" " if lang == "English" else "").join(expected), lang) == expected
+def test_where_sentences_end_and_what_is_copied(lang, text, expected):
+    found = segments.sentences(text, lang)
+    assert "|".join(f"[{part.before}]{part.text}[{part.after}]" for part in found).replace("[]", "") == expected
+
+
+def test_what_has_no_letters_is_copied(translator):
+    [love] = translator.translate(["I love you."])
+    assert translator.translate(["---", " 42", "2. I love you."]) == ["---", " 42", f"2. {love}"]
+    assert translator.sample(["* * *"])[0].text == "* * *"
 
 
 def test_splitting_loses_no_text():
     rng = random.Random(0)
     pieces = ["word", "Mr.", ".", "?", " ", " ", ",", '"', "(", "。", "你好", "“", "”", "😀", "\n", "\u2028", "1.", "é"]
-    for _ in range(300):
+    for _ in range(3000):
         line = "".join(rng.choices(pieces, k=rng.randint(1, 40)))
         sentences = segments.sentences(line, rng.choice(["en", "zh", "de"]))
-        parts = [part.text for text in sentences for part in segments.clauses(text, lambda text: len(text) < 12)]
-        assert "".join("".join(parts).split()) == "".join(line.split())
-        assert all(0 < len(part) < 12 for part in parts)
+        parts = [part for sentence in sentences for part in segments.clauses(sentence, lambda text: len(text) < 12)]
+        assert "".join("".join(part.before + part.text + part.after for part in parts).split()) == "".join(line.split())
+        assert all(len(part.text) < 12 for part in parts)
 
 
 def test_a_long_sentence_is_cut_between_clauses_and_joined_as_one():
-    parts = segments.clauses("When it rains, we stay in; when it is dry, we go out.", lambda text: len(text) < 30)
+    sentence = segments.Segment("When it rains, we stay in; when it is dry, we go out.")
+    parts = segments.clauses(sentence, lambda text: len(text) < 30)
     assert [part.text for part in parts] == ["When it rains, we stay in;", "when it is dry, we go out."]
     assert segments.join(parts, ["Eins.", "zwei."], "de") == "Eins, zwei."
     assert segments.join(parts, ["一。", "二。"], "zh") == "一，二。"

@@ -29,7 +29,7 @@ def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path):
 
     bleu = process(*command, systems[0], "--confidence").json()[0]
     printed = transloom("score", *flags[:2], "--reference", reference, "--lang", "en").out
-    assert f"(95%: {bleu['confidence_mean']:.2f} ± {bleu['confidence_var']:.2f})" in printed
+    assert f"(95% of resamples: {bleu['confidence_mean']:.2f} ± {bleu['confidence_var']:.2f})" in printed
 
 
 def test_evaluate_breaks_its_score_down(trained, tmp_path):

@@ -70,3 +70,9 @@ def test_files_of_unequal_length_are_refused_with_both_counts(tmp_path):
 def test_the_metric_refuses_uneven_references():
     with pytest.raises(ValueError, match="same number of references"):
         TranslationMetric().compute(predictions=["a", "b"], references=[["a", "c"], ["b"]], lang="de")
+
+
+def test_a_lone_reference_may_stand_beside_a_list_of_one():
+    texts = ["the cat sat on the mat", "a dog is in the park"]
+    scores = TranslationMetric().compute(predictions=texts, references=[texts[0], [texts[1]]], lang="en")
+    assert scores["bleu"] == pytest.approx(100)

@@ -59,7 +59,7 @@ def print_scores(scores: Mapping[str, Any], prefix: str = "") -> None:
     for key, name in [("bleu", "BLEU"), ("chrf", "chrF")]:
         words = [f"{prefix}{name} {scores[key]:.2f}"]
         if f"{key}_ci" in scores:
-            words.append(f"(95%: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
+            words.append(f"(95% of resamples: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
         if f"{key}_p_value" in scores:
             words.append(f"p = {scores[f'{key}_p_value']:.4f}")
         print(*words, scores[f"{key}_signature"], sep="  ")

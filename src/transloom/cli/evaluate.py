@@ -36,6 +36,8 @@ def run(arguments: Namespace) -> None:
     )
     settings, its_run = settings_for_model(arguments, model.config), _run_of(Path(arguments.model).expanduser())
     inputs = [*arguments.reference, *(corpus_paths(arguments.corpus, settings) if arguments.corpus else [])]
+    if arguments.output and arguments.worst and Path(arguments.output).resolve() == Path(arguments.worst).resolve():
+        raise InputError("--output and --worst must be different files.")
     for output in (arguments.output, arguments.worst):
         refuse_to_replace(output, inputs)
     if arguments.corpus:

@@ -19,6 +19,8 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{out} already exists. Give a new or empty folder.")
     if arguments.int8 and arguments.format != "ctranslate2":
         raise InputError("--int8 needs --format ctranslate2.")
+    if arguments.private and not arguments.push_to_hub:
+        raise InputError("--private needs --push_to_hub.")
     its_run = RunFolder(source if source.is_dir() else source.resolve().parent.parent)
     path = its_run.best_checkpoint() if source.is_dir() else source
     checkpoint = read_checkpoint(path)

@@ -63,7 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_encoding(translate)
     _add_search(translate)
 
-    rate = command("rate", "score each pair of a corpus by how likely a model finds it")
+    rate = command("rate", "score each training pair of a corpus by how likely a model finds it")
     rate.add_argument("model", metavar="MODEL", help=_MODEL)
     rate.add_argument("corpus", metavar="CORPUS", nargs="+", help=_CORPUS)
     rate.add_argument("--output", metavar="FILE.jsonl", help="default: standard output")

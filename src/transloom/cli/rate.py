@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 from collections.abc import Iterator
 
-from transloom.data.corpus import every_pair
+from transloom.data.corpus import training_pairs
 from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
 from transloom.decoding.limits import SentenceTooLongError, check_search
@@ -23,16 +23,17 @@ def run(arguments: Namespace) -> None:
     translator = Translator.from_pretrained(arguments.model, device=arguments.device)
     settings = settings_for_model(arguments, translator.config)
     check_pairs_output(arguments.output, corpus_paths(arguments.corpus, settings))
-    pairs, kept = every_pair(arguments.corpus, settings), 0
+    pairs, kept, too_long = training_pairs(arguments.corpus, settings), 0, 0
     with output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:
         for batch in pairs.iter(WINDOW_PAIRS):
             texts = batch["source"], batch["target"]
             for source, target, score in zip(*texts, _scores(translator, *texts, arguments.batch_size), strict=True):
+                too_long += score is None
                 if arguments.min_score is None or (score is not None and score >= arguments.min_score):
                     output.write(pair_line(source, target, settings, score=score))
                     kept += 1
             bar.update(len(texts[0]))
-    log.info("Rated %s pairs, and wrote %s.", f"{len(pairs):,}", f"{kept:,}")
+    log.info("Training pairs: %d. Too long to rate: %d. Written: %d.", len(pairs), too_long, kept)
 
 
 def _scores(

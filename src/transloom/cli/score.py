@@ -4,6 +4,7 @@ import logging
 from argparse import Namespace
 
 from transloom.data.languages import language_code
+from transloom.data.scripts import is_in_script
 from transloom.evaluation.significance import scores_with_confidence
 
 from .console import print_json, print_scores
@@ -20,6 +21,10 @@ def run(arguments: Namespace) -> None:
     )
     if not language_code(arguments.lang) and not arguments.tokenize:
         log.warning("%r is not a known language, so BLEU splits words at spaces. Chinese is zh.", arguments.lang)
+    if 2 * sum(is_in_script(line, arguments.lang) for line in references[0]) < len(first):
+        log.warning("Most of %s is not in the script of %r. Check --lang.", arguments.reference[0], arguments.lang)
+    for name in (name for name, lines in zip(names[1:], others, strict=True) if lines == first):
+        log.warning("%s is the same as %s, so its p-values mean nothing.", name, names[0])
     systems = scores_with_confidence([first, *others], references, arguments.lang, arguments.tokenize)
     if arguments.json:
         named = [{"hypothesis": name, **scores} for name, scores in zip(names, systems, strict=True)]

@@ -21,6 +21,10 @@ def written_atomically(path: Path) -> Iterator[Path]:
         for file in draft.iterdir() if draft.is_dir() else [draft]:
             with file.open("r+b") as stream:
                 os.fsync(stream.fileno())
+            if file != draft:  # safetensors makes its file private, and then other users cannot load the model
+                file.chmod(draft.stat().st_mode & 0o666)
+        if draft.is_file() and path.is_file():
+            shutil.copymode(path, draft)
         if draft.is_dir() and path.is_dir():
             path.rename(folder / f"{path.name}.old")  # a rename cannot replace a folder
         draft.replace(path)

@@ -132,11 +132,9 @@ def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[s
     return _uncleaned(*_locate_split(corpus, name, settings), settings).texts()
 
 
-def every_pair(corpus: Names, settings: ReadSettings) -> datasets.Dataset:
-    located = locate(corpus, settings)
-    return _uncleaned(
-        [part for parts in located.splits.values() for part in parts], located.warnings, settings
-    ).dataset()
+def training_pairs(corpus: Names, settings: ReadSettings) -> datasets.Dataset:
+    """None of them dropped by a rule."""
+    return _uncleaned(*_locate_split(corpus, "train", settings), settings).dataset()
 
 
 def _uncleaned(parts: list[Part], warnings: list[str], settings: ReadSettings) -> Split:

@@ -94,6 +94,6 @@ def choose_device(device: str | None) -> torch.device:
     if device is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        return torch.empty(0, device=device).device
+        return torch.zeros(1, device=device).add(1).cpu().to(device).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Cannot use the device {device!r}: {str(error).splitlines()[0]}") from error
+        raise InputError(f"Cannot use the device {device!r}: {str(error).partition('. ')[0]}") from error

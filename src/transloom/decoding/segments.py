@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 import sentencex
@@ -18,9 +19,16 @@ _CUTS = [
 MIN_SHARE = 0.15
 
 
+_LIST_MARK = regex.compile(r"^(?:(?:[-*+•·>]|#+|\(?\d{1,2}[.)])\s+)+")
+_QUOTE = regex.compile(r"""["'\p{Pi}\p{Pf}\p{Ps}\p{Pe}]""")
+_INNER_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
+
+
 @dataclass
 class Segment:
     text: str
+    before: str = ""  # a list mark or an opening quote, which is copied
+    after: str = ""
     goes_on: bool = False  # its sentence does, in the next segment
 
 
@@ -28,14 +36,52 @@ def indentation(line: str) -> str:
     return regex.match(r"[\t\p{Zs}]*", line.lstrip("\ufeff"))[0]
 
 
-def sentences(line: str, lang: str | None) -> list[str]:
-    found = (sentence.strip() for sentence in sentencex.segment(language_code(lang) or "en", line))
-    return [sentence for sentence in found if sentence]
+def sentences(text: str, lang: str | None) -> list[Segment]:
+    found, code = [], language_code(lang) or "en"
+    for line in filter(None, map(str.strip, text.splitlines())):
+        rest = _LIST_MARK.sub("", line)
+        own = [inner for outer in _split(rest, code) for inner in _within_quotes(outer, code)]
+        own[0].before = line.removesuffix(rest) + own[0].before
+        found += own
+    return found
 
 
-def clauses(sentence: str, fits: Callable[[str], bool]) -> list[Segment]:
-    *first, last = _halved(sentence, fits)
-    return [*(Segment(text, goes_on=True) for text in first), Segment(last)]
+def _split(text: str, code: str) -> list[str]:
+    return [sentence for sentence in map(str.strip, sentencex.segment(code, text)) if sentence] or [text]
+
+
+def _within_quotes(text: str, code: str) -> list[Segment]:
+    """sentencex keeps a quotation or a bracket whole. Given several sentences, a model would drop most of them."""
+    if not (_INNER_END.search(text) and _QUOTE.search(text)):
+        return [Segment(text)]
+    # Where each character stands that is left once the quotes are hidden.
+    places = [place for place, character in enumerate(text) if not (character.isspace() or _QUOTE.match(character))]
+    cuts, seen = [0], 0
+    for sentence in _split(_QUOTE.sub("", text), code)[:-1]:
+        seen += len("".join(sentence.split()))
+        if text[places[seen]].islower():  # as in: "Go!" he said.
+            continue
+        gap = text[places[seen - 1] + 1 : places[seen]]
+        cuts.append(places[seen - 1] + 1 + len(regex.match(r"[^\s\p{Ps}“‘]*", gap)[0]))  # after any closing quote
+    if len(cuts) == 1:
+        return [Segment(text)]
+    return [_without_lone_quotes(text[start:end].strip()) for start, end in pairwise([*cuts, len(text)])]
+
+
+def _without_lone_quotes(text: str) -> Segment:
+    """The other half of such a quote is in another segment."""
+    if len(_QUOTE.findall(regex.sub(r"(?<=\p{L})['’](?=\p{L})", "", text))) == 1:
+        if _QUOTE.match(text):
+            return Segment(text[1:].strip(), before=text[0])
+        if _QUOTE.match(text[-1]):
+            return Segment(text[:-1].strip(), after=text[-1])
+    return Segment(text)
+
+
+def clauses(sentence: Segment, fits: Callable[[str], bool]) -> list[Segment]:
+    parts = [Segment(text, goes_on=True) for text in _halved(sentence.text, fits)]
+    parts[0].before, parts[-1].after, parts[-1].goes_on = sentence.before, sentence.after, False
+    return parts
 
 
 def _halved(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
@@ -59,4 +105,4 @@ def join(segments: list[Segment], translations: list[str], lang: str | None) -> 
 def _as_part_of_its_sentence(segment: Segment, translation: str) -> str:
     """A model ends whatever it is given with a full stop."""
     comma = {".": ",", "。": "，"}.get(translation[-1:])
-    return translation[:-1] + comma if segment.goes_on and comma else translation
+    return segment.before + (translation[:-1] + comma if segment.goes_on and comma else translation) + segment.after

@@ -38,7 +38,7 @@ _Result = TypeVar("_Result")
 class _Piece:
     line: int
     segment: segments.Segment
-    ids: list[int]
+    ids: list[int]  # empty if the piece is copied, because it has no letters
     found: list[Hypothesis] = field(default_factory=list)
 
 
@@ -84,11 +84,13 @@ class Translator:
         beams, lines = max(beam_size or self._beam_size, n_best), checked_texts(texts)
         pieces = self._cut(lines, split)
 
-        def search(rows: np.ndarray) -> list[list[Hypothesis]]:
-            return self._backend.search([pieces[row].ids for row in rows], beams, self._length_penalty)
+        worded = [piece for piece in pieces if piece.ids]
 
-        results = _in_batches(search, [len(piece.ids) for piece in pieces], MAX_BATCH_TOKENS // beams, batch_size)
-        for piece, found in zip(pieces, results, strict=True):
+        def search(rows: np.ndarray) -> list[list[Hypothesis]]:
+            return self._backend.search([worded[row].ids for row in rows], beams, self._length_penalty)
+
+        results = _in_batches(search, [len(piece.ids) for piece in worded], MAX_BATCH_TOKENS // beams, batch_size)
+        for piece, found in zip(worded, results, strict=True):
             piece.found = found if n_best > 1 else found[:1]
         return self._join(lines, pieces, n_best)
 
@@ -99,21 +101,22 @@ class Translator:
         """Draws each token at random. The draws follow the seed and the text's place, counted from `first_line`."""
         check_search(None, batch_size)
         if seed < 0 or not 1e-6 <= temperature < math.inf:
-            raise InputError(f"The seed must be 0 or more and the temperature above 0, not {seed} and {temperature}.")
+            raise InputError("The seed must be 0 or more, and the temperature finite and 1e-6 or more.")
         lines = checked_texts(texts)
         pieces = self._cut(lines, split)
+        worded = [piece for piece in pieces if piece.ids]
         first_pieces: dict[int, int] = {}
         seeds = [
             [seed, first_line + piece.line, row - first_pieces.setdefault(piece.line, row)]
-            for row, piece in enumerate(pieces)
+            for row, piece in enumerate(worded)
         ]
 
         def sample(rows: np.ndarray) -> list[Hypothesis]:
-            sources, their_seeds = [pieces[row].ids for row in rows], [seeds[row] for row in rows]
+            sources, their_seeds = [worded[row].ids for row in rows], [seeds[row] for row in rows]
             return self._backend.sample(sources, their_seeds, temperature, self._length_penalty)
 
-        results = _in_batches(sample, [len(piece.ids) for piece in pieces], MAX_BATCH_TOKENS, batch_size)
-        for piece, drawn in zip(pieces, results, strict=True):
+        results = _in_batches(sample, [len(piece.ids) for piece in worded], MAX_BATCH_TOKENS, batch_size)
+        for piece, drawn in zip(worded, results, strict=True):
             piece.found = [drawn]
         return self._join(lines, pieces, 1)
 
@@ -134,8 +137,8 @@ class Translator:
     def _cut(self, lines: list[str], split: bool | None) -> list[_Piece]:
         """Blank lines get no piece."""
         if not (are_two_languages(self.config.source_lang, self.config.target_lang) if split is None else split):
-            encoded = enumerate(encode_within_limit(self._tokenizer, lines))
-            return [_Piece(line, segments.Segment(lines[line]), ids) for line, ids in encoded if len(ids) > 1]
+            whole = enumerate(encode_within_limit(self._tokenizer, lines))
+            return [_Piece(line, segments.Segment(lines[line]), ids) for line, ids in whole if len(ids) > 1]
 
         def fits(text: str) -> bool:
             most = len(text.encode()) + 1  # if every byte were a token
@@ -147,9 +150,12 @@ class Translator:
             for sentence in segments.sentences(trim(text), self.config.source_lang)
         ]
         pieces = []
-        for (line, sentence), ids in zip(found, encode(self._tokenizer, [text for _, text in found]), strict=True):
-            if len(ids) <= self._longest:
-                pieces.append(_Piece(line, segments.Segment(sentence), ids))
+        encoded = encode(self._tokenizer, [sentence.text for _, sentence in found])
+        for (line, sentence), ids in zip(found, encoded, strict=True):
+            if not any(map(str.isalpha, sentence.text)):  # a model would invent words for it
+                pieces.append(_Piece(line, sentence, []))
+            elif len(ids) <= self._longest:
+                pieces.append(_Piece(line, sentence, ids))
             else:
                 parts = segments.clauses(sentence, fits)
                 pieces += [_Piece(line, part, encode_within_limit(self._tokenizer, [part.text])[0]) for part in parts]
@@ -169,13 +175,13 @@ class Translator:
                 Candidate(indent + segments.join(parts, texts, self.config.target_lang), score)
                 for texts, score in best_combinations([self._candidates(piece) for piece in own], n_best)
             ]
-            warnings = dict.fromkeys(warning for piece in own for warning in self._warnings(piece))
+            warnings = dict.fromkeys(warning for piece in own if piece.ids for warning in self._warnings(piece))
             translations.append(Translation(candidates, list(warnings)))
         return translations
 
     def _candidates(self, piece: _Piece) -> list[Candidate]:
         """Different tokens can spell the same text."""
-        scores: dict[str, float] = {}
+        scores = {} if piece.ids else {piece.segment.text: 0.0}
         for ids, score in piece.found:
             scores.setdefault(decode_line(self._tokenizer, ids), score)
         return [Candidate(text, score) for text, score in scores.items()]

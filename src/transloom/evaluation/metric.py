@@ -28,16 +28,22 @@ class TranslationMetric(evaluate.Metric):
             description="Corpus BLEU and chrF from sacrebleu, with their signatures.",
             citation="Post (2018), A Call for Clarity in Reporting BLEU Scores",
             inputs_description=_INPUTS,
-            features=[
-                datasets.Features(predictions=text, references=datasets.List(text)),
-                datasets.Features(predictions=text, references=text),
-            ],
+            features=datasets.Features(predictions=text, references=datasets.List(text)),
         )
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
+        """Adds one translation."""
+        self.add_batch(predictions=[prediction], references=[reference], **kwargs)
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
+        """Adds several translations."""
+        # Left to itself, `evaluate` would take a lone reference for a list of its characters.
+        rows = [[row] if isinstance(row, str) else row for row in references]
+        super().add_batch(predictions=predictions, references=rows, **kwargs)
 
     def _compute(
         self, predictions: list[str], references: list[Any], lang: str, tokenize: str | None = None
     ) -> dict[str, Any]:
-        rows = [[row] if isinstance(row, str) else row for row in references]
-        if len(counts := {len(row) for row in rows}) > 1:
+        if len(counts := {len(row) for row in references}) > 1:
             raise InputError(f"Every translation needs the same number of references, but they have {sorted(counts)}.")
-        return dict(corpus_scores(list(predictions), list(zip(*rows, strict=True)), lang, tokenize))
+        return dict(corpus_scores(list(predictions), list(zip(*references, strict=True)), lang, tokenize))

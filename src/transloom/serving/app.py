@@ -52,7 +52,9 @@ def build_app(translator: Translator, explain: Explainer | None, api_key: str | 
         ]
         if asked_source == "auto":
             for result, own in zip(results, stretches, strict=True):
-                result["detectedLanguage"] = detect(" ".join(own), (source, target))
+                detected = result["detectedLanguage"] = detect(" ".join(own), (source, target))
+                if detected["language"] != source and detected["confidence"] > 90:
+                    result["warnings"].append(f"The text seems to be in {target}, but was translated from {source}.")
         answer = {key: [result[key] for result in results] for key in results[0]}
         if not any(answer["warnings"]):
             del answer["warnings"]

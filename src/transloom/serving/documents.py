@@ -26,9 +26,7 @@ class Document:
         return cls([piece for index, piece in enumerate(_MARKUP.split(text)) if index % 3 != 2], is_html)
 
     def texts(self) -> list[str]:
-        """A model would invent words for a stretch that has no letters."""
-        plain = (" ".join(html.unescape(text).split()) if self.is_html else text.strip() for text in self.pieces[::2])
-        return [text if any(map(str.isalpha, text)) else "" for text in plain]
+        return [" ".join(html.unescape(text).split()) if self.is_html else text.strip() for text in self.pieces[::2]]
 
     def rebuilt(self, translations: Iterable[str]) -> str:
         pieces = list(self.pieces)
