@@ -3,5 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-. scripts/install.sh ".[dev]"
+# Compiling every module of every package would take longer than compiling those that the tests import.
+. scripts/install.sh ".[dev]" --no-compile
 python -m pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal "$@"

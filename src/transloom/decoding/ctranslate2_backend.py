@@ -34,6 +34,7 @@ class CTranslate2Backend:
             self._tokens(sources),
             beam_size=beam_size,
             num_hypotheses=beam_size,
+            patience=2,  # with 1 it stops once a beam's worth have ended, even if one that is still running leads
             length_penalty=length_penalty,
             max_input_length=0,
             max_decoding_length=max(limits),  # it takes one for the whole batch, so each is cut to its own below
