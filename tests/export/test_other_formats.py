@@ -3,7 +3,7 @@ import sys
 
 import pytest
 import torch
-from support import process, random_model, read_json, refusal, transloom
+from support import process, random_model, read_lines, refusal, transloom
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedTokenizerFast
 
 from transloom import Translator
@@ -74,11 +74,16 @@ def test_the_cards_example_works_without_transloom(format_name, trained, tmp_pat
     assert printed.splitlines() == Translator.from_pretrained(trained.model).translate(["I love you."])
 
 
-@pytest.mark.parametrize(("flags", "tolerance"), [([], 0.1), (["--int8"], 2)])
-def test_our_commands_take_a_ctranslate2_folder(flags, tolerance, trained, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--int8"]])
+def test_our_commands_take_a_ctranslate2_folder(flags, trained, tmp_path):
     transloom("export", trained.run, tmp_path / "out", "--format", "ctranslate2", *flags)
-    scores = transloom("evaluate", tmp_path / "out", trained.corpus, "--json").json()
-    assert scores["bleu"] == pytest.approx(read_json(trained.run / "metrics.json")["test"]["bleu"], abs=tolerance)
+    transloom("evaluate", tmp_path / "out", trained.corpus, "--output", tmp_path / "translations")
+    theirs, ours = read_lines(tmp_path / "translations"), read_lines(trained.run / "test_translations.txt")
+    # Its search stops by another rule than ours, so a few close calls differ.
+    assert sum(one == other for one, other in zip(theirs, ours, strict=True)) >= 0.97 * len(ours)
+    pair = ["I love you."], ["他很聪明。"]
+    ratings = [Translator.from_pretrained(model).rate(*pair)[0] for model in (tmp_path / "out", trained.run)]
+    assert ratings[0] == pytest.approx(ratings[1], abs=0.2 if flags else 1e-3)
     lines = transloom("translate", tmp_path / "out", "--no_split", stdin=f"I love you.\n\n{'a ' * 1500}\n").out.split(
         "\n"
     )
