@@ -1,5 +1,6 @@
 """All the pairs that some files hold, and which of them were dropped."""
 
+import pickle
 from dataclasses import dataclass, field
 
 import datasets
@@ -42,6 +43,10 @@ class Origin:
     def drop(self, reason: str, rows: np.ndarray) -> None:
         if len(rows):
             self.dropped[reason] = rows
+
+    def release_text(self) -> None:
+        """Maps the file anew. The pages that were read count as the process's memory for as long as they are mapped."""
+        self.pairs = pickle.loads(pickle.dumps(self.pairs))
 
     def place(self, row: int, last_row: int | None = None) -> str:
         """Where a person would look for it."""

@@ -15,8 +15,8 @@ from .settings import DataSettings
 from .tokenizer import encode, load_tokenizer, train_tokenizer
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
-TOKENIZER_SAMPLE_WIDTH = 20_000_000
-SIDES_SAMPLE_PAIRS = 50_000
+TOKENIZER_SAMPLE_WIDTH = 8_000_000
+SIDES_SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
 
 
 @dataclass
@@ -34,7 +34,9 @@ class Prepared:
 
     def token_sides(self) -> str:
         """See `TransloomConfig`. A side counts if it has a tenth of the token's uses: names stray into both."""
-        ids = self.ids(np.arange(0, len(self.token_rows), 1 + len(self.token_rows) // SIDES_SAMPLE_PAIRS))
+        # Whole stretches, because scattered rows would pull the whole file into memory.
+        stretches = np.array_split(np.arange(len(self.token_rows)), SIDES_SAMPLE_STRETCHES)
+        ids = self.ids(np.concatenate([rows[:STRETCH_PAIRS] for rows in stretches]))
         source, target = (np.bincount(np.concatenate(ids[side]), minlength=len(self.tokenizer)) for side in ids)
         return "".join("-stb"[kind] for kind in (9 * source > target) + 2 * (9 * target > source))
 
@@ -55,6 +57,7 @@ def prepare(settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = 
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)
     ids = _tokenized(train.dataset(), tokenizer)
+    train.origin.release_text()
     source_lengths, target_lengths = column(ids, "source_length"), column(ids, "target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():

@@ -86,7 +86,12 @@ def load_tokenizer(serialized: str) -> PreTrainedTokenizerFast:
 
 def encode(tokenizer: PreTrainedTokenizerFast, texts: Sequence[str]) -> list[list[int]]:
     """Each text's ids, ending in the end token."""
-    return tokenizer(list(texts), return_attention_mask=False)["input_ids"] if texts else []
+    # transformers' own call also finds each token's place in the text, and leaves its options set on the backend.
+    backend = tokenizer.backend_tokenizer
+    backend.no_padding()
+    backend.no_truncation()
+    backend.encode_special_tokens = True
+    return [encoding.ids for encoding in backend.encode_batch_fast(list(texts))]
 
 
 def decode_line(tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> str:
