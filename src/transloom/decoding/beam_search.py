@@ -9,7 +9,7 @@ from torch import Tensor
 
 from transloom.model import TransloomForConditionalGeneration
 
-from .cache import BeamCache
+from .cache import BeamCache, select_beams
 from .continuations import best_continuations, next_token_probabilities
 
 
@@ -63,13 +63,13 @@ def beam_search(
 
         # Twice the beam, because at most one continuation of each beam is the end token.
         totals, parents, tokens = best_continuations(scores, probabilities, 2 * beam_size)
-        prefixes = torch.cat([prefixes.take_along_dim(parents[:, :, None], dim=1), tokens[:, :, None]], dim=2)
+        prefixes = torch.cat([select_beams(prefixes, parents), tokens[:, :, None]], dim=2)
         ends = tokens == config.eos_token_id
         whole = finished.collect(prefixes[:, :, 1:], totals, ends)
         scores, going_on = totals.masked_fill(ends, -math.inf).topk(min(beam_size, totals.size(1)))
         if watch:
             watch(Step(prefixes[:, :, 1:], totals, whole, going_on))
-        prefixes = prefixes.take_along_dim(going_on[:, :, None], dim=1)
+        prefixes = select_beams(prefixes, going_on)
         cache.continue_from(parents.gather(1, going_on))
 
         unsettled = finished.unsettled(scores[:, 0], length)

@@ -13,6 +13,11 @@ from torch import Tensor
 from transloom.model.cache import KeysAndValues
 
 
+def select_beams(rows: Tensor, beams: Tensor) -> Tensor:
+    """`rows[i, beams[i, j]]` at [i, j], for rows of (sentences, beams, length)."""
+    return rows.gather(1, beams[:, :, None].expand(-1, -1, rows.size(2)))
+
+
 class BeamCache:
     def __init__(self, layers: int, sentences: int, expected_tokens: int, device: torch.device) -> None:
         self.layers = [_Layer(expected_tokens) for _ in range(layers)]
@@ -27,7 +32,7 @@ class BeamCache:
 
     def continue_from(self, parents: Tensor) -> None:
         """Beam j of sentence i takes over the past of that sentence's beam `parents[i, j]`."""
-        self._ancestors = self._ancestors.take_along_dim(parents[:, :, None], dim=1)
+        self._ancestors = select_beams(self._ancestors, parents)
 
     def keep(self, sentences: Tensor) -> None:
         """Row i becomes what row `sentences[i]` was. Only rows that change places are copied."""
@@ -57,7 +62,7 @@ class _Layer:
         return all_keys, all_values
 
     def source(self, project: Callable[[], KeysAndValues]) -> KeysAndValues:
-        self._source = self._source or [part.contiguous() for part in project()]
+        self._source = self._source or list(project())
         return self._source[0], self._source[1]
 
     def keep(self, count: int, new_rows: Tensor, old_rows: Tensor) -> None:

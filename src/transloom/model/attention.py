@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .cache import KeysAndValues, LayerCache
 from .config import TransloomConfig
-from .speed import fused_attention_pays, softmax
+from .speed import fused_attention_pays, scaled_and_masked, softmax
 
 Attended = tuple[Tensor, Tensor | None]  # the result, and the weights, which may be left out unless they are needed
 
@@ -21,17 +21,14 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, n
     """
     if not need_weights and fused_attention_pays(queries):
         return F.scaled_dot_product_attention(queries, keys, values, mask), None
-    scores = queries @ keys.mT / math.sqrt(queries.size(-1))
-    if mask is not None:
-        # The lowest number, not -inf, so that a row of nothing but padding gives no NaN.
-        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+    scores = scaled_and_masked(queries @ keys.mT, 1 / math.sqrt(queries.size(-1)), mask)
     weights = softmax(scores)
     return weights @ values, weights
 
 
-def split_heads(x: Tensor, heads: int) -> Tensor:
-    """(batch, length, d_model) -> (batch, heads, length, d_k)"""
-    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
+def split_heads(x: Tensor, heads: int, parts: int = 1) -> list[Tensor]:
+    """(batch, length, parts * d_model) -> for each part, (batch, heads, length, d_k)"""
+    return [part.transpose(1, 2).contiguous() for part in x.unflatten(-1, (parts, heads, -1)).unbind(2)]
 
 
 def join_heads(x: Tensor) -> Tensor:
@@ -50,7 +47,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool) -> Attended:
         """(batch, length, d_model) -> the same shape, and the attention weights"""
-        queries, keys, values = (split_heads(part, self.heads) for part in self.query_key_value(x).chunk(3, dim=-1))
+        queries, keys, values = split_heads(self.query_key_value(x), self.heads, parts=3)
         if cache is not None:
             keys, values = cache.extend_target(keys, values)
         mixed, weights = attend(queries, keys, values, mask, need_weights)
@@ -72,9 +69,10 @@ class CrossAttention(nn.Module):
     ) -> Attended:
         """`x` is (batch, target, d_model), and `memory`, the encoder's output, is (batch, source, d_model)."""
         keys, values = self.project(memory) if cache is None else cache.source(lambda: self.project(memory))
-        mixed, weights = attend(split_heads(self.query(x), self.heads), keys, values, mask, need_weights)
+        [queries] = split_heads(self.query(x), self.heads)
+        mixed, weights = attend(queries, keys, values, mask, need_weights)
         return self.output(join_heads(mixed)), weights
 
     def project(self, memory: Tensor) -> KeysAndValues:
-        keys, values = self.key_value(memory).chunk(2, dim=-1)
-        return split_heads(keys, self.heads), split_heads(values, self.heads)
+        keys, values = split_heads(self.key_value(memory), self.heads, parts=2)
+        return keys, values

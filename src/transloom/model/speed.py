@@ -13,6 +13,15 @@ def fused_attention_pays(queries: Tensor) -> bool:
     return queries.device.type != "cpu" or queries.size(2) >= MIN_FUSED_CPU_LENGTH
 
 
+def scaled_and_masked(scores: Tensor, scale: float, mask: Tensor | None) -> Tensor:
+    """`scores * scale`, and the lowest number where `mask` is False. As one sum, it passes over the scores once."""
+    if mask is None:
+        return scores * scale
+    # Not -inf, so that a row of nothing but padding gives no NaN.
+    penalty = (~mask).to(scores.dtype) * (torch.finfo(scores.dtype).min / 2)
+    return torch.add(penalty, scores, alpha=scale)
+
+
 def softmax(scores: Tensor) -> Tensor:
     """Over the last dimension. A CPU takes three times as long over rows that do not fill a vector register."""
     length = scores.size(-1)

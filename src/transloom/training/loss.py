@@ -42,8 +42,8 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
             # Any one token's logit, less its log-probability, is the logsumexp. This floor is a loss of 87.
             loss += (target_logits - probabilities.gather(1, places).clamp(min=TINY).log()).sum()
             if learn:
-                hidden_grad[start : start + rows] += probabilities @ embedding
-                embedding_grad += probabilities.T @ chunk
+                _add_product(hidden_grad[start : start + rows], probabilities, embedding)
+                _add_product(embedding_grad, probabilities.T, chunk)
         ctx.save_for_backward(hidden_grad, embedding_grad)
         return loss
 
@@ -51,3 +51,11 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
         hidden_grad, embedding_grad = ctx.saved_tensors
         return hidden_grad * loss_grad, embedding_grad * loss_grad, None, None, None
+
+
+def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
+    """In one call where it can be. Autocast does not reach into a call that works in place."""
+    if torch.is_autocast_enabled(total.device.type):
+        total += left @ right
+    else:
+        total.addmm_(left, right)

@@ -20,17 +20,34 @@ NEWTON_SCHULZ_STEPS = 5
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:
-    """Moves every singular value of each of (count, rows, columns) towards 1, so that no direction dominates."""
-    if matrices.size(1) > matrices.size(2):
+    """Moves every singular value of each of (count, rows, columns) towards 1, so that no direction dominates.
+
+    Each Newton-Schulz step multiplies x by a polynomial of G = x x^T. For a wide x it is cheaper to follow only the
+    small, square G through the steps, and to multiply x by the product of the polynomials at the end.
+    """
+    _, rows, columns = matrices.shape
+    if rows > columns:
         return orthogonalize(matrices.mT).mT
-    a, b, c = NEWTON_SCHULZ
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    for _ in range(NEWTON_SCHULZ_STEPS):
-        gram = x @ x.mT
-        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
-        polynomial.diagonal(dim1=1, dim2=2).add_(a)
-        x = polynomial @ x  # (a + bG + cG²)x
-    return x
+    if columns < 2 * rows:
+        for _ in range(NEWTON_SCHULZ_STEPS):
+            x = _polynomial(x @ x.mT) @ x
+        return x
+    gram = x @ x.mT
+    product = polynomial = _polynomial(gram)
+    for _ in range(NEWTON_SCHULZ_STEPS - 1):
+        gram = polynomial @ gram @ polynomial
+        polynomial = _polynomial(gram)
+        product = polynomial @ product
+    return product @ x
+
+
+def _polynomial(gram: Tensor) -> Tensor:
+    """a + bG + cG²"""
+    a, b, c = NEWTON_SCHULZ
+    result = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+    result.diagonal(dim1=1, dim2=2).add_(a)
+    return result
 
 
 class MuonAdamW(torch.optim.Optimizer):
