@@ -80,7 +80,7 @@ def _translate(model: Translator | OtherModel, sources: list[str], arguments: Na
                 else:
                     translations += model.translate(some, *search)
             except SentenceTooLongError as error:
-                raise SentenceTooLongError(start + error.index, "Test pair") from None
+                raise SentenceTooLongError(start + error.index, "Test pair", error.limit) from None
             bar.update(len(some))
     return translations
 

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
             try:
                 translations = _translate(translator, lines, done, arguments)
             except SentenceTooLongError as error:
-                raise SentenceTooLongError(done + error.index, "Line") from None
+                raise SentenceTooLongError(done + error.index, "Line", error.limit) from None
             for number, translation in enumerate(translations, start=done + 1):
                 output.writelines(f"{row}\n" for row in _rows(number, translation, arguments))
                 for warning in translation.warnings:
@@ -57,7 +57,7 @@ def _translate(translator: Translator, lines: list[str], done: int, arguments: N
             repeated, seed=arguments.seed or 0, temperature=temperature, first_line=done * count, **common
         )
     except SentenceTooLongError as error:
-        raise SentenceTooLongError(error.index // count) from None
+        raise SentenceTooLongError(error.index // count, limit=error.limit) from None
     groups = (drawn[start : start + count] for start in range(0, len(drawn), count))
     return [
         Translation(

@@ -1,12 +1,13 @@
 """Batches sized in tokens and grouped by length. Each is a pure function of (seed, epoch, index, rank)."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 import numpy as np
 from torch import Tensor
 
+from .augmentation import Augmentation
 from .padding import group_by_length, pad, real_places
 from .prefetch import prefetched
 from .prepare import Prepared
@@ -15,6 +16,7 @@ from .tokenizer import PAD_ID
 
 class Batch(TypedDict):
     source: Tensor  # (batch, source), padded
+    decoder_input: Tensor  # (batch, target), padded
     target: Tensor  # (batch, target), padded
     real: Tensor  # (tokens,), the places in the flattened target that are not padding
     update_tokens: int  # real target tokens of the whole update that this batch is a share of
@@ -39,6 +41,8 @@ class TrainingBatches:
     world_size: int = 1
     accumulation: int = 1
     for_gpu: bool = False
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    progress: Callable[[int, int], float] = lambda epoch, update: 0.0  # of the run, from 0 to 1
 
     def __post_init__(self) -> None:
         self._epoch = -1
@@ -74,17 +78,22 @@ class TrainingBatches:
 
     def __getitem__(self, index: int) -> Batch:
         update, step = divmod(index, self.accumulation)
-        rows = self._updates[update]
-        share = rows[step * self.world_size + self.rank :: self.accumulation * self.world_size]
-        ids = self.data.ids(share if len(share) else rows[:1])
-        source, target = pad(ids["source"]), pad(ids["target"])
-        if not len(share):
+        # The whole update is augmented, so that how it is shared out changes no draw.
+        ids, progress = self.data.ids(self._updates[update]), self.progress(self._epoch, update)
+        random = np.random.default_rng([self.seed, self._epoch, update, 1])
+        examples = self.augmentation.examples(zip(ids["source"], ids["target"], strict=True), progress, random)
+        share = examples[step * self.world_size + self.rank :: self.accumulation * self.world_size]
+        source, decoder_input, target = map(pad, zip(*(share or examples[:1]), strict=True))
+        if not share:
             target.fill_(PAD_ID)  # nothing to learn, but every process must take part in every step
-        update_tokens = int(self.data.target_lengths[rows].sum())
-        return Batch(source=source, target=target, real=real_places(target), update_tokens=update_tokens)
+        tokens = sum(len(example.target) for example in examples)
+        return Batch(
+            source=source, decoder_input=decoder_input, target=target, real=real_places(target), update_tokens=tokens
+        )
 
     def _pinned(self, index: int) -> Batch:
         """From pinned memory, a GPU copies a batch without holding up the processor."""
         batch = self[index]
-        source, target, real = (tensor.pin_memory() for tensor in (batch["source"], batch["target"], batch["real"]))
-        return Batch(source=source, target=target, real=real, update_tokens=batch["update_tokens"])
+        for name in ("source", "decoder_input", "target", "real"):
+            batch[name] = batch[name].pin_memory()
+        return batch

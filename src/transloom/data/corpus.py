@@ -132,6 +132,13 @@ def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[s
     return _uncleaned(*_locate_split(corpus, name, settings), settings).texts()
 
 
+def read_pairs(corpus: Names, settings: ReadSettings) -> list[tuple[str, str]]:
+    """Of every split, in order, with none dropped by a rule."""
+    located = locate(corpus, settings)
+    parts = [part for its_parts in located.splits.values() for part in its_parts]
+    return list(zip(*_uncleaned(parts, located.warnings, settings).texts(), strict=True))
+
+
 def training_pairs(corpus: Names, settings: ReadSettings) -> datasets.Dataset:
     """None of them dropped by a rule."""
     return _uncleaned(*_locate_split(corpus, "train", settings), settings).dataset()

@@ -125,6 +125,10 @@ def has_half_character(text: str) -> bool:
     return not text.isascii() and bool(re.search(r"[\ud800-\udfff]", text))
 
 
+def trim(text: str) -> str:
+    return text.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
+
+
 def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:
     """The lines that each text completes.
 

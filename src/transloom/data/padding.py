@@ -1,12 +1,16 @@
 """Sequences of unequal length, packed into rectangles with little waste."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .tokenizer import PAD_ID
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def pad(sequences: Sequence[Sequence[int] | np.ndarray]) -> Tensor:
@@ -36,3 +40,13 @@ def group_by_length(
         groups.append(order[start : start + rows])
         start += rows
     return groups
+
+
+def in_batches(
+    work: Callable[[list[_Item]], list[_Result]], items: list[_Item], lengths: list[int], max_tokens: int, max_rows: int
+) -> list[_Result]:
+    """`work` gets items of about one length. Its results come back in the order of the items."""
+    results: dict[int, _Result] = {}
+    for rows in group_by_length(np.array(lengths, dtype=int), max_tokens, max_rows):
+        results |= zip(rows.tolist(), work([items[row] for row in rows]), strict=True)
+    return [results[row] for row in range(len(items))]

@@ -11,12 +11,13 @@ from .cache import Columns, cache_folder, cache_key, column, derive_columns
 from .cleaning import mix
 from .corpus import Corpus, Split, load_corpus
 from .errors import InputError
+from .placeholders import MadeUpPlaceholders, encode_with_spans
 from .settings import DataSettings
 from .tokenizer import encode, load_tokenizer, train_tokenizer
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
 TOKENIZER_SAMPLE_WIDTH = 8_000_000
-SIDES_SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
+SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
 
 
 @dataclass
@@ -32,11 +33,17 @@ class Prepared:
         table = self.token_ids.data.fast_gather(self.token_rows[pairs])
         return {side: list(table[side].to_numpy()) for side in ("source", "target")}
 
+    def _sample(self) -> dict[str, list[np.ndarray]]:
+        # Whole stretches, because scattered rows would pull the whole file into memory.
+        stretches = np.array_split(np.arange(len(self.token_rows)), SAMPLE_STRETCHES)
+        return self.ids(np.concatenate([rows[:STRETCH_PAIRS] for rows in stretches]))
+
+    def made_up_placeholders(self) -> MadeUpPlaceholders:
+        return MadeUpPlaceholders.learn(self.tokenizer, *self._sample().values())
+
     def token_sides(self) -> str:
         """See `TransloomConfig`. A side counts if it has a tenth of the token's uses: names stray into both."""
-        # Whole stretches, because scattered rows would pull the whole file into memory.
-        stretches = np.array_split(np.arange(len(self.token_rows)), SIDES_SAMPLE_STRETCHES)
-        ids = self.ids(np.concatenate([rows[:STRETCH_PAIRS] for rows in stretches]))
+        ids = self._sample()
         source, target = (np.bincount(np.concatenate(ids[side]), minlength=len(self.tokenizer)) for side in ids)
         return "".join("-stb"[kind] for kind in (9 * source > target) + 2 * (9 * target > source))
 
@@ -56,7 +63,7 @@ def prepare(settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = 
     train = corpus["train"]
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)
-    ids = _tokenized(train.dataset(), tokenizer)
+    ids = _tokenized(train.dataset(), tokenizer, settings.placeholder_rate > 0)
     train.origin.release_text()
     source_lengths, target_lengths = column(ids, "source_length"), column(ids, "target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
@@ -78,12 +85,14 @@ def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast
     return load_tokenizer(path.read_text(encoding="utf-8"))
 
 
-def _tokenized(pairs: datasets.Dataset, tokenizer: PreTrainedTokenizerFast) -> datasets.Dataset:
+def _tokenized(pairs: datasets.Dataset, tokenizer: PreTrainedTokenizerFast, masked: bool) -> datasets.Dataset:
     def tokenize(batch: Columns) -> Columns:
-        ids = {side: encode(tokenizer, batch[side]) for side in ("source", "target")}
+        texts = batch["source"], batch["target"]
+        encoded = encode_with_spans(tokenizer, *texts) if masked else [encode(tokenizer, side) for side in texts]
+        ids = dict(zip(("source", "target"), encoded, strict=True))
         return ids | {f"{side}_length": list(map(len, rows)) for side, rows in ids.items()}
 
     an_id = datasets.Value("uint16" if len(tokenizer) <= 2**16 else "int32")
     types = dict.fromkeys(["source", "target"], datasets.List(an_id))
     types |= dict.fromkeys(["source_length", "target_length"], datasets.Value("int32"))
-    return derive_columns(pairs, tokenize, types, cache_key(tokenizer.backend_tokenizer.to_str()), "Tokenizing")
+    return derive_columns(pairs, tokenize, types, cache_key(tokenizer.backend_tokenizer.to_str(), masked), "Tokenizing")

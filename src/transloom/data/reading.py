@@ -9,7 +9,7 @@ import opencc
 
 from .cache import cache_folder, cache_key
 from .errors import InputError
-from .files import MAX_SEGMENT_CHARACTERS, has_half_character
+from .files import MAX_SEGMENT_CHARACTERS, has_half_character, trim
 from .formats import Part
 from .languages import language_code
 from .progress import progress
@@ -73,9 +73,6 @@ def _check_segments(pair: Pair, part: Part) -> None:
 
 
 def _tidier(language: str, settings: ReadSettings) -> Callable[[str], str]:
-    def trim(text: str) -> str:
-        return text.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
-
     if not settings.chinese_script or language_code(language) != "zh":
         return trim
     converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])

@@ -6,6 +6,9 @@ import regex
 
 from .languages import parse_language
 
+# For a character class: the letters of scripts that put no spaces between words.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_SPACED_LETTER = regex.compile(rf"[^\W{UNSPACED}]")
 _DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+")
 _LETTER = regex.compile(r"\p{L}")
 _UNICODE_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
@@ -16,6 +19,11 @@ _SEVERAL_SCRIPTS = {"az", "bs", "ha", "kk", "ks", "ku", "mn", "pa", "sd", "sr", 
 def width(text: str) -> int:
     """Length in letters, where a Chinese, Japanese or Korean character counts as the three that it is worth."""
     return len(text) if text.isascii() else 3 * len(text) - 2 * len(_DENSE.sub("", text))
+
+
+def is_spaced_letter(character: str) -> bool:
+    """Two of these side by side are in one word. Digits count."""
+    return bool(_SPACED_LETTER.match(character))
 
 
 def is_in_script(text: str, language: str) -> bool:

@@ -78,13 +78,22 @@ class DataSettings(CorpusSettings):
         vocab_size: Tokens that both languages share. A small corpus may give fewer.
         max_tokens: Training pairs with more tokens than this on a side are dropped.
         batch_tokens: Tokens a side in one update, padding included, over all devices and accumulation steps.
+        reverse_fraction: In this first share of the run, half of the pairs are translated the other way.
+        token_dropout: The share of the encoder's and the decoder's input tokens that is hidden.
+        placeholder_rate: The share of pairs that get made-up placeholders. With 0 the model learns to carry none.
     """
 
     corpus: Names = ""
     vocab_size: int = 6000
     max_tokens: int = 256
     batch_tokens: int = 2048
+    reverse_fraction: float = 0.0
+    token_dropout: float = 0.0
+    placeholder_rate: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
+        for name in ("reverse_fraction", "token_dropout", "placeholder_rate"):
+            if not 0 <= getattr(self, name) < 1:
+                raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from transloom.data.padding import pad
-from transloom.data.tokenizer import NEVER_GENERATED, PAD_ID
+from transloom.data.tokenizer import PAD_ID, banned_after
 from transloom.model import TransloomForConditionalGeneration
 
 from .beam_search import Hypothesis, Step, beam_search
@@ -38,7 +38,7 @@ class TorchBackend:
 
     def search(self, sources: Batch, beam_size: int, length_penalty: float) -> list[list[Hypothesis]]:
         source, limits = pad(sources).to(self.model.device), self._limits(sources)
-        return beam_search(self.model, source, limits, beam_size, length_penalty, NEVER_GENERATED, self.watch)
+        return beam_search(self.model, source, limits, beam_size, length_penalty, banned_after(sources), self.watch)
 
     def sample(
         self, sources: Batch, seeds: Sequence[Sequence[int]], temperature: float, length_penalty: float
@@ -46,7 +46,7 @@ class TorchBackend:
         source, limits = pad(sources).to(self.model.device), self._limits(sources)
         draws = np.stack([np.random.default_rng(seed).random(max(limits), dtype=np.float32) for seed in seeds])
         on_device = torch.from_numpy(draws).to(source.device)
-        return sample(self.model, source, limits, on_device, temperature, length_penalty, NEVER_GENERATED)
+        return sample(self.model, source, limits, on_device, temperature, length_penalty, banned_after(sources))
 
     @torch.inference_mode()
     def rate(self, sources: Batch, targets: Batch) -> list[float]:

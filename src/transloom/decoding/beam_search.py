@@ -37,7 +37,7 @@ def beam_search(
     banned: Sequence[int] = (),
     watch: Callable[[Step], None] | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each row of `source`, (sentences, length), translations, by logprob / length**length_penalty.
+    """For each row of `source`, (sentences, length), translations, by logprob / `config.length_divisor`.
 
     Row i gets from one to `limits[i]` tokens before the end token, and none of the `banned` ones.
     """
@@ -47,7 +47,7 @@ def beam_search(
     cache = BeamCache(config.decoder_layers, len(source), beam_size * (source.size(1) + 8), device)
     workspace = memory.new_empty(len(source) * beam_size, config.vocab_size)
     banned_ids = torch.tensor(banned, dtype=torch.long, device=device)
-    finished = _Finished(limits, beam_size, length_penalty)
+    finished = _Finished(limits, beam_size, lambda length: config.length_divisor(length, length_penalty))
 
     # Each sentence starts with one beam. Its beams are then the best continuations that have not ended.
     prefixes = torch.full(
@@ -85,11 +85,11 @@ def beam_search(
 class _Finished:
     """The whole translations of each sentence so far, and which sentences are still being searched."""
 
-    def __init__(self, limits: Sequence[int], beam_size: int, length_penalty: float) -> None:
+    def __init__(self, limits: Sequence[int], beam_size: int, divisor: Callable[[int], float]) -> None:
         self.found: list[list[Hypothesis]] = [[] for _ in limits]
         self._best_scores = [-math.inf] * len(limits)
         self._active = list(range(len(limits)))
-        self._limits, self._beam_size, self._length_penalty = limits, beam_size, length_penalty
+        self._limits, self._beam_size, self._divisor = limits, beam_size, divisor
 
     def collect(self, continuations: Tensor, scores: Tensor, ends: Tensor) -> Tensor:
         """A continuation within the beam is whole if it is the end token, or if it reaches the limit."""
@@ -98,7 +98,7 @@ class _Finished:
         is_whole = (ends | at_limit[:, None]) & (scores > -math.inf)
         is_whole[:, self._beam_size :] = False
         whole = is_whole.nonzero(as_tuple=True)
-        ids, normalised = continuations[whole], scores[whole] / length**self._length_penalty
+        ids, normalised = continuations[whole], scores[whole] / self._divisor(length)
         for place, score, its_ids in zip(whole[0].tolist(), normalised.tolist(), ids.tolist(), strict=True):
             sentence = self._active[place]
             self.found[sentence].append(Hypothesis(its_ids, score))
@@ -107,7 +107,7 @@ class _Finished:
 
     def unsettled(self, leading_scores: Tensor, length: int) -> list[int]:
         """Places of the sentences that go on. One settles when a beam's worth have ended and none running leads."""
-        leading = (leading_scores / length**self._length_penalty).tolist()
+        leading = (leading_scores / self._divisor(length)).tolist()
         places = [
             place
             for place, sentence in enumerate(self._active)

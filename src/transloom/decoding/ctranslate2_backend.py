@@ -1,6 +1,7 @@
 """Searching with CTranslate2, for a folder from `export --format ctranslate2`."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from statistics import fmean
 from typing import Any
 
@@ -9,7 +10,7 @@ from transformers import PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
 from transloom.data.extras import import_extra
-from transloom.data.tokenizer import CONTROL_TOKENS, NEVER_GENERATED
+from transloom.data.tokenizer import CONTROL_TOKENS, banned_after
 from transloom.model import TransloomConfig
 
 from .backend import Batch
@@ -38,15 +39,18 @@ class CTranslate2Backend:
             length_penalty=length_penalty,
             max_input_length=0,
             max_decoding_length=max(limits),  # it takes one for the whole batch, so each is cut to its own below
-            suppress_sequences=[[CONTROL_TOKENS[token_id]] for token_id in NEVER_GENERATED],
+            suppress_sequences=[[CONTROL_TOKENS[token_id]] for token_id in banned_after(sources)],
             return_scores=True,
             return_end_token=True,
         )
+
+        def hypothesis(tokens: list[str], score: float, limit: int) -> Hypothesis:
+            # It knows no length offset, so its translations are ranked again.
+            score *= len(tokens) ** length_penalty / self._config.length_divisor(len(tokens), length_penalty)
+            return Hypothesis(list(map(self._tokenizer.token_to_id, tokens[:limit])), score)
+
         return [
-            [
-                Hypothesis(list(map(self._tokenizer.token_to_id, tokens[:limit])), score)
-                for tokens, score in zip(result.hypotheses, result.scores, strict=True)
-            ]
+            sorted(map(hypothesis, result.hypotheses, result.scores, repeat(limit)), key=lambda found: -found.score)
             for result, limit in zip(results, limits, strict=True)
         ]
 

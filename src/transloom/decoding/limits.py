@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
-from transloom.data.files import has_half_character
+from transloom.data.files import has_half_character, trim
 from transloom.data.tokenizer import MAX_INPUT_TOKENS, encode
 
 MAX_INPUT_CHARACTERS = 65 * MAX_INPUT_TOKENS  # no token is longer than 65
@@ -21,11 +21,9 @@ def check_search(beam_size: int | None, batch_size: int | None = None, n_best: i
 
 
 class SentenceTooLongError(InputError):
-    def __init__(self, index: int, where: str = "Sentence") -> None:
-        super().__init__(
-            f"{where} {index + 1} is longer than the limit of {MAX_INPUT_TOKENS:,} tokens. Split it into sentences."
-        )
-        self.index = index
+    def __init__(self, index: int, where: str = "Sentence", limit: str = f"{MAX_INPUT_TOKENS:,} tokens") -> None:
+        super().__init__(f"{where} {index + 1} is longer than the limit of {limit}. Split it into sentences.")
+        self.index, self.limit = index, limit
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:
@@ -38,11 +36,6 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
         if has_half_character(text):
             raise InputError(f"Sentence {index + 1} holds half a character (a lone surrogate).")
     return listed
-
-
-def trim(text: str) -> str:
-    """As reading a corpus does."""
-    return text.lstrip("\ufeff").strip()
 
 
 def encode_within_limit(tokenizer: PreTrainedTokenizerFast, texts: Iterable[str]) -> list[list[int]]:

@@ -3,11 +3,10 @@
 import logging
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from transloom.data.padding import group_by_length
+from transloom.data.padding import in_batches
 
 log = logging.getLogger(__name__)
 
@@ -26,21 +25,21 @@ class OtherModel:
 
     def translate(self, texts: list[str], beam_size: int | None, batch_size: int | None) -> list[str]:
         most = getattr(self.config, "max_position_embeddings", None) or 10**6
-        lengths = np.array([len(ids) for ids in self._tokenizer(texts, verbose=False)["input_ids"]])
-        if (lengths > most).any():
-            log.warning("%d sentences are cut to the model's limit of %d tokens.", (lengths > most).sum(), most)
-        translations = [""] * len(texts)
-        not_blank = np.flatnonzero([bool(text) for text in texts])
-        for rows in group_by_length(lengths, MAX_BATCH_TOKENS, batch_size or BATCH_SIZE, not_blank):
-            batch = [texts[row] for row in rows]
+        lengths = [len(ids) for ids in self._tokenizer(texts, verbose=False)["input_ids"]]
+        if too_long := sum(length > most for length in lengths):
+            log.warning("%d sentences are cut to the model's limit of %d tokens.", too_long, most)
+
+        def generate(batch: list[str]) -> list[str]:
             inputs = self._tokenizer(batch, padding=True, truncation=True, max_length=most, return_tensors="pt")
             ids = self._model.generate(
                 inputs["input_ids"].to(self._model.device),
                 attention_mask=inputs["attention_mask"].to(self._model.device),
                 num_beams=beam_size or BEAM_SIZE,
                 do_sample=False,
-                max_length=min(most, LENGTH_RATIO * int(lengths[rows].max()) + LENGTH_SLACK),
+                max_length=min(most, LENGTH_RATIO * inputs["input_ids"].size(1) + LENGTH_SLACK),
             )
-            for row, text in zip(rows, self._tokenizer.batch_decode(ids, skip_special_tokens=True), strict=True):
-                translations[row] = " ".join(text.splitlines()).strip()
-        return translations
+            decoded = self._tokenizer.batch_decode(ids, skip_special_tokens=True)
+            return [" ".join(text.splitlines()).strip() for text in decoded]
+
+        translations = in_batches(generate, texts, lengths, MAX_BATCH_TOKENS, batch_size or BATCH_SIZE)
+        return [text and translation for text, translation in zip(texts, translations, strict=True)]

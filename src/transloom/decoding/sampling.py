@@ -39,4 +39,5 @@ def sample(
                 running.remove(row)
         if not running:
             break
-    return [Hypothesis(row, total / len(row) ** length_penalty) for row, total in zip(ids, totals, strict=True)]
+    divisors = [config.length_divisor(len(row), length_penalty) for row in ids]
+    return [Hypothesis(row, total / divisor) for row, total, divisor in zip(ids, totals, divisors, strict=True)]

@@ -3,24 +3,26 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
 from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
 from transloom.data.languages import are_two_languages
-from transloom.data.padding import group_by_length
-from transloom.data.tokenizer import END_ID, MAX_INPUT_TOKENS, decode_line, encode
+from transloom.data.padding import in_batches
+from transloom.data.settings import ReadSettings
+from transloom.data.spans import SpanFinder
+from transloom.data.tokenizer import END_ID, decode_line, has_placeholders
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from . import segments
 from .backend import Backend, TorchBackend
 from .beam_search import Hypothesis
-from .limits import MAX_INPUT_CHARACTERS, check_search, checked_texts, encode_within_limit, trim
+from .glossary import Glossary, GlossarySource
+from .guard import Reading
+from .limits import check_search, checked_texts, encode_within_limit
 from .loading import choose_device, load_backend
+from .pieces import Cutter, Piece
 from .translation import Candidate, Translation, best_combinations, has_loop
 
 log = logging.getLogger(__name__)
@@ -29,34 +31,44 @@ BATCH_SIZE = 256
 # Beams times source tokens. It bounds a batch's memory, whatever the batch size.
 MAX_BATCH_TOKENS = 32_768
 MAX_RATED_TOKENS = 4096  # rating holds the logits of every position at once
-# Times the length that nearly all training sentences stayed within.
-FAR_LONGER = 1.25
-_Result = TypeVar("_Result")
 
-
-@dataclass
-class _Piece:
-    line: int
-    segment: segments.Segment
-    ids: list[int]  # empty if the piece is copied, because it has no letters
-    found: list[Hypothesis] = field(default_factory=list)
+Protect = bool | Sequence[str] | None
+_Decode = Callable[[list[Piece]], list[list[Hypothesis]]]
 
 
 class Translator:
     """Translates text with beam search. Make one with `from_pretrained`."""
 
     def __init__(
-        self, backend: Backend, tokenizer: PreTrainedTokenizerFast, config: TransloomConfig, search: GenerationConfig
-    ) -> None:
-        self._backend, self._tokenizer = backend, tokenizer
+        self, backend: Backend, tokenizer: PreTrainedTokenizerFast, config: TransloomConfig, search: GenerationConfig,
+        glossary: GlossarySource | Glossary | None = None, protect: Protect = None,
+    ) -> None:  # fmt: skip
+        self._backend, self._tokenizer, self.config = backend, tokenizer, config
         self._beam_size, self._length_penalty = search_settings(search)
-        self._longest = min(int(FAR_LONGER * config.usual_source_tokens), MAX_INPUT_TOKENS)
-        self.config = config
+        self._between_languages = are_two_languages(config.source_lang, config.target_lang)
+        if isinstance(protect, str):
+            raise TypeError("protect takes a list of patterns. For one pattern, give [pattern].")
+        patterns = protect if isinstance(protect, Sequence) else ()
+        finder = SpanFinder(patterns, standard=self._between_languages if protect is None else protect is not False)
+        if not isinstance(glossary, Glossary):
+            languages = ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "")
+            glossary = Glossary.load(glossary, languages)
+        self._cutter = Cutter(tokenizer, config, finder, glossary)
 
     @classmethod
-    def from_pretrained(cls, model: str | os.PathLike[str], *, device: str | None = None) -> "Translator":
-        """`model` is a model folder, a run folder or a Hub id. The device is a CUDA GPU if there is one."""
-        return cls(*load_backend(model, choose_device(device)))
+    def from_pretrained(
+        cls, model: str | os.PathLike[str], *, device: str | None = None, glossary: GlossarySource | None = None,
+        protect: Protect = None,
+    ) -> "Translator":  # fmt: skip
+        """`model` is a model folder, a run folder or a Hub id.
+
+        Args:
+            device: The default is a CUDA GPU if there is one.
+            glossary: Source terms and the target terms to use for them: a dict, or a file in any corpus format.
+            protect: Whether links, format fields, code and tags come through unchanged, or a list of regular
+                expressions to protect as well as those. The default is yes between two languages.
+        """
+        return cls(*load_backend(model, choose_device(device)), glossary, protect)
 
     def translate(
         self, texts: Iterable[str], *, beam_size: int | None = None, batch_size: int | None = None,
@@ -82,16 +94,12 @@ class Translator:
         """Like `translate`, with warnings, and up to `n_best` different `candidates` with their scores."""
         check_search(beam_size, batch_size, n_best)
         beams, lines = max(beam_size or self._beam_size, n_best), checked_texts(texts)
+
+        def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
+            return self._backend.search([piece.ids for piece in pieces], beams, self._length_penalty)
+
         pieces = self._cut(lines, split)
-
-        worded = [piece for piece in pieces if piece.ids]
-
-        def search(rows: np.ndarray) -> list[list[Hypothesis]]:
-            return self._backend.search([worded[row].ids for row in rows], beams, self._length_penalty)
-
-        results = _in_batches(search, [len(piece.ids) for piece in worded], MAX_BATCH_TOKENS // beams, batch_size)
-        for piece, found in zip(worded, results, strict=True):
-            piece.found = found if n_best > 1 else found[:1]
+        self._translate(pieces, search, n_best, MAX_BATCH_TOKENS // beams, batch_size)
         return self._join(lines, pieces, n_best)
 
     def sample(
@@ -104,20 +112,17 @@ class Translator:
             raise InputError("The seed must be 0 or more, and the temperature finite and 1e-6 or more.")
         lines = checked_texts(texts)
         pieces = self._cut(lines, split)
-        worded = [piece for piece in pieces if piece.ids]
         first_pieces: dict[int, int] = {}
-        seeds = [
-            [seed, first_line + piece.line, row - first_pieces.setdefault(piece.line, row)]
-            for row, piece in enumerate(worded)
-        ]
+        seeds = {
+            piece: [seed, first_line + piece.line, row - first_pieces.setdefault(piece.line, row)]
+            for row, piece in enumerate(piece for piece in pieces if piece.ids)
+        }
 
-        def sample(rows: np.ndarray) -> list[Hypothesis]:
-            sources, their_seeds = [worded[row].ids for row in rows], [seeds[row] for row in rows]
-            return self._backend.sample(sources, their_seeds, temperature, self._length_penalty)
+        def sample(some: list[Piece]) -> list[list[Hypothesis]]:
+            sources, their_seeds = [piece.ids for piece in some], [seeds[piece] for piece in some]
+            return [[drawn] for drawn in self._backend.sample(sources, their_seeds, temperature, self._length_penalty)]
 
-        results = _in_batches(sample, [len(piece.ids) for piece in worded], MAX_BATCH_TOKENS, batch_size)
-        for piece, drawn in zip(worded, results, strict=True):
-            piece.found = [drawn]
+        self._translate(pieces, sample, 1, MAX_BATCH_TOKENS, batch_size)
         return self._join(lines, pieces, 1)
 
     def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
@@ -127,45 +132,64 @@ class Translator:
         if len(sides[0]) != len(sides[1]):
             raise InputError(f"There are {len(sides[0])} sources and {len(sides[1])} targets.")
 
-        def rate(rows: np.ndarray) -> list[float]:
-            return self._backend.rate(*([side[row] for row in rows] for side in sides))
+        def rate(pairs: list[tuple[list[int], list[int]]]) -> list[float]:
+            return self._backend.rate(*zip(*pairs, strict=True))
 
-        return _in_batches(
-            rate, [max(map(len, pair)) for pair in zip(*sides, strict=True)], MAX_RATED_TOKENS, batch_size
-        )
+        pairs = list(zip(*sides, strict=True))
+        lengths = [max(map(len, pair)) for pair in pairs]
+        return in_batches(rate, pairs, lengths, MAX_RATED_TOKENS, batch_size or BATCH_SIZE)
 
-    def _cut(self, lines: list[str], split: bool | None) -> list[_Piece]:
-        """Blank lines get no piece."""
-        if not (are_two_languages(self.config.source_lang, self.config.target_lang) if split is None else split):
-            whole = enumerate(encode_within_limit(self._tokenizer, lines))
-            return [_Piece(line, segments.Segment(lines[line]), ids) for line, ids in whole if len(ids) > 1]
+    def _cut(self, lines: list[str], split: bool | None) -> list[Piece]:
+        return self._cutter.cut(lines, self._between_languages if split is None else split)
 
-        def fits(text: str) -> bool:
-            most = len(text.encode()) + 1  # if every byte were a token
-            return most <= self._longest or (most < MAX_INPUT_CHARACTERS and self._tokens(text) <= self._longest)
+    def _translate(
+        self, pieces: list[Piece], decode: _Decode, n_best: int, max_tokens: int, batch_size: int | None
+    ) -> None:
+        """Gives each piece its candidates. One that lost a term, or a span given as text, goes round again."""
+        waiting = [piece for piece in pieces if piece.ids]
+        while waiting:
+            again = []
+            # Apart, because a batch with placeholders may write them, and no result may depend on its batch.
+            for kind in (False, True):
+                alike = [piece for piece in waiting if has_placeholders(piece.ids) == kind]
+                lengths = [len(piece.ids) for piece in alike]
+                results = in_batches(decode, alike, lengths, max_tokens, batch_size or BATCH_SIZE)
+                again += [
+                    piece for piece, found in zip(alike, results, strict=True) if not self._settle(piece, found, n_best)
+                ]
+            self._cutter.encode(waiting := again)
 
-        found = [
-            (line, sentence)
-            for line, text in enumerate(lines)
-            for sentence in segments.sentences(trim(text), self.config.source_lang)
-        ]
-        pieces = []
-        encoded = encode(self._tokenizer, [sentence.text for _, sentence in found])
-        for (line, sentence), ids in zip(found, encoded, strict=True):
-            if not any(map(str.isalpha, sentence.text)):  # a model would invent words for it
-                pieces.append(_Piece(line, sentence, []))
-            elif len(ids) <= self._longest:
-                pieces.append(_Piece(line, sentence, ids))
-            else:
-                parts = segments.clauses(sentence, fits)
-                pieces += [_Piece(line, part, encode_within_limit(self._tokenizer, [part.text])[0]) for part in parts]
-        return pieces
+    def _settle(self, piece: Piece, found: list[Hypothesis], n_best: int) -> bool:
+        """Keeps the translations that need the fewest repairs. False if more of the piece had to be hidden."""
+        readings = []
+        for hypothesis in found:
+            ids = hypothesis.ids
+            reading = piece.guard.read(self._tokenizer, ids) if piece.guard else None
+            readings.append((reading or Reading(decode_line(self._tokenizer, ids), [], []), hypothesis))
+            if n_best == 1 and not readings[-1][0].faults:
+                break
+        best, (ids, _) = min(readings, key=lambda pair: pair[0].faults)
+        if piece.guard and best.unused:
+            piece.guard.hide(best.unused)
+            return False
+        scores: dict[str, float] = {}  # different tokens can spell the same text
+        for reading, hypothesis in readings:
+            if reading.faults == best.faults and not reading.unused:
+                scores.setdefault(reading.text, hypothesis.score)
+        piece.candidates = [Candidate(text, score) for text, score in scores.items()]
+        too_long = len(piece.ids) > self._cutter.longest
+        faults = {
+            "A sentence far longer than those in training was translated in parts.": piece.segment.goes_on,
+            "It is far longer than the sentences in training, so parts may be lost.": too_long,
+            "The translation reached its length limit, and is cut off.": ids[-1:] != [END_ID],
+            "The translation repeats itself.": has_loop(ids) and not has_loop(piece.ids),
+        }
+        piece.warnings = [warning for warning, applies in faults.items() if applies]
+        piece.warnings += [f"Repaired: check the place of {span.shown!r}." for span in best.repaired]
+        return True
 
-    def _tokens(self, text: str) -> int:
-        return len(encode(self._tokenizer, [text])[0])
-
-    def _join(self, lines: list[str], pieces: list[_Piece], n_best: int) -> list[Translation]:
-        by_line: list[list[_Piece]] = [[] for _ in lines]
+    def _join(self, lines: list[str], pieces: list[Piece], n_best: int) -> list[Translation]:
+        by_line: list[list[Piece]] = [[] for _ in lines]
         for piece in pieces:
             by_line[piece.line].append(piece)
         translations = []
@@ -173,38 +197,11 @@ class Translator:
             indent, parts = segments.indentation(line) if own else "", [piece.segment for piece in own]
             candidates = [
                 Candidate(indent + segments.join(parts, texts, self.config.target_lang), score)
-                for texts, score in best_combinations([self._candidates(piece) for piece in own], n_best)
+                for texts, score in best_combinations([piece.candidates for piece in own], n_best)
             ]
-            warnings = dict.fromkeys(warning for piece in own if piece.ids for warning in self._warnings(piece))
+            warnings = dict.fromkeys(warning for piece in own for warning in piece.warnings)
             translations.append(Translation(candidates, list(warnings)))
         return translations
-
-    def _candidates(self, piece: _Piece) -> list[Candidate]:
-        """Different tokens can spell the same text."""
-        scores = {} if piece.ids else {piece.segment.text: 0.0}
-        for ids, score in piece.found:
-            scores.setdefault(decode_line(self._tokenizer, ids), score)
-        return [Candidate(text, score) for text, score in scores.items()]
-
-    def _warnings(self, piece: _Piece) -> list[str]:
-        ids = piece.found[0].ids
-        faults = {
-            "A sentence far longer than those in training was translated in parts.": piece.segment.goes_on,
-            "It is far longer than the sentences in training, so parts may be lost.": len(piece.ids) > self._longest,
-            "The translation reached its length limit, and is cut off.": ids[-1:] != [END_ID],
-            "The translation repeats itself.": has_loop(ids) and not has_loop(piece.ids),
-        }
-        return [warning for warning, applies in faults.items() if applies]
-
-
-def _in_batches(
-    work: Callable[[np.ndarray], list[_Result]], lengths: list[int], max_tokens: int, batch_size: int | None
-) -> list[_Result]:
-    """`work` gets rows of about one length. Its results come back in the order of the rows."""
-    results: dict[int, _Result] = {}
-    for rows in group_by_length(np.array(lengths, dtype=int), max_tokens, batch_size or BATCH_SIZE):
-        results |= zip(rows.tolist(), work(rows), strict=True)
-    return [results[row] for row in range(len(lengths))]
 
 
 def translator_for(model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast) -> Translator:

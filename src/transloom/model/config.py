@@ -24,6 +24,8 @@ class TransloomConfig(PreTrainedConfig):
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token. In training it came on the source side (s), the target side (t),
             both (b) or neither (-).
+        carries_placeholders: Whether training taught it to pass the placeholder tokens from source to target.
+        length_offset: See `length_divisor`.
         format_version: Version of the model folder's layout.
     """
 
@@ -57,6 +59,8 @@ class TransloomConfig(PreTrainedConfig):
     usual_source_tokens: int = 256
     bleu_tokenize: str | None = None
     token_sides: str | None = None
+    carries_placeholders: bool = False
+    length_offset: int = 0
 
     format_version: int = FORMAT_VERSION
     is_encoder_decoder: bool = True
@@ -71,6 +75,10 @@ class TransloomConfig(PreTrainedConfig):
 
     def max_translation_length(self, source_length: int) -> int:
         return int(self.max_length_ratio * source_length) + 10
+
+    def length_divisor(self, length: int, length_penalty: float) -> float:
+        """Of a translation's log-probability. An offset of 5 gives the paper's, from Wu et al. (2016)."""
+        return float(((self.length_offset + length) / (self.length_offset + 1)) ** length_penalty)
 
     def _check(self) -> None:
         if self.format_version > FORMAT_VERSION:

@@ -1,12 +1,13 @@
 """The LightningDataModule: a corpus as batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from filelock import FileLock
 from lightning.pytorch import LightningDataModule, Trainer
 from transformers import PreTrainedTokenizerFast
 
+from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
 from transloom.data.cache import cache_folder, cache_key
 from transloom.data.corpus import HELD_OUT
@@ -28,6 +29,7 @@ class TranslationData(LightningDataModule):
 
     trainer: Trainer
     prepared: Prepared
+    progress: Callable[[float], float]  # of the run, after so many updates
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
@@ -53,10 +55,27 @@ class TranslationData(LightningDataModule):
         self.held_out[name] = texts
 
     def train_dataloader(self) -> TrainingBatches:
-        trainer = self.trainer
-        sharing = trainer.global_rank, trainer.world_size, trainer.accumulate_grad_batches
-        for_gpu = trainer.strategy.root_device.type == "cuda"
-        return TrainingBatches(self.prepared, self.settings.batch_tokens, self.seed, *sharing, for_gpu)
+        trainer, settings = self.trainer, self.settings
+
+        def progress(epoch: int, update: int) -> float:
+            return self.progress(epoch * trainer.num_training_batches / trainer.accumulate_grad_batches + update)
+
+        return TrainingBatches(
+            self.prepared,
+            settings.batch_tokens,
+            self.seed,
+            trainer.global_rank,
+            trainer.world_size,
+            trainer.accumulate_grad_batches,
+            for_gpu=trainer.strategy.root_device.type == "cuda",
+            augmentation=Augmentation(
+                settings.reverse_fraction,
+                settings.token_dropout,
+                settings.placeholder_rate,
+                self.prepared.made_up_placeholders() if settings.placeholder_rate else None,
+            ),
+            progress=progress,
+        )
 
     def val_dataloader(self) -> "HeldOutBatches":
         return self._batches("validation")

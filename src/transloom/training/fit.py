@@ -15,6 +15,7 @@ from transloom.data.corpus import HELD_OUT
 from transloom.data.report import corpus_report, short_form
 from transloom.evaluation.scores import bleu_metric
 
+from .allocator import keep_freed_memory
 from .averaging import WeightAverage
 from .checkpoint_file import FORMAT_VERSION
 from .checkpointer import AtomicCheckpointIO, Checkpointer
@@ -48,6 +49,7 @@ class Fit:
     def __post_init__(self) -> None:
         monitor, average = Monitor(), WeightAverage(self.module.settings.average_fraction)
         schedule = Schedule(self.module.settings, self.max_seconds)
+        self.data.progress = schedule.progress
         self._checkpointer = Checkpointer(self.run, self.config["checkpoint_every_n_steps"], monitor, average)
         self.callbacks: list[Callback] = [schedule, monitor, average, self._checkpointer]
         if self.config["trainer"]["enable_progress_bar"] is not False:
@@ -123,6 +125,7 @@ class Fit:
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
 
         if not (resume and resume.training_done):
+            keep_freed_memory()
             trainer.fit(self.module, datamodule=self.data, ckpt_path=resume and resume.path, weights_only=True)
             raise_on_signals()
             if self._checkpointer.signal.number:

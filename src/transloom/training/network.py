@@ -35,6 +35,8 @@ def network_config(settings: ModelSettings, data: DataSettings, base: TransloomC
             source_lang=data.source_lang,
             target_lang=data.target_lang,
             bleu_tokenize=settings.bleu_tokenize,
+            carries_placeholders=data.placeholder_rate > 0,
+            length_offset=settings.length_offset,
         )
     except ValueError as error:
         raise InputError(str(error)) from error

@@ -30,6 +30,7 @@ def restore_for_scoring(
     owners = {
         "beam_size": (network.generation_config, "num_beams"),
         "length_penalty": (network.generation_config, "length_penalty"),
+        "length_offset": (network.config, "length_offset"),
         "bleu_tokenize": (network.config, "bleu_tokenize"),
     }
     for name in changed_model_settings & set(owners):

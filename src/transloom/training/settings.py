@@ -48,6 +48,7 @@ class ModelSettings:
             linear schedule, whose gains come last, and 10 for inverse_sqrt.
         beam_size: For validation and test, and the exported model's default.
         length_penalty: Beam search ranks by logprob / length**length_penalty.
+        length_offset: Puts (offset + length) / (offset + 1) in place of that length. The paper's is 5.
         bleu_tokenize: A sacrebleu tokenizer, in place of the target language's own.
     """
 
@@ -73,13 +74,15 @@ class ModelSettings:
     patience: int | None = None
     beam_size: int = 4
     length_penalty: float = 1.0
+    length_offset: int = 0
     bleu_tokenize: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "warmup_steps", "embedding_scale")
         check_search(self.beam_size)
         shares = ("label_smoothing", "warmup_fraction", "decay_fraction", "average_fraction")
-        highest = dict.fromkeys(shares, 1.0) | {"length_penalty": 10, "weight_decay": math.inf, "patience": math.inf}
+        unbounded = dict.fromkeys(["weight_decay", "patience", "length_offset"], math.inf)
+        highest = dict.fromkeys(shares, 1.0) | {"length_penalty": 10} | unbounded
         for name, limit in highest.items():
             if not 0 <= (value := getattr(self, name) or 0) <= limit:
                 raise InputError(f"{name} must be from 0 to {limit:g}, not {value}.")
