@@ -9,6 +9,7 @@ import yaml
 from measuring import ROOT, SIZES
 
 from transloom.data.batching import TrainingBatches
+from transloom.data.corpus import load_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.training.precision import fastest_precision
@@ -17,7 +18,7 @@ from transloom.training.precision import fastest_precision
 def main(corpus: str, size: str, window: int, windows: int, scratch: Path) -> None:
     recipe = yaml.safe_load((ROOT / "configs" / "multi30k.yaml").read_bytes())
     model, settings = recipe["model"] | SIZES[size], DataSettings(**recipe["data"] | {"corpus": corpus})
-    data = prepare(settings)
+    data = prepare(load_corpus(corpus, settings), settings)
     batches = islice(TrainingBatches(data, settings.batch_tokens, seed=1), window * windows)
     work = model | {
         "vocab_size": len(data.tokenizer),

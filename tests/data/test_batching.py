@@ -3,13 +3,15 @@ import pytest
 from support import read_lines, write_lines, write_toy_corpus
 
 from transloom.data.batching import TrainingBatches
+from transloom.data.corpus import load_corpus
 from transloom.data.grammar import toy_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 
 
 def prepared(corpus, **settings):
-    return prepare(DataSettings(corpus=str(corpus), source_lang="en", target_lang="zh", vocab_size=600, **settings))
+    settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, **settings)
+    return prepare(load_corpus(str(corpus), settings), settings)
 
 
 def pairs_in(batches, tokenizer):

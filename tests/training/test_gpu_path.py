@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from transloom.data.batching import TrainingBatches
+from transloom.data.corpus import load_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.model import attention
@@ -36,7 +37,10 @@ def settings(tiny_corpus):
 
 def test_a_step_reads_nothing_back_from_the_device(settings):
     """Meta tensors have no values, so whatever would wait for a GPU's result fails on them."""
-    data, module = prepare(settings), TranslationModule(d_model=16, encoder_layers=1, decoder_layers=1)
+    data, module = (
+        prepare(load_corpus(settings.corpus, settings), settings),
+        TranslationModule(d_model=16, encoder_layers=1, decoder_layers=1),
+    )
     module.network = build_network(network_config(module.settings, settings, None), module.settings, data, None)
     module.to("meta").network.tie_weights()
     module._trainer = SimpleNamespace(accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0)
@@ -69,7 +73,7 @@ def test_fused_attention_gives_the_plain_formulas_loss_and_gradients(norm, monke
 def test_batches_for_a_gpu_are_the_same_ones_pinned_in_another_thread(settings, monkeypatch):
     threads = set()
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: threads.add(threading.current_thread()) or tensor)
-    data = prepare(settings)
+    data = prepare(load_corpus(settings.corpus, settings), settings)
     plain, ahead = (TrainingBatches(data, 200, seed=1, for_gpu=for_gpu) for for_gpu in (False, True))
     for index, batches in enumerate(zip(plain, ahead, strict=True)):
         torch.testing.assert_close(*batches)

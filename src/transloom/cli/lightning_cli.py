@@ -14,6 +14,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from transloom.data.errors import InputError
 from transloom.data.settings import DataSettings
+from transloom.training.automatic import PLAIN_DEFAULTS
 from transloom.training.datamodule import TranslationData
 from transloom.training.fit import Fit
 from transloom.training.module import TranslationModule
@@ -26,7 +27,15 @@ from transloom.training.wandb_log import WandbSettings
 
 from .console import command_line, print_scores
 from .fit_summary import print_summary
-from .lightning_parser import Parser, add_run_arguments, config_argument, read_config, value_of, with_configs_read
+from .lightning_parser import (
+    Parser,
+    add_run_arguments,
+    config_argument,
+    leave_open,
+    read_config,
+    value_of,
+    with_configs_read,
+)
 from .parser import LIGHTNING_COMMANDS
 
 log = logging.getLogger(__name__)
@@ -75,6 +84,8 @@ class TransloomCLI(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add_run_arguments(parser)
+        if self._command == "fit":
+            leave_open(parser, PLAIN_DEFAULTS)
 
     def _set_seed(self) -> None:
         if not 0 <= (seed := self.config[self._command].seed_everything) < 2**32:

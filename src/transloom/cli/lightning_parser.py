@@ -1,6 +1,7 @@
 """The arguments of LightningCLI's four commands."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
@@ -35,6 +36,11 @@ def add_run_arguments(parser: LightningArgumentParser) -> None:
     for name in ("project", "entity", "group", "name"):
         group.add_argument(f"--wandb_{name}", type=str | None, help=f"The run's {name}.")
     group.add_argument("--wandb_tags", type=list[str], default=[], help="Such as [baseline,small].")
+
+
+def leave_open(parser: LightningArgumentParser, flags: Iterable[str]) -> None:
+    parser.set_defaults({flag.removeprefix("--"): None for flag in flags})
+    parser.epilog = f"{parser.epilog} Sizes and rates that default to null are chosen for the corpus and the device."
 
 
 def with_configs_read(argv: list[str]) -> list[str]:

@@ -19,6 +19,7 @@ from .suspicions import suspicions
 log = logging.getLogger(__name__)
 
 HELD_OUT = ("validation", "test")
+LETTERS_A_TOKEN = 4
 
 
 @dataclass
@@ -35,6 +36,11 @@ class Split:
     def texts(self) -> tuple[list[str], list[str]]:
         columns = self.dataset()[:]
         return columns["source"], columns["target"]
+
+    def estimated_tokens(self) -> int:
+        """Of one side, before there is a tokenizer."""
+        widths = sum(int(side.width[self.rows].sum()) for side in self.origin.measures.sides)
+        return max(1, widths // (2 * LETTERS_A_TOKEN))
 
     def sentence_hashes(self) -> np.ndarray:
         return self.origin.measures.sentence_hashes(self.rows)

@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerFast
 from .atomic import written_atomically
 from .cache import Columns, cache_folder, cache_key, column, derive_columns
 from .cleaning import mix
-from .corpus import Corpus, Split, load_corpus
+from .corpus import Corpus, Split
 from .errors import InputError
 from .placeholders import MadeUpPlaceholders, encode_with_spans
 from .settings import DataSettings
@@ -57,9 +57,8 @@ class Prepared:
         return round(max(2.0, float(np.quantile(ratios, 0.999))), 2)
 
 
-def prepare(settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = None) -> Prepared:
+def prepare(corpus: Corpus, settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = None) -> Prepared:
     """Trains a tokenizer, on the training split alone, unless one is given."""
-    corpus = load_corpus(settings.corpus, settings)
     train = corpus["train"]
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)

@@ -1,7 +1,7 @@
 """What a user can say about a corpus. `fit` takes these as `--data.NAME`, other commands as `--NAME`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from .errors import InputError
 
@@ -11,6 +11,11 @@ Names = str | list[str]  # one corpus, or several to join
 
 def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else names
+
+
+def without_open(settings: dict[str, Any]) -> dict[str, Any]:
+    """A setting that is left open has its plain default until `fit` has seen the corpus."""
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def require_positive(settings: object, *names: str) -> None:

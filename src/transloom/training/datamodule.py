@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from lightning.pytorch import LightningDataModule, Trainer
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
 from transloom.data.cache import cache_folder, cache_key
-from transloom.data.corpus import HELD_OUT
+from transloom.data.corpus import HELD_OUT, Corpus, load_corpus
 from transloom.data.prepare import Prepared, prepare
-from transloom.data.settings import DataSettings
+from transloom.data.settings import DataSettings, without_open
 from transloom.decoding.limits import SentenceTooLongError, encode_within_limit
 
 HELD_OUT_BATCH_PAIRS = 1024
@@ -28,22 +28,31 @@ class TranslationData(LightningDataModule):
     """The corpus, its tokenizer and its batches."""
 
     trainer: Trainer
+    corpus: Corpus
     prepared: Prepared
     progress: Callable[[float], float]  # of the run, after so many updates
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
+        settings = without_open(settings)
         self.settings = DataSettings(**settings)
         self.seed = 0
         self.held_out: dict[str, tuple[list[str], list[str]]] = {}
 
+    def read(self) -> None:
+        """Like `prepare`, runs before the trainer starts: the model's size and the run's identity depend on it."""
+        with self._lock():
+            self.corpus = load_corpus(self.settings.corpus, self.settings)
+
     def prepare(self, tokenizer: PreTrainedTokenizerFast | None = None) -> None:
-        """Runs before the trainer starts, because the model's size and the run's identity depend on it."""
-        # Of a run's processes, the first to get here does the work, and the others find it in the cache.
-        with FileLock(cache_folder() / f"{cache_key(self.settings)}.lock"):
-            self.prepared = prepare(self.settings, tokenizer)
+        with self._lock():
+            self.prepared = prepare(self.corpus, self.settings, tokenizer)
         for name in HELD_OUT:
             self.hold_out(name, self.prepared.corpus[name].texts(), self.prepared.tokenizer)
+
+    def _lock(self) -> BaseFileLock:
+        """Of a run's processes, the first to get it does the work, and the others find that in the cache."""
+        return FileLock(cache_folder() / f"{cache_key(self.settings)}.lock")
 
     def hold_out(self, name: str, texts: tuple[list[str], list[str]], tokenizer: PreTrainedTokenizerFast) -> None:
         """Refuses now what could not be scored after hours of training."""

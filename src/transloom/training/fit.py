@@ -11,23 +11,26 @@ import yaml
 from lightning.pytorch import Callback, Trainer, seed_everything
 
 from transloom.data.atomic import write_text
+from transloom.data.cleaning import is_translation
 from transloom.data.corpus import HELD_OUT
 from transloom.data.report import corpus_report, short_form
 from transloom.evaluation.scores import bleu_metric
 
 from .allocator import keep_freed_memory
+from .automatic import FEW_PAIRS, Flags, choose, filled
 from .averaging import WeightAverage
 from .checkpoint_file import FORMAT_VERSION
 from .checkpointer import AtomicCheckpointIO, Checkpointer
 from .csv_log import CsvLog
 from .datamodule import TranslationData
 from .finish import export_and_score
+from .forecast import Forecast
 from .module import TranslationModule
 from .monitor import Monitor
-from .network import build_network, load_base, network_config
+from .network import build_network, check_network, load_base, network_config
 from .progress_bar import RunProgressBar
 from .provenance import content_hashes, describe_origin
-from .resume import find_resume_point, refuse_changes, weight_settings
+from .resume import as_flags, find_resume_point, refuse_changes, weight_settings
 from .run_folder import RunFolder, read_json, write_json
 from .schedule import Schedule
 from .signals import Interrupted, raise_on_signals
@@ -41,7 +44,7 @@ class Fit:
     run: RunFolder
     module: TranslationModule
     data: TranslationData
-    config: dict[str, Any]  # every setting, as config.yaml has them
+    config: dict[str, Any]  # every setting, as config.yaml has them. Those left open are None until the corpus is read
     defaults: dict[str, Any]
     wandb: WandbSettings
     max_seconds: float | None
@@ -50,8 +53,9 @@ class Fit:
         monitor, average = Monitor(), WeightAverage(self.module.settings.average_fraction)
         schedule = Schedule(self.module.settings, self.max_seconds)
         self.data.progress = schedule.progress
+        self._chosen: Flags = {}
         self._checkpointer = Checkpointer(self.run, self.config["checkpoint_every_n_steps"], monitor, average)
-        self.callbacks: list[Callback] = [schedule, monitor, average, self._checkpointer]
+        self.callbacks: list[Callback] = [schedule, monitor, average, Forecast(schedule), self._checkpointer]
         if self.config["trainer"]["enable_progress_bar"] is not False:
             self.callbacks.append(RunProgressBar(schedule, monitor))
         self._csv_log, self.wandb_log = CsvLog(self.run.log), WandbLog(self.run, self.wandb)
@@ -60,33 +64,48 @@ class Fit:
         """Every process of a run comes through here. Only the first writes."""
         raise_on_signals()
         run = self.run
-        identity, defaults = weight_settings(self.config), weight_settings(self.defaults)
         run.refuse_foreign()
-        refuse_changes(run, identity, defaults)
+        defaults = weight_settings(filled(self.defaults, {}))
+        if resumes := run.identity.exists():
+            self._adopt(read_json(run.identity).get("chosen", {}), trainer)
+            refuse_changes(run, weight_settings(self.config), defaults)
         with ExitStack() as stack:
             # An existing run is locked before the corpus is read, so that a second process is refused at once.
             # A new one is locked after, so that a mistake in the corpus leaves no folder behind.
-            locked_early = trainer.is_global_zero and run.identity.exists() and not run.metrics.exists()
+            locked_early = trainer.is_global_zero and resumes and not run.metrics.exists()
             if locked_early:
                 stack.enter_context(run.locked())
-            hashes = self._prepare()
+            hashes = self._prepare(trainer, choosing=not resumes)
+            identity = weight_settings(self.config) | hashes
             if trainer.is_global_zero and not locked_early and not run.metrics.exists():
                 stack.enter_context(run.locked())
-            refuse_changes(run, identity | hashes, defaults)
+            refuse_changes(run, identity, defaults)
             if run.metrics.exists():
                 log.info("%s is finished, and nothing was changed. To train on, start a new run with "
                          "--model.init_from %s", run, run)  # fmt: skip
                 return
             if trainer.is_global_zero:
-                self._write_inputs(identity | hashes)
+                self._write_inputs(identity)
             self._train_and_export(trainer, stack)
 
-    def _prepare(self) -> dict[str, str]:
+    def _adopt(self, chosen: Flags, trainer: Trainer) -> None:
+        self._chosen, self.config = chosen, filled(self.config, chosen)
+        for section, settings in [("model", self.module.settings), ("data", self.data.settings)]:
+            vars(settings).update(self.config[section])  # in place, because the callbacks hold them
+        if self.config["trainer"]["max_epochs"]:
+            trainer.fit_loop.max_epochs = self.config["trainer"]["max_epochs"]
+
+    def _prepare(self, trainer: Trainer, choosing: bool) -> dict[str, str]:
         """Gives the module its network and the data module its pairs. Returns their hashes."""
         module, data, settings = self.module, self.data, self.module.settings
         base, tokenizer = load_base(settings.init_from) if settings.init_from else (None, None)
+        check_network(settings, data.settings, base.config if base else None)
+        bleu_metric(data.settings.target_lang, settings.bleu_tokenize)  # a missing word splitter fails now
+        data.read()
+        if choosing:
+            tokens, has_gpu = data.corpus["train"].estimated_tokens(), trainer.strategy.root_device.type != "cpu"
+            self._adopt(choose(as_flags(self.config), tokens, has_gpu, is_translation(data.settings)), trainer)
         config = network_config(settings, data.settings, base.config if base else None)
-        bleu_metric(config.target_lang, config.bleu_tokenize)  # a missing word splitter fails now, not in an hour
         data.prepare(tokenizer)
         module.seed = data.seed = seed_everything(self.config["seed_everything"], verbose=False)
         module.network, module.tokenizer = build_network(config, settings, data.prepared, base), data.prepared.tokenizer
@@ -97,7 +116,8 @@ class Fit:
         run, corpus = self.run, self.data.prepared.corpus
         if not run.identity.exists():
             wandb_id = os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4)  # a sweep's agent chooses it
-            write_json(run.identity, {"format_version": FORMAT_VERSION, "wandb_id": wandb_id, "identity": identity})
+            stored = {"format_version": FORMAT_VERSION, "wandb_id": wandb_id, "identity": identity}
+            write_json(run.identity, stored | {"chosen": self._chosen})
         write_text(run.config, yaml.safe_dump(self.config, allow_unicode=True, sort_keys=False))
         for name in HELD_OUT:
             run.write_split(name, *self.data.held_out[name])
@@ -107,6 +127,12 @@ class Fit:
         log.info("%s", short_form(report))
         for warning in report["warnings"]:
             log.warning("%s", warning)
+        if len(corpus["train"]) < FEW_PAIRS and not self.module.settings.init_from:
+            log.warning("%s training pairs are too few to learn a language from, so expect poor translations. Add "
+                        "pairs, or fine-tune a model with --model.init_from.", f"{len(corpus['train']):,}")  # fmt: skip
+        if self._chosen:
+            choices = " ".join(f"{flag} {value}" for flag, value in self._chosen.items())
+            log.info("Chosen for this corpus and device, and open to any flag: %s", choices)
         network = self.module.network
         log.info("Run %s: %s parameters, %s tokens of vocabulary.", run, *(
             f"{count:,}" for count in (network.num_parameters(), network.config.vocab_size)

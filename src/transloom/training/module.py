@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerFast
 
 from transloom.data.batching import Batch
 from transloom.data.padding import group_by_length, pad, real_places
+from transloom.data.settings import without_open
 from transloom.data.tokenizer import PAD_ID, encode
 from transloom.decoding.translator import translate_test_set, translator_for
 from transloom.evaluation.metric import TranslationMetric
@@ -42,6 +43,7 @@ class TranslationModule(LightningModule):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
+        settings = without_open(settings)
         self.settings = ModelSettings(**settings)
         self.seed = 0
         self._results: list[tuple[float, int, list[tuple[HeldOutPair, str]]]] = []

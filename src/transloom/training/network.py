@@ -23,11 +23,15 @@ def load_base(name: str) -> tuple[TransloomForConditionalGeneration, PreTrainedT
     return restore_network(read_checkpoint(path)) if path.is_file() else load_model(name)
 
 
-def network_config(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> TransloomConfig:
-    """All that does not depend on the corpus, so that a bad size is refused before the corpus is read."""
+def check_network(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> None:
+    """So that a bad size is refused before the corpus is read."""
     for name in ARCHITECTURE if base else ():
         if getattr(settings, name) not in (getattr(ModelSettings, name), getattr(base, name)):
             log.warning("--model.%s is ignored: --model.init_from has %s.", name, getattr(base, name))
+    network_config(settings, data, base)
+
+
+def network_config(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> TransloomConfig:
     try:
         return TransloomConfig(
             **{name: getattr(base or settings, name) for name in ARCHITECTURE},

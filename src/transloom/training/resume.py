@@ -22,12 +22,16 @@ class ResumePoint(NamedTuple):
     path: Path
 
 
-def weight_settings(config: dict[str, Any]) -> dict[str, Any]:
-    """The settings that affect the weights, by their flags."""
+def as_flags(config: dict[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
-    return {f"--{key}": value for key, value in flat.items() if not key.startswith(_FREE_TO_CHANGE)}
+    return {f"--{key}": value for key, value in flat.items()}
+
+
+def weight_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """The settings that affect the weights, by their flags."""
+    return {flag: value for flag, value in as_flags(config).items() if not flag[2:].startswith(_FREE_TO_CHANGE)}
 
 
 def refuse_changes(run: RunFolder, now: dict[str, Any], defaults: dict[str, Any]) -> None:
