@@ -19,7 +19,8 @@ MAY_IMPORT = {
     "training": {"model", "data", "decoding", "evaluation", "export"},
     "explain": {"model", "data", "decoding"},
     "serving": {"data", "decoding"},
-    "cli": {"model", "data", "decoding", "evaluation", "export", "explain", "serving", "training"},
+    "localisation": {"data", "decoding"},
+    "cli": {"model", "data", "decoding", "evaluation", "export", "explain", "localisation", "serving", "training"},
 }
 
 

@@ -1,10 +1,7 @@
 import asyncio
 import threading
 
-import pytest
-
 from transloom.serving import batcher
-from transloom.serving.documents import Document
 
 
 class SlowModel:
@@ -50,20 +47,3 @@ def test_a_full_queue_refuses_at_once(monkeypatch):
     monkeypatch.setattr(batcher, "MAX_WAITING", 2)
     (accepted, refused), at_once = answers(SlowModel(), [(["a"], 1), (["b"], 1)])
     assert (accepted, type(refused), at_once) == (["a/1"], batcher.QueueFullError, [False, True])
-
-
-@pytest.mark.parametrize(
-    ("text", "is_html", "expected"),
-    [
-        ("  one \r\n\r\n1.\ntwo <b>", False, "  ONE \r\n\r\n1.\nTWO <B>"),
-        ('<p title="a > b">one\n two <br/>x &lt; y</p>', True, '<p title="a > b">ONE TWO <br/>X &lt; Y</p>'),
-        (
-            "<!-- a --><script>a<b</script><code>a</code> a < b",
-            True,
-            "<!-- a --><script>a<b</script><code>a</code> A &lt; B",
-        ),
-    ],
-)
-def test_only_the_prose_of_a_document_changes(text, is_html, expected):
-    document = Document.parse(text, is_html)
-    assert document.rebuilt(text.upper() for text in document.texts()) == expected

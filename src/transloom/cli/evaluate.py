@@ -23,6 +23,7 @@ from transloom.training.run_folder import RunFolder
 from .console import output_to, print_json, print_scores, refuse_to_replace
 from .lines import read_references
 from .pairs import settings_for_model
+from .translating import glossary_paths, load_translator
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +32,12 @@ WORST_SENTENCES = 100
 
 def run(arguments: Namespace) -> None:
     check_search(arguments.beam_size, arguments.batch_size)
-    model = load_other_model(arguments.model, choose_device(arguments.device)) or Translator.from_pretrained(
-        arguments.model, device=arguments.device
-    )
+    model = load_other_model(arguments.model, choose_device(arguments.device)) or load_translator(arguments)
+    if isinstance(model, OtherModel) and (arguments.glossary or arguments.protect):
+        raise InputError(f"--glossary and --protect need a Transloom model, and {arguments.model} is another kind.")
     settings, its_run = settings_for_model(arguments, model.config), _run_of(Path(arguments.model).expanduser())
     inputs = [*arguments.reference, *(corpus_paths(arguments.corpus, settings) if arguments.corpus else [])]
+    inputs += glossary_paths(arguments, model.config)
     if arguments.output and arguments.worst and Path(arguments.output).resolve() == Path(arguments.worst).resolve():
         raise InputError("--output and --worst must be different files.")
     for output in (arguments.output, arguments.worst):

@@ -47,9 +47,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_reading(corpus, languages_required=True)
     _add_cleaning(corpus)
 
-    translate = command("translate", "translate text, line by line")
+    translate = command("translate", "translate text line by line, or fill in a PO or XLIFF file")
     translate.add_argument("model", metavar="MODEL", help=_MODEL)
-    translate.add_argument("--input", metavar="FILE", help="default: standard input")
+    translate.add_argument("--input", metavar="FILE", help="text, .po, .pot, .xlf or .xliff (default: standard input)")
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
     translate.add_argument("--split", action="store_true", default=None, help="translate a line sentence by sentence")
     translate.add_argument(
@@ -62,6 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     translate.add_argument("--temperature", metavar="T", type=float, help="of --sample; lower is tamer (default: 1)")
     _add_encoding(translate)
     _add_search(translate)
+    _add_protection(translate)
 
     rate = command("rate", "score each training pair of a corpus by how likely a model finds it")
     rate.add_argument("model", metavar="MODEL", help=_MODEL)
@@ -81,6 +82,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--prefix", default="", help='goes before each source, such as "translate English to German: "'
     )
     _add_search(evaluate)
+    _add_protection(evaluate)
     _add_scoring(evaluate)
     _add_reading(evaluate, languages_required=False)
 
@@ -123,6 +125,8 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
     serve.add_argument("--port", metavar="N", type=int, default=5000, help="0 takes a free one (default: 5000)")
     _add_device(serve)
+    _add_encoding(serve)
+    _add_protection(serve)
     return parser
 
 
@@ -133,6 +137,15 @@ def _add_encoding(parser: Any) -> None:
 def _add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--beam_size", metavar="N", type=int, help="1 is greedy search (default: the model's own)")
     _add_batching(parser)
+
+
+def _add_protection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--glossary", metavar="FILE", help="source terms and their target terms, in any corpus format")
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
+        "--protect", metavar="REGEX", action="append", help="keep this unchanged too, as links, fields and tags are"
+    )
+    group.add_argument("--no_protect", action="store_false", dest="protect", default=None, help="keep none of those")
 
 
 def _add_batching(parser: argparse.ArgumentParser) -> None:

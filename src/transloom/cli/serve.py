@@ -10,8 +10,9 @@ from transloom.data.errors import InputError
 from transloom.data.extras import import_extra
 from transloom.decoding.backend import TorchBackend
 from transloom.decoding.loading import choose_device, load_backend
-from transloom.decoding.translator import Translator
 from transloom.explain.trace import Trace
+
+from .translating import load_translator
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +24,10 @@ def run(arguments: Namespace) -> None:
     uvicorn, *_ = (import_extra(name, "serve") for name in ("uvicorn", "fastapi", "python_multipart"))
     from transloom.serving.app import build_app
 
-    backend, tokenizer, config, search = load_backend(arguments.model, choose_device(arguments.device))
+    backend, tokenizer, *_ = loaded = load_backend(arguments.model, choose_device(arguments.device))
     model = backend.model if isinstance(backend, TorchBackend) else None
     explain = (lambda text, lang: Trace(model, tokenizer, text, None, lang).html()) if model else None
-    app = build_app(Translator(backend, tokenizer, config, search), explain, os.environ.get("TRANSLOOM_API_KEY"))
+    app = build_app(load_translator(arguments, loaded), explain, os.environ.get("TRANSLOOM_API_KEY"))
 
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS))
     # Once it has finished what it accepted, uvicorn raises the signal again. With this, that ends in status 0.

@@ -5,8 +5,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 
 from transloom.data.errors import InputError
+from transloom.data.files import File
 from transloom.data.progress import progress
 from transloom.decoding.limits import SentenceTooLongError, check_search
 from transloom.decoding.translation import Translation
@@ -14,8 +16,11 @@ from transloom.decoding.translator import Translator
 
 from .console import json_line, output_to, refuse_to_replace
 from .lines import read_line_groups
+from .translating import glossary_paths, load_translator, settings_of
 
 log = logging.getLogger(__name__)
+
+_PO, _XLIFF = (".po", ".pot"), (".xlf", ".xliff", ".sdlxliff")
 
 
 def run(arguments: Namespace) -> None:
@@ -25,8 +30,30 @@ def run(arguments: Namespace) -> None:
     if not arguments.sample and (arguments.seed, arguments.temperature) != (None, None):
         raise InputError("--seed and --temperature need --sample. Beam search has no chance in it.")
     refuse_to_replace(arguments.output, [arguments.input or sys.stdin])
+    translator = load_translator(arguments)
+    refuse_to_replace(arguments.output, glossary_paths(arguments, translator.config))
+    file = File(Path(arguments.input or "-").expanduser())
+    if file.suffix in (*_PO, *_XLIFF):
+        _fill_in(file, translator, arguments)
+    else:
+        _translate_lines(translator, arguments)
+
+
+def _fill_in(file: File, translator: Translator, arguments: Namespace) -> None:
+    from transloom.localisation import po, units, xliff  # only now, because plain text needs no parser
+
+    if arguments.n_best or arguments.json or arguments.sample:
+        raise InputError(f"{file} is a localisation file, so it takes no --n_best, --json or --sample.")
+    options = {name: getattr(arguments, name) for name in ("beam_size", "batch_size", "split")}
+    job = units.Job(file, settings_of(translator.config, arguments), translator, options)
+    with output_to(arguments.output) as output:
+        text, count = (po.fill_po if file.suffix in _PO else xliff.fill_xliff)(job)
+        output.write(text)
+    log.info("Units filled in and marked for review: %d.", count)
+
+
+def _translate_lines(translator: Translator, arguments: Namespace) -> None:
     groups = read_line_groups(arguments.input, arguments.encoding)
-    translator = Translator.from_pretrained(arguments.model, device=arguments.device)
     typed = arguments.input in (None, "-") and sys.stdin.isatty()
     if typed:
         log.info("Type a line at a time. End with Ctrl-D (on Windows, Ctrl-Z and Enter).")

@@ -62,7 +62,7 @@ class MadeUpPlaceholders:
     def learn(
         cls, tokenizer: PreTrainedTokenizerFast, sources: list[np.ndarray], targets: list[np.ndarray]
     ) -> "MadeUpPlaceholders":
-        tokens = [tokenizer.backend_tokenizer.id_to_token(token) for token in range(len(tokenizer))]
+        tokens = [tokenizer.backend_tokenizer.id_to_token(token) or " " for token in range(len(tokenizer))]
         is_word, byte_tokens = np.array([token.strip().isalpha() for token in tokens]), set(BYTE_TOKENS)
         return cls(
             _translations(sources, targets, is_word),
@@ -99,8 +99,8 @@ class MadeUpPlaceholders:
             return source, target
         # Few sentences have twenty spans, so the later numbers need practice of their own.
         skipped = random.integers(spare + 1) if random.random() < LATE_NUMBER_SHARE else 0
-        ids = dict(zip(in_order, PLACEHOLDER_IDS[skipped:], strict=False))
-        source, target = (np.array([ids.get(token, token) for token in side]) for side in flat)
+        numbered = dict(zip(in_order, PLACEHOLDER_IDS[skipped:], strict=False))
+        source, target = (np.array([numbered.get(token, token) for token in side]) for side in flat)
         return source, target
 
     def _links(self, source: np.ndarray, target: np.ndarray, random: np.random.Generator) -> list[tuple[int, int]]:

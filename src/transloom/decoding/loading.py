@@ -19,6 +19,8 @@ from .backend import Backend, TorchBackend
 from .ctranslate2_backend import CTranslate2Backend
 from .other_models import OtherModel
 
+Loaded = tuple[Backend, PreTrainedTokenizerFast, TransloomConfig, GenerationConfig]  # what makes a `Translator`
+
 
 def find_model(name: str | os.PathLike[str]) -> str:
     """A model folder or a Hub id, given one of those or a run folder."""
@@ -57,10 +59,7 @@ def load_model(name: str | os.PathLike[str]) -> tuple[TransloomForConditionalGen
         return model, PreTrainedTokenizerFast.from_pretrained(location)
 
 
-def load_backend(
-    name: str | os.PathLike[str], device: torch.device
-) -> tuple[Backend, PreTrainedTokenizerFast, TransloomConfig, GenerationConfig]:
-    """All that a `Translator` is made of."""
+def load_backend(name: str | os.PathLike[str], device: torch.device) -> Loaded:
     with _loading(name) as (location, stored_config):
         if "transloom" in stored_config:  # CTranslate2's own config.json, with ours inside
             folder = location if Path(location).is_dir() else str(snapshot_download(location))

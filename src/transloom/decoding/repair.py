@@ -81,8 +81,8 @@ class Draft:
                 own = own[0].upper() + own[1:] if not text and span.text[0].isupper() and own.islower() else own
                 text = text.rstrip(" ") if _TIGHT.match(text.rstrip(" ")[-1:]) and _TIGHT.match(own) else text
                 after = after.lstrip(" ") if _TIGHT.match(after.lstrip(" ")) and _TIGHT.match(own[-1]) else after
-            if span.kind != "tag":
-                follows_span = index > 0 and not between[index] and self.spans[index - 1].kind != "tag"
+            if not span.tag:
+                follows_span = index > 0 and not between[index] and not self.spans[index - 1].tag
                 touches = follows_span and place.before != MARK and span.kind != "term"
                 text += " " * (touches or _runs_together(span, own[0], text[-1:], place.before))
                 ends_badly = span.kind in _ADDRESSES and not _ENDS_ADDRESS.match(after)

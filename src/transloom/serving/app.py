@@ -15,7 +15,7 @@ from transloom.decoding.translation import Candidate, Translation, best_combinat
 from transloom.decoding.translator import Translator
 
 from .batcher import MAX_WAITING, Batcher, QueueFullError
-from .documents import Document
+from .documents import Document, HtmlDocument, PlainDocument
 from .languages import api_code, detect, english_name, is_meant
 from .parameters import MAX_CHARACTERS, alternatives_of, read_parameters, text_parameter, texts_of
 
@@ -43,7 +43,7 @@ def build_app(translator: Translator, explain: Explainer | None, api_key: str | 
         if (text_format := text_parameter(parameters, "format", "text")) not in ("text", "html"):
             raise HTTPException(400, f"{text_format[:20]} format is not supported")
 
-        documents = [Document.parse(text, text_format == "html") for text in texts]
+        documents: list[Document] = [(HtmlDocument if text_format == "html" else PlainDocument)(text) for text in texts]
         stretches = [document.texts() for document in documents]
         found = iter(await batcher.translate([text for own in stretches for text in own], 1 + alternatives))
         results = [

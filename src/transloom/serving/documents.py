@@ -4,34 +4,41 @@ import html
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
+
+from transloom.decoding.passage import Passage
+
+from .html_passages import split_html
 
 _LINE_BREAK = re.compile(r"(\r?\n)")
-_ATTRIBUTES = r"""(?:"[^"]*+"|'[^']*+'|[^'"<>])*+"""
-# Comments, elements that hold no prose, and any other tag.
-_MARKUP = re.compile(
-    rf"(<!--.*?(?:-->|\Z)|<(?P<kept>script|style|code|pre)\b.*?(?:</(?P=kept)\s*>|\Z)|<[/!?a-z]{_ATTRIBUTES}>)",
-    re.DOTALL | re.IGNORECASE,
-)
 
 
 @dataclass
-class Document:
-    pieces: list[str]  # text and what is not text, by turns
-    is_html: bool
-
-    @classmethod
-    def parse(cls, text: str, is_html: bool) -> "Document":
-        if not is_html:
-            return cls(_LINE_BREAK.split(text), is_html)
-        return cls([piece for index, piece in enumerate(_MARKUP.split(text)) if index % 3 != 2], is_html)
+class PlainDocument:
+    text: str
 
     def texts(self) -> list[str]:
-        return [" ".join(html.unescape(text).split()) if self.is_html else text.strip() for text in self.pieces[::2]]
+        return [line.strip() for line in _LINE_BREAK.split(self.text)[::2]]
 
     def rebuilt(self, translations: Iterable[str]) -> str:
-        pieces = list(self.pieces)
-        for index, text, translation in zip(range(0, len(pieces), 2), self.texts(), translations, strict=True):
-            if text:
-                written = html.escape(translation, quote=False) if self.is_html else translation
-                pieces[index] = pieces[index].replace(pieces[index].strip(), written, 1)
+        pieces = _LINE_BREAK.split(self.text)
+        pieces[::2] = [line.replace(line.strip(), new, 1) for line, new in zip(pieces[::2], translations, strict=True)]
         return "".join(pieces)
+
+
+class HtmlDocument:
+    def __init__(self, text: str) -> None:
+        self._pieces = list(split_html(text))
+
+    def texts(self) -> list[str]:
+        return [text for piece in self._pieces if isinstance(piece, Passage) for text in piece.texts()]
+
+    def rebuilt(self, translations: Iterable[str]) -> str:
+        remaining, written = iter(translations), []
+        for piece in self._pieces:
+            parts = piece.rebuilt(islice(remaining, len(piece.texts()))) if isinstance(piece, Passage) else ["", piece]
+            written += [part if index % 2 else html.escape(part, quote=False) for index, part in enumerate(parts)]
+        return "".join(written)
+
+
+Document = PlainDocument | HtmlDocument

@@ -30,7 +30,7 @@ class _Inbox(Catalog):
 
 def read_po(file: File, settings: ReadSettings) -> Iterator[Pair]:
     step = 1
-    for line, message, obsolete in _messages(file, settings):
+    for line, message, obsolete in messages(file, settings):
         sources, targets = ((text,) if isinstance(text, str) else text or () for text in (message.id, message.string))
         if message.id == "" and not message.context:
             stated = re.search(r"^Language:[ \t]*([\w-]+)", targets[0], re.MULTILINE)
@@ -44,7 +44,7 @@ def read_po(file: File, settings: ReadSettings) -> Iterator[Pair]:
                 yield Pair(source, target, line, skipped)
 
 
-def _messages(file: File, settings: ReadSettings) -> Iterator[tuple[int, Message, bool]]:
+def messages(file: File, settings: ReadSettings) -> Iterator[tuple[int, Message, bool]]:
     inbox = _Inbox()
     for start, lines in _entries(file.lines(settings.encoding)):
         inbox.received, inbox.obsolete = [], {}
@@ -55,8 +55,8 @@ def _messages(file: File, settings: ReadSettings) -> Iterator[tuple[int, Message
             raise InputError(
                 f"{file}, line {line}: not valid PO ({str(error).rpartition(' on ')[0] or error})."
             ) from error
-        for obsolete, messages in enumerate([inbox.received, inbox.obsolete.values()]):
-            yield from ((start + (message.lineno or 1) - 1, message, bool(obsolete)) for message in messages)
+        for obsolete, found in enumerate([inbox.received, inbox.obsolete.values()]):
+            yield from ((start + (message.lineno or 1) - 1, message, bool(obsolete)) for message in found)
 
 
 def _entries(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:

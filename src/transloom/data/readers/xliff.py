@@ -9,16 +9,17 @@ from .inline import segment_texts
 from .pair import Pair
 from .xml import Element, name_of, units
 
-_UNTRANSLATED_STATES = {"new", "needs-translation", "initial"}
+UNTRANSLATED_STATES = {"new", "needs-translation", "initial"}
 _UNCHECKED_ORIGINS = {"fuzzy-match", "mt-suggestion", "tm-suggestion"}
-_CHECKED_STATES = {"translated", "reviewed", "final", "signed-off"}
+CHECKED_STATES = {"translated", "reviewed", "final", "signed-off"}
+MACHINE_SUBSTATE = "transloom:mt"  # XLIFF 2.0 has no state of its own for what awaits review
 
 
 def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
     others: set[str] = set()
     found = False
     for unit in units(file, settings, "trans-unit", "unit"):
-        languages = _inherited(unit, "source-language", "srcLang"), _inherited(unit, "target-language", "trgLang")
+        languages = languages_of(unit)
         if not (step := direction(*languages, settings)):
             others.update(filter(None, languages))
             continue
@@ -31,33 +32,39 @@ def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
         raise OtherLanguagesError(file, sorted(others), settings)
 
 
+def languages_of(unit: Element) -> tuple[str, str]:
+    return inherited(unit, "source-language", "srcLang"), inherited(unit, "target-language", "trgLang")
+
+
 def _segments(unit: Element) -> list[tuple[Element, Element, Element]]:
     """Each sentence's source, its target, and the element that has its state."""
     if name_of(unit) == "unit":
         return [(part.find("{*}source"), part.find("{*}target"), part) for part in unit.iterchildren("{*}segment")]
     target = unit.find("{*}target")
-    sources, targets = _marked_sentences(unit.find("{*}seg-source")), _marked_sentences(target)
+    sources, targets = marked_sentences(unit.find("{*}seg-source")), marked_sentences(target)
     if sources and targets:
         return [(source, targets.get(key), target) for key, source in sources.items()]
     return [(unit.find("{*}source"), target, target)]
 
 
-def _marked_sentences(element: Element | None) -> dict[str, Element]:
+def marked_sentences(element: Element | None) -> dict[str, Element]:
     marks = [] if element is None else element.iter("{*}mrk")
     return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}
 
 
 def _why_skipped(unit: Element, holder: Element | None, texts: tuple[str, str]) -> str:
     state = {} if holder is None else holder.attrib
-    if _inherited(unit, "translate") == "no" or state.get("state") in _UNTRANSLATED_STATES:
+    if inherited(unit, "translate") == "no" or state.get("state") in UNTRANSLATED_STATES:
         return "untranslated"
     if not all(text.strip() for text in texts):
         return "untranslated"
-    checked = state.get("state") in _CHECKED_STATES or unit.get("approved") == "yes"
+    if (state.get("state"), state.get("subState")) == ("translated", MACHINE_SUBSTATE):
+        return "fuzzy"
+    checked = state.get("state") in CHECKED_STATES or unit.get("approved") == "yes"
     unsure = state.get("state-qualifier") in _UNCHECKED_ORIGINS or state.get("state") == "needs-adaptation"
     return "fuzzy" if unsure and not checked else ""
 
 
-def _inherited(unit: Element, *names: str) -> str:
+def inherited(unit: Element, *names: str) -> str:
     values = (element.get(name) for element in (unit, *unit.iterancestors()) for name in names)
     return next(filter(None, values), "")

@@ -1,0 +1,31 @@
+"""What the commands that translate share."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from transloom.data.settings import ReadSettings
+from transloom.decoding.glossary import Glossary
+from transloom.decoding.loading import Loaded, choose_device, load_backend
+from transloom.decoding.translator import Translator
+from transloom.model import TransloomConfig
+
+
+def load_translator(arguments: Namespace, loaded: Loaded | None = None) -> Translator:
+    backend, tokenizer, config, search = loaded or load_backend(arguments.model, choose_device(arguments.device))
+    glossary = Glossary.load(arguments.glossary, settings_of(config, arguments))
+    return Translator(backend, tokenizer, config, search, glossary, arguments.protect)
+
+
+def settings_of(config: TransloomConfig, arguments: Namespace) -> ReadSettings:
+    """For a file in the model's own languages."""
+    source, target = config.source_lang or "", config.target_lang or ""
+    return ReadSettings(source_lang=source, target_lang=target, encoding=arguments.encoding)
+
+
+def glossary_paths(arguments: Namespace, config: TransloomConfig) -> Iterable[Path]:
+    if not arguments.glossary:
+        return []
+    from transloom.data.locate import corpus_paths  # only now, because `datasets` takes a second to load
+
+    return corpus_paths(arguments.glossary, settings_of(config, arguments))

@@ -1,0 +1,1 @@
+"""Filling in the untranslated units of PO and XLIFF files."""

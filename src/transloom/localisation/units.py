@@ -1,0 +1,57 @@
+"""What both formats share: translating passages, and saying which line of the file a warning is about."""
+
+import logging
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from transloom.data.errors import InputError
+from transloom.data.files import File
+from transloom.data.progress import progress
+from transloom.data.readers.columns import direction
+from transloom.data.settings import ReadSettings
+from transloom.decoding.limits import SentenceTooLongError
+from transloom.decoding.passage import Passage
+from transloom.decoding.translator import Translator
+
+log = logging.getLogger(__name__)
+
+WINDOW_PASSAGES = 1024
+
+
+@dataclass
+class Job:
+    file: File
+    settings: ReadSettings
+    translator: Translator
+    options: dict[str, Any]  # of `Translator.search`
+
+    def check_languages(self, source: str, target: str) -> None:
+        """Those that the file states."""
+        if direction(source, target, self.settings) != 1:
+            raise InputError(
+                f"{self.file} is to be translated{f' from {source}' * bool(source)}{f' into {target}' * bool(target)}, "
+                f"but the model translates {self.settings.source_lang} to {self.settings.target_lang}."
+            )
+
+    def translate(self, passages: list[Passage[Any]]) -> list[list[Any]]:
+        """Each one's text and markup, by turns."""
+        rebuilt = []
+        with progress("Translating", len(passages), unit="units") as bar:
+            for start in range(0, len(passages), WINDOW_PASSAGES):
+                rebuilt += self._translate(some := passages[start : start + WINDOW_PASSAGES])
+                bar.update(len(some))
+        return rebuilt
+
+    def _translate(self, passages: list[Passage[Any]]) -> list[list[Any]]:
+        texts = [passage.texts() for passage in passages]
+        lines = [passage.line for passage, own in zip(passages, texts, strict=True) for _ in own]
+        try:
+            found = self.translator.search([text for own in texts for text in own], **self.options)
+        except SentenceTooLongError as error:
+            raise SentenceTooLongError(lines[error.index] - 1, f"In {self.file}, line", error.limit) from None
+        for line, translation in zip(lines, found, strict=True):
+            for warning in translation.warnings:
+                log.warning("Line %d: %s", line, warning)
+        remaining = (translation.text for translation in found)
+        return [passage.rebuilt(islice(remaining, len(own))) for passage, own in zip(passages, texts, strict=True)]
