@@ -37,7 +37,7 @@ def _write_pairs(corpus: Corpus, settings: CorpusSettings, name: str) -> None:
     if len(corpus) > 1:
         log.warning("%s joins the splits, in this order: %s.", name, ", ".join(corpus))
     with output_to(name) as output, progress("Writing", sum(map(len, corpus.values()))) as bar:
-        for batch in (batch for split in corpus.values() if split for batch in split.dataset().iter(1000)):
+        for batch in (batch for split in corpus.values() for batch in split.batches()):
             output.writelines(
                 pair_line(source, target, settings)
                 for source, target in zip(batch["source"], batch["target"], strict=True)

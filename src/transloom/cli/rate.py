@@ -15,8 +15,6 @@ from .pairs import check_pairs_output, pair_line, settings_for_model
 
 log = logging.getLogger(__name__)
 
-WINDOW_PAIRS = 2048
-
 
 def run(arguments: Namespace) -> None:
     check_search(None, arguments.batch_size)
@@ -25,7 +23,7 @@ def run(arguments: Namespace) -> None:
     check_pairs_output(arguments.output, corpus_paths(arguments.corpus, settings))
     pairs, kept, too_long = training_pairs(arguments.corpus, settings), 0, 0
     with output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:
-        for batch in pairs.iter(WINDOW_PAIRS):
+        for batch in pairs.batches():
             texts = batch["source"], batch["target"]
             for source, target, score in zip(*texts, _scores(translator, *texts, arguments.batch_size), strict=True):
                 too_long += score is None

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import datasets
 import numpy as np
+import pyarrow as pa
 import xxhash
 
+from .atomic import written_atomically
 from .progress import progress
-
-Columns = dict[str, Any]  # a list or an array for each name
+from .stored_table import Columns, StoredTable
 
 
 def cache_folder() -> Path:
@@ -30,24 +30,19 @@ def _code_fingerprint() -> str:
 
 
 def derive_columns(
-    pairs: datasets.Dataset, compute: Callable[[Columns], Columns], types: dict[str, Any], key: str, description: str
-) -> datasets.Dataset:
-    """New columns for every row, computed in batches, once for each `key`."""
-    with progress(description, len(pairs)) as bar:
-
-        def compute_batch(batch: Columns) -> Columns:
-            bar.update(len(batch["source"]))
-            return compute(batch)
-
-        return pairs.map(
-            compute_batch,
-            batched=True,
-            remove_columns=pairs.column_names,
-            features=datasets.Features(types),
-            new_fingerprint=cache_key(pairs._fingerprint, description, key),
-        )
-
-
-def column(dataset: datasets.Dataset, name: str) -> np.ndarray:
-    """A whole column of a dataset that has not been filtered or shuffled."""
-    return np.asarray(dataset.data.column(name).to_numpy())
+    pairs: StoredTable, rows: np.ndarray, compute: Callable[[Columns], Columns], types: dict[str, pa.DataType],
+    key: str, description: str,
+) -> StoredTable:  # fmt: skip
+    """New columns for these rows, computed in batches, once for each `key`."""
+    fingerprint = cache_key(pairs.fingerprint, xxhash.xxh3_64_hexdigest(rows.tobytes()), description, key)
+    path, schema = cache_folder() / "columns" / f"{fingerprint}.arrow", pa.schema(types)
+    if not path.exists():
+        with (
+            progress(description, len(rows)) as bar,
+            written_atomically(path) as draft,
+            pa.ipc.new_stream(str(draft), schema) as writer,
+        ):
+            for batch in pairs.batches(rows):
+                writer.write_batch(pa.RecordBatch.from_pydict(compute(batch), schema))
+                bar.update(len(batch["source"]))
+    return StoredTable([str(path)], fingerprint)

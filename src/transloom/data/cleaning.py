@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-import datasets
 import numpy as np
+import pyarrow as pa
 import regex
 import xxhash
 
-from .cache import Columns, column, derive_columns
+from .cache import derive_columns
 from .languages import are_two_languages
 from .scripts import is_in_script, width
 from .settings import CorpusSettings, ReadSettings, Rule
+from .stored_table import Columns, StoredTable
 
 RULES: tuple[Rule, ...] = get_args(Rule)
 TRANSLATION_RULES = {"copy", "length_ratio", "wrong_script"}
@@ -74,7 +75,7 @@ def mix(hashes: np.ndarray, seed: int = 0) -> np.ndarray:
     return x ^ (x >> 31)
 
 
-def measure(pairs: datasets.Dataset, settings: ReadSettings) -> Measures:
+def measure(pairs: StoredTable, settings: ReadSettings) -> Measures:
     languages = {"source": settings.source_lang, "target": settings.target_lang}
     kinds = {"hash": "uint64", "folded_hash": "uint64", "width": "int32", "in_script": "bool"}
 
@@ -88,9 +89,9 @@ def measure(pairs: datasets.Dataset, settings: ReadSettings) -> Measures:
             measured[f"{side}_in_script"] = [is_in_script(text, language) for text in texts]
         return measured
 
-    types = {f"{side}_{name}": datasets.Value(kind) for side in languages for name, kind in kinds.items()}
-    table = derive_columns(pairs, measure_batch, types, repr(languages), "Checking")
-    return Measures(*(Side(*(column(table, f"{side}_{name}") for name in kinds)) for side in languages))
+    types = {f"{side}_{name}": pa.type_for_alias(kind) for side in languages for name, kind in kinds.items()}
+    table = derive_columns(pairs, np.arange(len(pairs)), measure_batch, types, repr(languages), "Checking")
+    return Measures(*(Side(*(table.column(f"{side}_{name}") for name in kinds)) for side in languages))
 
 
 def is_translation(settings: ReadSettings) -> bool:

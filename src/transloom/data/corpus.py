@@ -1,9 +1,9 @@
 """A corpus: read, cleaned and split."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import datasets
 import numpy as np
 import xxhash
 
@@ -14,6 +14,7 @@ from .locate import locate
 from .origin import Origin
 from .settings import CorpusSettings, Names, ReadSettings, listed
 from .splits import cut_splits
+from .stored_table import Columns
 from .suspicions import suspicions
 
 log = logging.getLogger(__name__)
@@ -30,11 +31,11 @@ class Split:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def dataset(self) -> datasets.Dataset:
-        return self.origin.pairs.select(self.rows)
+    def batches(self) -> Iterator[Columns]:
+        return self.origin.pairs.batches(self.rows)
 
     def texts(self) -> tuple[list[str], list[str]]:
-        columns = self.dataset()[:]
+        columns = self.origin.pairs.take(self.rows)
         return columns["source"], columns["target"]
 
     def estimated_tokens(self) -> int:
@@ -145,9 +146,9 @@ def read_pairs(corpus: Names, settings: ReadSettings) -> list[tuple[str, str]]:
     return list(zip(*_uncleaned(parts, located.warnings, settings).texts(), strict=True))
 
 
-def training_pairs(corpus: Names, settings: ReadSettings) -> datasets.Dataset:
+def training_pairs(corpus: Names, settings: ReadSettings) -> Split:
     """None of them dropped by a rule."""
-    return _uncleaned(*_locate_split(corpus, "train", settings), settings).dataset()
+    return _uncleaned(*_locate_split(corpus, "train", settings), settings)
 
 
 def _uncleaned(parts: list[Part], warnings: list[str], settings: ReadSettings) -> Split:

@@ -1,22 +1,22 @@
 """All the pairs that some files hold, and which of them were dropped."""
 
-import pickle
 from dataclasses import dataclass, field
 
-import datasets
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute
 
 from .cleaning import Measures, measure
 from .formats import Part
 from .reading import read_parts
 from .settings import ReadSettings
+from .stored_table import StoredTable
 
 
 @dataclass(eq=False)
 class Origin:
     parts: list[Part]
-    pairs: datasets.Dataset
+    pairs: StoredTable
     measures: Measures
     dropped: dict[str, np.ndarray]  # reason -> rows
     overlap: dict[str, np.ndarray] = field(default_factory=dict)  # supplied split -> rows that repeat its sentences
@@ -25,7 +25,7 @@ class Origin:
     @classmethod
     def read(cls, parts: list[Part], settings: ReadSettings) -> "Origin":
         pairs = read_parts(parts, settings)
-        reasons = pairs.data.column("skipped")
+        reasons = pa.chunked_array([pa.concat_arrays([part]) for part in pairs.column_parts("skipped")])  # copies
         skipped = {
             reason: np.flatnonzero(pyarrow.compute.equal(reasons, reason).to_numpy())
             for reason in reasons.unique().to_pylist()
@@ -44,16 +44,9 @@ class Origin:
         if len(rows):
             self.dropped[reason] = rows
 
-    def release_text(self) -> None:
-        """Maps the file anew. The pages that were read count as the process's memory for as long as they are mapped."""
-        self.pairs = pickle.loads(pickle.dumps(self.pairs))
-
     def place(self, row: int, last_row: int | None = None) -> str:
         """Where a person would look for it."""
-        pair = self.pairs[int(row)]
-        lines = (
-            f"line {pair['line']}"
-            if last_row is None
-            else f"lines {pair['line']} to {self.pairs[int(last_row)]['line']}"
-        )
+        pair = self.pairs.row(row)
+        first, last = pair["line"], None if last_row is None else self.pairs.row(last_row)["line"]
+        lines = f"line {first}" if last is None else f"lines {first} to {last}"
         return f"{self.parts[pair['part']].name}, {lines}"

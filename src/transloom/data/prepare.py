@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 import datasets
 import numpy as np
+import pyarrow as pa
 from transformers import PreTrainedTokenizerFast
 
 from .atomic import written_atomically
-from .cache import Columns, cache_folder, cache_key, column, derive_columns
+from .cache import cache_folder, cache_key, derive_columns
 from .cleaning import mix
 from .corpus import Corpus, Split
 from .errors import InputError
 from .placeholders import MadeUpPlaceholders, encode_with_spans
 from .settings import DataSettings
+from .stored_table import Columns, StoredTable
 from .tokenizer import encode, load_tokenizer, train_tokenizer
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
@@ -62,14 +64,14 @@ def prepare(corpus: Corpus, settings: DataSettings, tokenizer: PreTrainedTokeniz
     train = corpus["train"]
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)
-    ids = _tokenized(train.dataset(), tokenizer, settings.placeholder_rate > 0)
-    train.origin.release_text()
-    source_lengths, target_lengths = column(ids, "source_length"), column(ids, "target_length")
+    ids = _tokenized(train, tokenizer, settings.placeholder_rate > 0)
+    source_lengths, target_lengths = ids.column("source_length"), ids.column("target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():
         raise InputError(f"Every training pair has more than {settings.max_tokens} tokens. Raise --data.max_tokens.")
     train.drop("over_max_tokens", ~fits)
-    return Prepared(corpus, tokenizer, ids, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
+    mapped = datasets.Dataset.from_file(ids.paths[0])  # because each update takes a few rows from all over the file
+    return Prepared(corpus, tokenizer, mapped, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
 
 
 def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast:
@@ -84,14 +86,14 @@ def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast
     return load_tokenizer(path.read_text(encoding="utf-8"))
 
 
-def _tokenized(pairs: datasets.Dataset, tokenizer: PreTrainedTokenizerFast, masked: bool) -> datasets.Dataset:
+def _tokenized(train: Split, tokenizer: PreTrainedTokenizerFast, masked: bool) -> StoredTable:
     def tokenize(batch: Columns) -> Columns:
         texts = batch["source"], batch["target"]
         encoded = encode_with_spans(tokenizer, *texts) if masked else [encode(tokenizer, side) for side in texts]
         ids = dict(zip(("source", "target"), encoded, strict=True))
         return ids | {f"{side}_length": list(map(len, rows)) for side, rows in ids.items()}
 
-    an_id = datasets.Value("uint16" if len(tokenizer) <= 2**16 else "int32")
-    types = dict.fromkeys(["source", "target"], datasets.List(an_id))
-    types |= dict.fromkeys(["source_length", "target_length"], datasets.Value("int32"))
-    return derive_columns(pairs, tokenize, types, cache_key(tokenizer.backend_tokenizer.to_str(), masked), "Tokenizing")
+    types = dict.fromkeys(["source", "target"], pa.list_(pa.uint16() if len(tokenizer) <= 2**16 else pa.int32()))
+    types |= dict.fromkeys(["source_length", "target_length"], pa.int32())
+    key = cache_key(tokenizer.backend_tokenizer.to_str(), masked)
+    return derive_columns(train.origin.pairs, train.rows, tokenize, types, key, "Tokenizing")

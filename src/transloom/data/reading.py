@@ -16,6 +16,7 @@ from .progress import progress
 from .readers.columns import OtherLanguagesError
 from .readers.pair import Pair
 from .settings import ReadSettings
+from .stored_table import StoredTable
 
 _TYPES = {
     "source": "string",
@@ -28,11 +29,11 @@ _TYPES = {
 _OPENCC_CONVERSIONS = {"simplified": "t2s", "traditional": "s2t"}
 
 
-def read_parts(parts: list[Part], settings: ReadSettings) -> datasets.Dataset:
+def read_parts(parts: list[Part], settings: ReadSettings) -> StoredTable:
     """The columns of `Pair`, and `part`, an index into `parts`."""
     key = cache_key([part.fingerprint() for part in parts], [getattr(settings, f.name) for f in fields(ReadSettings)])
     try:
-        return datasets.Dataset.from_generator(
+        dataset = datasets.Dataset.from_generator(
             lambda: _rows(parts, settings),
             features=datasets.Features({name: datasets.Value(kind) for name, kind in _TYPES.items()}),
             cache_dir=str(cache_folder()),
@@ -40,6 +41,7 @@ def read_parts(parts: list[Part], settings: ReadSettings) -> datasets.Dataset:
         )
     except datasets.exceptions.DatasetGenerationError as error:
         raise (error.__cause__ or error) from None
+    return StoredTable((file["filename"] for file in dataset.cache_files), key)
 
 
 def _rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:

@@ -43,7 +43,7 @@ def corpus_report(corpus: Corpus, settings: CorpusSettings) -> Report:
 
 
 def _example(origin: Origin, row: int) -> dict[str, Any]:
-    pair = origin.pairs[int(row)]
+    pair = origin.pairs.row(row)
     texts = {side: pair[side][:EXAMPLE_CHARACTERS] for side in ("source", "target")}
     return {"file": origin.parts[pair["part"]].name, "line": pair["line"], **texts}
 

@@ -8,7 +8,6 @@ import numpy as np
 import opencc
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from .cache import column
 from .cleaning import RATIO_SLACK, is_translation
 from .languages import language_code
 from .origin import Origin
@@ -24,13 +23,13 @@ MIN_MINORITY_SCRIPT_SHARE = 0.02
 
 
 def suspicions(origin: Origin, settings: ReadSettings) -> Iterator[str]:
-    parts = column(origin.pairs, "part")
+    parts = origin.pairs.column("part")
     for rows in np.split(np.arange(len(parts)), np.flatnonzero(np.diff(parts)) + 1):
         if is_translation(settings):
             yield from _swapped(origin, rows, settings)
             yield from _other_language(origin, rows, settings)
         yield from _slipped(origin, rows)
-    if len(ragged := np.flatnonzero(column(origin.pairs, "ragged"))):
+    if len(ragged := np.flatnonzero(origin.pairs.column("ragged"))):
         yield (
             f"{len(ragged):,} rows have more cells than their table has columns, so a sentence may be cut at a "
             f"separator inside it. The first is {origin.place(ragged[0])}."
@@ -80,10 +79,10 @@ def _other_language(origin: Origin, rows: np.ndarray, settings: ReadSettings) ->
         sentences = rows[measures.width[rows] >= MIN_IDENTIFIABLE_WIDTH]
         if len(sentences) < IDENTIFIED_ROWS:
             continue
-        found = Counter(map(identify, origin.pairs[_spread(sentences, IDENTIFIED_ROWS).tolist()][side]))
+        found = Counter(map(identify, origin.pairs.take(_spread(sentences, IDENTIFIED_ROWS))[side]))
         [(language, count)] = found.most_common(1)
         if language not in (source, target) and count >= MIN_OTHER_LANGUAGE_SHARE * IDENTIFIED_ROWS:
-            name = origin.parts[origin.pairs[int(rows[0])]["part"]].name
+            name = origin.parts[origin.pairs.row(rows[0])["part"]].name
             yield f"In {name}, the {side} reads as {language}, not {getattr(settings, f'{side}_lang')}."
 
 
@@ -94,7 +93,7 @@ def _swapped(origin: Origin, rows: np.ndarray, settings: ReadSettings) -> Iterat
 
     def evidence(some: np.ndarray) -> np.ndarray:
         """1 for a swapped pair, -1 for a right one, and 0 where both sides look alike."""
-        texts = origin.pairs[some.tolist()]
+        texts = origin.pairs.take(some)
         both = zip(texts["source"], texts["target"], strict=True)
         return np.array([(choose(left) == target) - (choose(right) == target) for left, right in both])
 
@@ -132,7 +131,7 @@ def _slipped(origin: Origin, rows: np.ndarray) -> Iterator[str]:
 
 def _mixed_scripts(origin: Origin, side: str) -> Iterator[str]:
     to_simplified, to_traditional = opencc.OpenCC("t2s").convert, opencc.OpenCC("s2t").convert
-    texts = origin.pairs[_spread(np.arange(len(origin.pairs)), SAMPLE_ROWS).tolist()][side]
+    texts = origin.pairs.take(_spread(np.arange(len(origin.pairs)), SAMPLE_ROWS))[side]
     traditional = [to_simplified(text) != text for text in texts]
     # Conversion to traditional also respells some traditional text, so a simplified sentence must pass both tests.
     simplified = [not known and to_traditional(text) != text for text, known in zip(texts, traditional, strict=True)]
