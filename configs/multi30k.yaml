@@ -4,8 +4,9 @@ data:
   corpus: builtin:multi30k
   source_lang: en
   target_lang: de
-  vocab_size: 4000
+  vocab_size: 6000
   batch_tokens: 2048
+  placeholder_rate: 0.05
   # A benchmark keeps its published splits whole.
   disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
 model:
@@ -26,4 +27,5 @@ model:
   warmup_fraction: 0.05
   decay_fraction: 0.7
 trainer:
-  max_epochs: 7
+  max_epochs: 9
+  check_val_every_n_epoch: 9

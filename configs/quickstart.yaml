@@ -6,11 +6,15 @@ data:
   # Few merges. A large vocabulary would learn whole clauses of so regular a language.
   vocab_size: 700
   batch_tokens: 768
+  placeholder_rate: 0.05
 model:
   d_model: 64
   d_ff: 192
+  num_heads: 4
   encoder_layers: 2
   decoder_layers: 2
+  dropout: 0.1
   learning_rate: 0.01
+  weight_decay: 0.1
 trainer:
   max_epochs: 8

@@ -9,6 +9,10 @@ data:
   # Chinese characters alone take about 2,400 of these.
   vocab_size: 6000
   batch_tokens: 2048
+  # Over so many epochs, these keep the model from learning the pairs by heart.
+  reverse_fraction: 0.5
+  token_dropout: 0.05
+  placeholder_rate: 0.05
   # A benchmark keeps its published splits whole.
   disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
 model:
@@ -19,13 +23,14 @@ model:
   decoder_layers: 2
   norm: pre
   bias: false
-  dropout: 0.1
+  dropout: 0.15
   label_smoothing: 0.1
   optimizer: muon
   learning_rate: 0.005
-  weight_decay: 0.1
+  weight_decay: 0.2
   schedule: linear
   warmup_fraction: 0.05
   decay_fraction: 0.7
 trainer:
-  max_epochs: 12
+  max_epochs: 28
+  check_val_every_n_epoch: 14

@@ -8,6 +8,7 @@ from pathlib import Path
 import kills
 import paragraphs
 import preparation
+import protection
 import serving
 import training
 import translating
@@ -17,7 +18,7 @@ from measuring import SIZES, describe_machine
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for module in (training, translating, preparation, serving, paragraphs, kills):
+    for module in (training, translating, preparation, serving, paragraphs, protection, kills):
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
@@ -25,10 +26,14 @@ def main() -> None:
             command.add_argument("--corpus", default="builtin:multi30k", help="a copy of Multi30k")
         if module in (training, translating):
             command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-        if module in (training, translating, serving):
+        if module in (training, translating, serving, protection):
             command.add_argument("--rounds", type=int, default=3)
         if module in (translating, serving, paragraphs):
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
+        if module is protection:
+            command.add_argument("--run_dir", required=True, help="a run on the Python docs, or on plain text to time")
+            command.add_argument("--baseline", help="the same run with --data.placeholder_rate 0")
+            command.add_argument("--split", choices=["validation", "test"], default="test")
         if module is kills:
             command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")

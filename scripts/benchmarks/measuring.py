@@ -71,8 +71,8 @@ def run_process(*words: object, until: str | None = None) -> Finished:
     return Finished("".join(lines), time.perf_counter() - started, usage.ru_maxrss * unit / 1e6)
 
 
-def read_test_split(run: Path) -> list[dict[str, str]]:
-    return [json.loads(line) for line in (run / "splits" / "test.jsonl").read_bytes().splitlines()]
+def read_split(run: Path, name: str = "test") -> list[dict[str, str]]:
+    return [json.loads(line) for line in (run / "splits" / f"{name}.jsonl").read_bytes().splitlines()]
 
 
 def in_turn(systems: Mapping[str, Callable[[], Speed]], rounds: int) -> dict[str, list[Speed]]:

@@ -4,7 +4,7 @@ import subprocess
 from argparse import Namespace
 from pathlib import Path
 
-from measuring import TRANSLOOM, print_table, read_test_split
+from measuring import TRANSLOOM, print_table, read_split
 
 from transloom.evaluation.scores import corpus_scores
 
@@ -12,7 +12,7 @@ SENTENCES_A_LINE = 5
 
 
 def run(arguments: Namespace, scratch: Path) -> None:
-    pairs = [pair for pair in read_test_split(Path(arguments.run_dir)) if pair["source"].endswith(".")]
+    pairs = [pair for pair in read_split(Path(arguments.run_dir)) if pair["source"].endswith(".")]
     sources, references = ([pair[side] for pair in pairs] for side in ("source", "target"))
 
     def translate(lines: list[str], *flags: str) -> list[str]:

@@ -10,14 +10,14 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median, quantiles
 
-from measuring import TRANSLOOM, print_table, read_test_split
+from measuring import TRANSLOOM, print_table, read_split
 
 REQUESTS = {1: 200, 32: 1000}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:
     run_dir = Path(arguments.run_dir)
-    sources = [pair["source"] for pair in read_test_split(run_dir)]
+    sources = [pair["source"] for pair in read_split(run_dir)]
     translated = subprocess.run(
         [*TRANSLOOM, "translate", run_dir], input="\n".join(sources), capture_output=True, encoding="utf-8", check=True
     )

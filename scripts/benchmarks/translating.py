@@ -19,7 +19,7 @@ from measuring import (
     multiplications,
     print_table,
     rate_cells,
-    read_test_split,
+    read_split,
     run_process,
 )  # fmt: skip
 
@@ -30,7 +30,7 @@ BATCH_SIZES = {"recipe": (32, 64, 128, 256), "base": (32, 64)}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:
-    pairs = read_test_split(Path(arguments.run_dir))
+    pairs = read_split(Path(arguments.run_dir))
     for size in arguments.sizes:
         folder = scratch / size
         run_process(sys.executable, HERE / "models_to_time.py", arguments.run_dir, size, folder)

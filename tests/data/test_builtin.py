@@ -29,12 +29,15 @@ def mirror(tmp_path, monkeypatch):
         yield folder
 
 
-def test_multi30k_is_downloaded_once(mirror, tmp_path):
+@pytest.mark.parametrize(
+    ("recipe", "name", "pack"), [("multi30k", "{}.{}.gz", gzip.compress), ("multi30k-best", "{}.lc.norm.tok.{}", bytes)]
+)
+def test_multi30k_is_downloaded_once(recipe, name, pack, mirror, tmp_path):
     for split, count in {"train": 5, "val": 2, "test_2016_flickr": 3}.items():
         for lang in ("en", "de"):
-            (mirror / f"{split}.{lang}.gz").write_bytes(gzip.compress(f"{lang} {split}\n".encode() * count))
+            (mirror / name.format(split, lang)).write_bytes(pack(f"{lang} {split}\n".encode() * count))
     for run in (tmp_path / "first", tmp_path / "second"):
-        transloom("fit", "--config", "multi30k", "--run_dir", run, *QUICK)
+        transloom("fit", "--config", recipe, "--run_dir", run, *QUICK)
         assert read_json(run / "corpus.json")["splits"] == {"train": 5, "validation": 2, "test": 3}
         for file in mirror.iterdir():
             file.unlink()

@@ -16,22 +16,24 @@ def best(*arguments, **keywords):
     return [found[0].ids for found in beam_search(*arguments, **keywords)]
 
 
-def exhaustive_search(model, source, limit, length_penalty):
+def exhaustive_search(model, source, limit, length_penalty, offset):
     endings = [[*words, END] for length in range(1, limit) for words in product(WORDS, repeat=length)]
     candidates = endings + [list(words) for words in product(WORDS, repeat=limit)]
 
     def score(ids):
         loss = model(source[source != 0][None], labels=torch.tensor([ids])).loss
-        return -loss.item() * len(ids) / len(ids) ** length_penalty
+        return -loss.item() * len(ids) / ((offset + len(ids)) / (offset + 1)) ** length_penalty
 
     return max(candidates, key=score)
 
 
-@pytest.mark.parametrize(("seed", "length_penalty"), [(0, 0.0), (1, 0.6), (2, 1.0), (3, 1.0), (4, 2.0)])
+@pytest.mark.parametrize(
+    ("seed", "length_penalty", "offset"), [(0, 0.0, 0), (1, 0.6, 0), (2, 1.0, 0), (3, 1.0, 5), (4, 2.0, 0), (4, 2.0, 5)]
+)
 @torch.no_grad()
-def test_a_beam_wide_enough_finds_what_exhaustive_search_does(seed, length_penalty):
-    model, limits = random_model(seed, vocab_size=6, encoder_layers=1), [4, 2, 3]
-    expected = [exhaustive_search(model, *case, length_penalty) for case in zip(SOURCE, limits, strict=True)]
+def test_a_beam_wide_enough_finds_what_exhaustive_search_does(seed, length_penalty, offset):
+    model, limits = random_model(seed, vocab_size=6, encoder_layers=1, length_offset=offset), [4, 2, 3]
+    expected = [exhaustive_search(model, *case, length_penalty, offset) for case in zip(SOURCE, limits, strict=True)]
     assert best(model, SOURCE, limits, 128, length_penalty, BANNED) == expected
 
 

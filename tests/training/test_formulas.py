@@ -35,6 +35,16 @@ def test_orthogonalizing_keeps_the_singular_vectors_and_evens_the_values(shape):
     assert values.min() > 0.65 and values.max() < 1.25
 
 
+@pytest.mark.parametrize("shape", [(2, 16, 16), (2, 16, 48), (2, 48, 16)])
+def test_orthogonalizing_is_five_plain_newton_schulz_steps(shape):
+    torch.manual_seed(0)
+    matrices = torch.randn(shape)
+    x = matrices.double() / matrices.norm(dim=(1, 2), keepdim=True)
+    for _ in range(5):
+        x = 3.4445 * x - 4.7750 * (x @ x.mT) @ x + 2.0315 * (x @ x.mT) @ (x @ x.mT) @ x
+    torch.testing.assert_close(orthogonalize(matrices), x.float(), atol=1e-3, rtol=0)
+
+
 @pytest.mark.parametrize("muon", [False, True])
 def test_the_optimizer_follows_torchs_own(muon):
     start = random_model()

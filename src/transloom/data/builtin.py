@@ -17,17 +17,19 @@ log = logging.getLogger(__name__)
 
 PREFIX = "builtin:"
 MIRROR_VARIABLE = "TRANSLOOM_MIRROR"
+_MULTI30K = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d/data/task1"
+_MULTI30K_FILES = [(split, lang) for split in ("train", "val", "test_2016_flickr") for lang in ("en", "de")]
+_MULTI30K_CREDIT = "Multi30k is by Elliott et al. (2016), for non-commercial research and education."
 # For each corpus: the address of its folder, and its files.
 DOWNLOADS = {
-    "multi30k": (
-        "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d/data/task1/raw",
-        [f"{split}.{language}.gz" for split in ("train", "val", "test_2016_flickr") for language in ("en", "de")],
-    ),
+    "multi30k": (f"{_MULTI30K}/raw", [f"{split}.{lang}.gz" for split, lang in _MULTI30K_FILES]),
+    "multi30k-tokenized": (f"{_MULTI30K}/tok", [f"{split}.lc.norm.tok.{lang}" for split, lang in _MULTI30K_FILES]),
     "tatoeba-en-zh": ("https://www.manythings.org/anki", ["cmn-eng.zip"]),
 }
 TOY = "toy-en-zh"
 CREDITS = {
-    f"{PREFIX}multi30k": "Multi30k is by Elliott et al. (2016), for non-commercial research and education.",
+    f"{PREFIX}multi30k": _MULTI30K_CREDIT,
+    f"{PREFIX}multi30k-tokenized": _MULTI30K_CREDIT,
     f"{PREFIX}tatoeba-en-zh": "The sentences are by Tatoeba's contributors, through manythings.org (CC BY 2.0 FR).",
     f"{PREFIX}{TOY}": "This corpus is synthetic: a small grammar generated it.",
 }

@@ -1,0 +1,34 @@
+# Multi30k (Elliott et al., 2016) as papers score it: lowercased, tokenized, and with no further tokenizing in BLEU.
+# The corpus is for non-commercial research and education. docs/recipes.md has this recipe's time and score.
+data:
+  corpus: builtin:multi30k-tokenized
+  source_lang: en
+  target_lang: de
+  vocab_size: 6000
+  batch_tokens: 2048
+  # Over so many epochs, these keep the model from learning the pairs by heart.
+  reverse_fraction: 0.5
+  token_dropout: 0.1
+  # A benchmark keeps its published splits whole.
+  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
+model:
+  d_model: 128
+  d_ff: 384
+  num_heads: 4
+  encoder_layers: 4
+  decoder_layers: 3
+  norm: pre
+  bias: false
+  dropout: 0.15
+  label_smoothing: 0.1
+  optimizer: muon
+  learning_rate: 0.005
+  weight_decay: 0.2
+  schedule: linear
+  warmup_fraction: 0.03
+  decay_fraction: 0.7
+  beam_size: 5
+  bleu_tokenize: none
+trainer:
+  max_epochs: 32
+  check_val_every_n_epoch: 8
