@@ -31,6 +31,9 @@ model:
   schedule: linear
   warmup_fraction: 0.05
   decay_fraction: 0.7
+  # With a penalty of 1, the translations are 6% shorter than the references.
+  beam_size: 8
+  length_penalty: 2.0
 trainer:
   max_epochs: 28
   check_val_every_n_epoch: 14
