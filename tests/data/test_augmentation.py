@@ -51,9 +51,9 @@ def test_a_pairs_own_spans_are_numbered_by_the_source():
 
 def test_made_up_placeholders_replace_a_word_and_its_translation():
     rng, words = np.random.default_rng(0), [a + b + "x" for a in "abcdefghijklmn" for b in "abcdefghijklmn"]
-    sources = [" ".join(["go", *rng.choice(words, 4, replace=False)]) for _ in range(1000)]
-    targets = [" ".join(["GO", *source.upper().split()[:0:-1]]) for source in sources]
-    own = load_tokenizer(train_tokenizer(sources + targets, 2000).to_str())
+    sources = [" ".join(rng.choice(words, 3, replace=False)) for _ in range(2000)]
+    targets = [" ".join(source.upper().split()[::-1]) for source in sources]
+    own = load_tokenizer(train_tokenizer(sources + targets, 2500).to_str())
     sides = [list(map(np.array, encode(own, side))) for side in (sources, targets)]
     made_up, replaced = MadeUpPlaceholders.learn(own, *sides), 0
     for pair in zip(*sides, strict=True):
@@ -61,5 +61,5 @@ def test_made_up_placeholders_replace_a_word_and_its_translation():
         assert placeholders(source) == sorted(placeholders(target)) != []
         left, right = (own.decode(ids, skip_special_tokens=True).lower().split() for ids in (source, target))
         assert sorted(left) == sorted(right)
-        replaced += len(left) < 5
-    assert replaced > 500
+        replaced += len(left) < 3
+    assert replaced > 1000

@@ -81,7 +81,7 @@ class MadeUpPlaceholders:
             draw, one = random.random(), next(new)
             if links and draw < REPLACE_SHARE:
                 for side, ids, place in zip(sides, (source, target), links.pop(), strict=True):
-                    side[place] = [*self.space * int(self.has_space[ids[place]]), one]
+                    side[place][-1:] = [*self.space * int(self.has_space[ids[place]]), one]
             elif links and draw < REPLACE_SHARE + WRAP_SHARE:
                 first, other = links.pop(), next(new)
                 near = [link for link in links if 0 < link[0] - first[0] <= 4 and 0 < link[1] - first[1] <= 4]
