@@ -20,7 +20,14 @@ from transloom.data.spans import SpanFinder
         ("(at www.a.org), or me+x@b.co.uk!", ["www.a.org", "me+x@b.co.uk"]),
         ("请看https://a.org/b。", ["https://a.org/b"]),
         ("{name}, {0:>{width}}, ${HOME}, {{ a.b }} and {}", ["{name}", "{0:>{width}}", "${HOME}", "{{ a.b }}", "{}"]),
-        ("%s of %(count)d, %2$-5.1f%% and %1", ["%s", "%(count)d", "%2$-5.1f", "%%", "%1"]),
+        ("%s of %(count)d, %2$-5.1f%% and %1", ["%s", "%(count)d", "%2$-5.1f%%", "%1"]),
+        ("{h}:{p}, %d.%02d, {a}/b/{c}.txt. {a} {b}.Go", ["{h}:{p}", "%d.%02d", "{a}/b/{c}.txt", "{a}", "{b}"]),
+        (
+            "{n, plural, one {# a} other {{x} b}} { $c } {% if %}",
+            ["{n, plural, one {# a} other {{x} b}}", "{ $c }", "{% if %}"],
+        ),
+        ("%user% $HOME %L1 %<PRIu64> &nbsp; $5 R&D", ["%user%", "$HOME", "%L1", "%<PRIu64>", "&nbsp;"]),
+        ("<a><b>www.a.org</b></a> <i>{x} y</i>", ["<a><b>www.a.org</b></a>", "<i>", "{x}", "</i>"]),
         ("Call :py:func:`a <b>` or ``x`y`` or `z`_.", [":py:func:`a <b>`", "``x`y``", "`z`_"]),
         ('<a href="x>y">go</a><br/> <1>it</1>', ['<a href="x>y">', "</a>", "<br/>", "<1>", "</1>"]),
         ("50% of a < b, 3 > 2, 5%ig, { a b }, @home", []),
@@ -37,6 +44,11 @@ def test_what_counts_as_a_span(text, expected):
         ("Open %s in %d.", "Open ① in ②.", "In ② ① öffnen.", "In %s %d öffnen.", 2),
         ("Open <b>the file</b> now.", "Open① the file② now.", "Die① Datei② auf.", "Die <b>Datei</b> auf.", 0),
         ("Open <b>the file</b> now.", "Open① the file② now.", "Die② Datei① auf.", "Die <b>Datei</b> auf.", 2),
+        ("Click <a>here</a> now.", "Click① here② now.", "Klick①② hier an.", "Klick <a>hier</a> an.", 1),
+        ("Click <a>here</a>.", "Click① here②.", "Klick hier①②.", "Klick <a>hier</a>.", 1),
+        ("Put <b>%s</b> in %d%%.", "Put ① in ②.", "In ② ① tun.", "In <b>%s</b> %d%% tun.", 2),
+        ("Put %1 in %a_b%.", "Put ① in ②.", "In ② ① tun.", "In %a_b% %1 tun.", 0),
+        ("See (www.a.org).", "See (①).", "看 (①)。", "看 (www.a.org)。", 0),
         ("<b>Open it.</b>", "Open it.", "Öffnen.", "<b>Öffnen.</b>", 0),
         ("Go to www.a.org for help.", "Go to ① for help.", "Geh zur Hilfe.", "Geh www.a.org zur Hilfe.", 1),
         ("Open {a}.", "Open ①.", "① ① ② auf {b}.", "{a} auf.", 0),
@@ -98,6 +110,7 @@ def test_own_patterns_and_turning_it_off():
         ("a hard disk drive here", "A Laufwerk HERE"),
         ("a Hard\u00a0disk, a disk", "A Platte, A Scheibe"),
         ("the diskette and a disk.", "THE DISKETTE AND A Scheibe."),
+        ("a disk.txt here", "A DISK.TXT HERE"),
         ("it is IT here", "IT IS EDV HERE"),
         ("the ``disk`` here", "THE ``disk`` HERE"),
         ("用硬盘存a", "用HDD存A"),
@@ -107,6 +120,18 @@ def test_the_longest_whole_term_wins(source, expected):
     glossary = {"disk": "Scheibe", "hard disk": "Platte", "hard disk drive": "Laufwerk", "IT": "EDV", "硬盘": "HDD"}
     [found] = scripted(str.upper, glossary=glossary).search([source])
     assert (found.text, found.warnings) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["file,Akte,EN,DE", "disk,Scheibe,EN,DE"],
+        ["ID,Term,Part of speech,Translation", "1,file,noun,Akte", "2,disk,noun,Scheibe"],
+    ],
+)
+def test_glossaries_as_other_tools_write_them(rows, tmp_path):
+    translator = scripted(str.upper, glossary=write_lines(tmp_path / "terms.csv", rows))
+    assert translator.translate(["a file on a disk"]) == ["A Akte ON A Scheibe"]
 
 
 def test_a_term_that_the_model_gets_right_is_left_to_it():
@@ -130,6 +155,10 @@ def test_the_commands_take_a_glossary_file(trained, tmp_path):
     test = write_lines(tmp_path / "test.tsv", ["I love you.\t我爱阁下。"])
     transloom("evaluate", trained.model, test, "--glossary", glossary, "--output", tmp_path / "out")
     assert "阁下" in (tmp_path / "out").read_text(encoding="utf-8")
+    (tmp_path / "gbk.csv").write_bytes("you,阁下".encode("gbk"))
+    command = ["translate", trained.model, "--glossary", tmp_path / "gbk.csv"]
+    assert "with --glossary_encoding, such as" in refusal(*command)
+    assert "阁下" in transloom(*command, "--glossary_encoding", "gbk", stdin="I love you.\n").out
     assert "would be lost" in refusal("translate", trained.model, "--glossary", glossary, "--output", glossary)
     assert "X-7" in transloom("translate", trained.model, "--protect", r"X-\d", stdin="I love X-7.\n").out
     assert "{zq}" not in transloom("translate", trained.model, "--no_protect", stdin="I love {zq}.\n").out

@@ -6,6 +6,7 @@ import pytest
 from scripted import careless, scripted
 from support import process, read_pairs, refusal, transloom
 
+from transloom.data.errors import InputError
 from transloom.data.files import File
 from transloom.data.settings import ReadSettings
 from transloom.localisation.po import fill_po
@@ -66,8 +67,8 @@ msgstr ""
 """
 
 
-def filled(tmp_path, content, script=str.upper, target="de"):
-    (tmp_path / "in.po").write_bytes(content.encode())
+def filled(tmp_path, content, script=str.upper, target="de", encoding="utf-8"):
+    (tmp_path / "in.po").write_bytes(content.encode(encoding))
     settings = ReadSettings(source_lang="en", target_lang=target)
     return fill_po(Job(File(tmp_path / "in.po"), settings, scripted(script, target=target), {}))
 
@@ -116,11 +117,22 @@ def test_msgfmt_accepts_whatever_a_model_writes(tmp_path):
         assert count == 4 and "Copy" in compiled(tmp_path, result).gettext("Copy")
 
 
-def test_an_entry_whose_format_would_break_is_left_empty(tmp_path, caplog, monkeypatch):
+@pytest.mark.parametrize("entry", ['#, c-format\nmsgid "Up % d"', '#\nmsgid "\\033[1mError"'])
+def test_an_entry_that_would_break_is_left_empty(entry, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("logging.Logger.callHandlers", lambda _, record: caplog.handler.emit(record))
-    content = GERMAN + '\n#, sh-format\nmsgid "Hello $name"\nmsgstr ""\n'
+    content = GERMAN + f'\n{entry}\nmsgstr ""\n'
     assert filled(tmp_path, content) == (content, 0)
     assert "Line 15 is left untranslated" in caplog.text
+
+
+def test_the_declared_charset_is_read_and_replaced(tmp_path):
+    content = GERMAN + '\nmsgid "Size"\nmsgstr "Größe"\n'
+    assert filled(tmp_path, content.replace("UTF-8", "ISO-8859-1"), encoding="latin-1") == (content, 0)
+
+
+def test_another_script_is_refused(tmp_path):
+    with pytest.raises(InputError, match="script Hant"):
+        filled(tmp_path, GERMAN.replace("Language: de", "Language: zh_TW"), target="zh")
 
 
 def test_the_command_fills_a_file_that_is_then_not_trained_on(trained, tmp_path):

@@ -26,6 +26,8 @@ def test_plain_text_keeps_its_lines():
         ("<a>Home</a> | <a>About us</a>", ["Home", "About us"], "<a>HOME</a> | <a>ABOUT US</a>"),
         ('Use <span translate="no">a <span>b</span> c</span> now', ["Use ① now"],
          'USE <span translate="no">a <span>b</span> c</span> NOW'),
+        ('<p class="a:b notranslate">no <b>no</b><p title=it\'s>It\'s <?php $a->b ?> on', ["It's ① on"],
+         '<p class="a:b notranslate">no <b>no</b><p title=it\'s>IT\'S <?php $a->b ?> ON'),
         ("<b>One. Two.</b> Three.", ["One.", "Two.", "Three."], "<b>ONE. TWO.</b> THREE."),
         ("Type &lt;b&gt; here", ["Type ① here"], "TYPE &lt;b&gt; HERE"),
     ],

@@ -125,7 +125,6 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
     serve.add_argument("--port", metavar="N", type=int, default=5000, help="0 takes a free one (default: 5000)")
     _add_device(serve)
-    _add_encoding(serve)
     _add_protection(serve)
     return parser
 
@@ -141,6 +140,7 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
 
 def _add_protection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--glossary", metavar="FILE", help="source terms and their target terms, in any corpus format")
+    parser.add_argument("--glossary_encoding", metavar="ENCODING", default="utf-8", help="default: utf-8")
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "--protect", metavar="REGEX", action="append", help="keep this unchanged too, as links, fields and tags are"

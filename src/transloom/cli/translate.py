@@ -45,7 +45,7 @@ def _fill_in(file: File, translator: Translator, arguments: Namespace) -> None:
     if arguments.n_best or arguments.json or arguments.sample:
         raise InputError(f"{file} is a localisation file, so it takes no --n_best, --json or --sample.")
     options = {name: getattr(arguments, name) for name in ("beam_size", "batch_size", "split")}
-    job = units.Job(file, settings_of(translator.config, arguments), translator, options)
+    job = units.Job(file, settings_of(translator.config, arguments.encoding), translator, options)
     with output_to(arguments.output) as output:
         text, count = (po.fill_po if file.suffix in _PO else xliff.fill_xliff)(job)
         output.write(text)

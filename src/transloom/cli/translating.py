@@ -13,14 +13,14 @@ from transloom.model import TransloomConfig
 
 def load_translator(arguments: Namespace, loaded: Loaded | None = None) -> Translator:
     backend, tokenizer, config, search = loaded or load_backend(arguments.model, choose_device(arguments.device))
-    glossary = Glossary.load(arguments.glossary, settings_of(config, arguments))
+    glossary = Glossary.load(arguments.glossary, settings_of(config, arguments.glossary_encoding))
     return Translator(backend, tokenizer, config, search, glossary, arguments.protect)
 
 
-def settings_of(config: TransloomConfig, arguments: Namespace) -> ReadSettings:
+def settings_of(config: TransloomConfig, encoding: str) -> ReadSettings:
     """For a file in the model's own languages."""
     source, target = config.source_lang or "", config.target_lang or ""
-    return ReadSettings(source_lang=source, target_lang=target, encoding=arguments.encoding)
+    return ReadSettings(source_lang=source, target_lang=target, encoding=encoding)
 
 
 def glossary_paths(arguments: Namespace, config: TransloomConfig) -> Iterable[Path]:
@@ -28,4 +28,4 @@ def glossary_paths(arguments: Namespace, config: TransloomConfig) -> Iterable[Pa
         return []
     from transloom.data.locate import corpus_paths  # only now, because `datasets` takes a second to load
 
-    return corpus_paths(arguments.glossary, settings_of(config, arguments))
+    return corpus_paths(arguments.glossary, settings_of(config, arguments.glossary_encoding))

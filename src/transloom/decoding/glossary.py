@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import regex
 
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 GlossarySource = str | os.PathLike[str] | Mapping[str, str]
 MAX_TERM_CHARACTERS = 200
 _LETTER = rf"[^\W{UNSPACED}]"
-_INSIDE_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}")
+_INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?:{_LETTER}|\.[a-z])|(?<={_LETTER}\.)[a-z]")  # file.txt is one word
 _KOREAN = regex.compile(r"\p{Hangul}")  # its particles follow a word with no space
 _SAME_LENGTH_SPELLINGS = str.maketrans("’\u00a0\u2011", "' -")
 
@@ -54,8 +55,21 @@ class Glossary:
         if glossary is None or isinstance(glossary, Mapping):
             return cls((glossary or {}).items())
         from transloom.data.corpus import read_pairs  # only now, because `datasets` takes a second to load
+        from transloom.data.readers.columns import direction
 
-        return cls(read_pairs(os.fspath(glossary), settings))
+        try:
+            entries = read_pairs(os.fspath(glossary), settings)
+            # Some tools give each term's two languages after it, and that first row looks like a header.
+            if len(set(entries)) == 1 and direction(*entries[0], settings):
+                entries = read_pairs(os.fspath(glossary), replace(settings, source_column="1", target_column="2"))
+        except InputError as error:
+            raise InputError(_with_glossary_advice(str(error), settings)) from error
+        if entries:
+            log.info("Terms in the glossary: %d. The first is %r, as %r.", len(entries), *entries[0])
+        return cls(entries)
+
+    def __len__(self) -> int:
+        return len(self._spellings)
 
     def find(self, text: str) -> list[Span]:
         """In order. Of two that overlap, the longer wins."""
@@ -79,6 +93,13 @@ class Glossary:
         loose = (target for source, target in spellings.items() if not source.isupper() or written.isupper())
         target = spellings.get(written) or next(loose, None)
         return Span(written, "term", start, end, target) if target else None
+
+
+def _with_glossary_advice(message: str, settings: ReadSettings) -> str:
+    """The readers name the flags for a corpus."""
+    columns = f"Head its columns {settings.source_lang} and {settings.target_lang}."
+    message = regex.sub(r"Choose with --.*", lambda _: columns, message)
+    return message.replace("--encoding (--data.encoding in fit)", "--encoding").replace("--enc", "--glossary_enc")
 
 
 def uses(term: str, text: str) -> int:

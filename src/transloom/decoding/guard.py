@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.spans import MARK, Span, SpanFinder, mask
+from transloom.data.spans import MARK, Span, SpanFinder, mask, partners_of
 from transloom.data.tokenizer import PLACEHOLDER_IDS, decode_text
 
 from .glossary import uses
 from .repair import Draft, Place
 
 # A model that makes one of these up would break the program or the page.
-_NEVER_INVENTED = ("tag", "format", "braces", "mark")
+_NEVER_INVENTED = ("tag", "field", "wrapped", "mark")
 
 
 class Reading(NamedTuple):
@@ -79,6 +79,7 @@ class Guard:
         for span in missing:
             draft.insert(span, places[span])
         repaired += missing + draft.put_in_order(wanted)
+        repaired += draft.fill_empty_tags(self._tags_with_words())
         return Reading(draft.filled(places), repaired, unused + [span for span in missing if span not in self.hidden])
 
     def _decode(self, tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> Draft:
@@ -112,6 +113,12 @@ class Guard:
         for found in sorted(meant, key=lambda found: -found.start):
             draft.replace(found.start, found.end, meant[found])
         return garbled
+
+    def _tags_with_words(self) -> set[Span]:
+        """The opening tags that have words between them and their closing ones."""
+        places, partners = {span: place for place, span in enumerate(self.spans)}, partners_of(self.spans)
+        inside = {span: self.between[places[span] + 1 : places[other] + 1] for span, other in partners.items()}
+        return {span for span, texts in inside.items() if any(map(str.isalnum, "".join(texts)))}
 
     def _places(self) -> dict[Span, Place]:
         """Where each span stands in the source."""

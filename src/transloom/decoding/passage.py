@@ -11,8 +11,9 @@ from transloom.data.spans import MARK
 Markup = TypeVar("Markup")
 
 _TAG = regex.compile(rf"(</?{MARK}\d+/?>)")
-# Line breaks, tabs and other control characters, and the spaces at either end, stay as they are.
-_LAYOUT = regex.compile(r"((?<!\s)\s*?[\p{Cc}\u2028\u2029][\s\p{Cc}]*+|^\s++|(?<!\s)\s++$)")
+# These stay as they are: line breaks and other control characters, the bar between Symfony's plural forms, and the
+# spaces at either end.
+_LAYOUT = regex.compile(r"((?<!\s)\s*?[\p{Cc}\u2028\u2029][\s\p{Cc}]*+|(?<=[.!?])\||^\s++|(?<!\s)\s++$)")
 
 
 @dataclass

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.files import trim
-from transloom.data.spans import MARK, Span, SpanFinder, encode_masked, text_between
+from transloom.data.spans import MARK, Span, SpanFinder, encode_masked, partners_of, text_between
 from transloom.data.tokenizer import MAX_INPUT_TOKENS, encode
 from transloom.model import TransloomConfig
 
@@ -77,7 +77,7 @@ class Cutter:
         spans = self.finder.find(text)
         masked = MARK.join(text_between(text, spans))
         segments = self._split(masked) if split else [Segment(masked)] * bool(masked)
-        remaining, partners, in_line = iter(spans), _partners(spans), frozenset(span.text for span in spans)
+        remaining, partners, in_line = iter(spans), partners_of(spans), frozenset(span.text for span in spans)
         owned = [(segment, list(islice(remaining, segment.text.count(MARK)))) for segment in segments]
         _return_closing_tags(owned)
         for segment, own in owned:
@@ -108,19 +108,6 @@ class Cutter:
         carries = self.config.carries_placeholders
         hidden = set(spans if carries else ())
         return Guard(MARK.join(between).split(MARK), ordered, hidden, carries, self.finder, in_line)
-
-
-def _partners(spans: list[Span]) -> dict[Span, Span]:
-    """Each opening tag's closing tag, and the other way round."""
-    partners, unclosed = {}, dict[str, list[Span]]()
-    for span in spans:
-        name, opens = span.tag or ("", False)
-        if opens:
-            unclosed.setdefault(name, []).append(span)
-        elif unclosed.get(name):
-            partners[span] = opening = unclosed[name].pop()
-            partners[opening] = span
-    return partners
 
 
 def _return_closing_tags(owned: list[tuple[Segment, list[Span]]]) -> None:

@@ -1,6 +1,7 @@
 """A translation that has marks for its spans, and the last repairs that make those spans certain."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -10,7 +11,9 @@ from transloom.data.spans import MARK, Span
 
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:['’.-][^\W{UNSPACED}]+)*")
 _TIGHT = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
-_ENDS_ADDRESS = regex.compile(rf"""[.,;:!?)"'\p{{Pi}}\p{{Pf}}]*(?:\s|$|{MARK})|[\u3000-\u303f\uff00-\uffef]""")
+_ENDS_ADDRESS = regex.compile(rf"""[.,;:!?']*(?:$|[\s)\]<>"\p{{Pi}}\p{{Pf}}{MARK}\u3000-\u303f\uff00-\uffef])""")
+_NEIGHBOUR = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+"
+_NEXT_WORD, _LAST_WORD = regex.compile(rf"\s*(?:{_NEIGHBOUR})"), regex.compile(rf"(?r)(?:{_NEIGHBOUR})\s*")
 _ADDRESSES = ("url", "email")
 _SET_APART = ("role", "code", *_ADDRESSES)  # even from Chinese, or a parser would not see where they end
 
@@ -70,6 +73,19 @@ class Draft:
             moved += [span] * (self.spans[index].text != span.text)
             self.spans[index] = span
         return moved
+
+    def fill_empty_tags(self, had_words: set[Span]) -> list[Span]:
+        """A link with no text cannot be seen, so such a pair takes in a word beside it. Returns those pairs."""
+        between, emptied = self.text.split(MARK), []
+        for index, (span, following) in enumerate(pairwise(self.spans), start=1):
+            if span in had_words and following.tag and not following.opens and not between[index].strip():
+                emptied.append(span)
+                if word := _NEXT_WORD.match(between[index + 1]):
+                    between[index : index + 2] = between[index] + word[0], between[index + 1][word.end() :]
+                elif word := _LAST_WORD.match(between[index - 1]):
+                    between[index - 1 : index + 1] = between[index - 1][: word.start()], word[0].rstrip()
+        self.text = MARK.join(between)
+        return emptied
 
     def filled(self, places: dict[Span, Place]) -> str:
         between = self.text.strip().split(MARK)

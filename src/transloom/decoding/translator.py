@@ -11,7 +11,7 @@ from transloom.data.errors import InputError
 from transloom.data.languages import are_two_languages
 from transloom.data.padding import in_batches
 from transloom.data.settings import ReadSettings
-from transloom.data.spans import SpanFinder
+from transloom.data.spans import MARK, SpanFinder
 from transloom.data.tokenizer import END_ID, decode_line, has_placeholders
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
@@ -53,6 +53,8 @@ class Translator:
         if not isinstance(glossary, Glossary):
             languages = ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "")
             glossary = Glossary.load(glossary, languages)
+        if glossary and not config.carries_placeholders:
+            log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
         self._cutter = Cutter(tokenizer, config, finder, glossary)
 
     @classmethod
@@ -185,7 +187,8 @@ class Translator:
             "The translation repeats itself.": has_loop(ids) and not has_loop(piece.ids),
         }
         piece.warnings = [warning for warning, applies in faults.items() if applies]
-        piece.warnings += [f"Repaired: check the place of {span.shown!r}." for span in best.repaired]
+        names = ("an inline tag" if MARK in span.text else repr(span.shown) for span in best.repaired)
+        piece.warnings += [f"Repaired: check the place of {name}." for name in names]
         return True
 
     def _join(self, lines: list[str], pieces: list[Piece], n_best: int) -> list[Translation]:

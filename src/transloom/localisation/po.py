@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from babel.messages import Message
@@ -19,18 +19,27 @@ from .units import Job
 log = logging.getLogger(__name__)
 
 _IN_TRANSLATION = re.compile(r'\s*("|msgstr|$)')
+_RARE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\[0-7abfvx]")  # Babel would read it as a backslash and text
 
 
 def fill_po(job: Job) -> tuple[str, int]:
     """The new file, and how many entries were filled in."""
-    entries = [(line, message) for line, message, obsolete in messages(job.file, job.settings) if not obsolete]
-    text = "".join(decode(job.file.chunks(), str(job.file), job.settings.encoding))
+    settings = replace(job.settings, encoding=_encoding(job))
+    entries = [(line, message) for line, message, obsolete in messages(job.file, settings) if not obsolete]
+    text = "".join(decode(job.file.chunks(), str(job.file), settings.encoding))
     lines = _Lines(text.split("\n"), "\r" * ("\r\n" in text))
     header_line, stated = next(((n, m.string) for n, m in entries if m.id == "" and not m.context), (0, ""))
     header = Header(str(stated or ""), job.settings.target_lang)
     job.check_languages("", header.field("Language"))
 
-    empty = [(line, message) for line, message in entries if message.id and not any(message.string or ())]
+    empty = []
+    for line, message in entries:
+        if not message.id or any(message.string or ()) or message.id == "translator-credits":
+            continue
+        if _RARE_ESCAPE.search(lines.source(line)):
+            log.warning("Line %d is left untranslated: it has an escape for a byte or a control character.", line)
+        else:
+            empty.append((line, message))
     sources = {line: _forms(message, lines.flags(line), header) for line, message in empty}
     distinct = [(line, source) for line, forms in sources.items() for source in dict.fromkeys(forms)]
     rebuilt = job.translate([Passage(line).add_text(source) for line, source in distinct])
@@ -47,6 +56,12 @@ def fill_po(job: Job) -> tuple[str, int]:
     if (completed := header.completed(any(message.pluralizable for _, message in empty))) != stated:
         lines.set_header(header_line, completed)
     return lines.text(), filled
+
+
+def _encoding(job: Job) -> str:
+    """A file declares its own. Only one that declares it wrongly needs --encoding."""
+    declared = re.search(rb'^"Content-Type:.*charset=(?!CHARSET|ASCII)([\w-]+)', next(job.file.chunks(), b""), re.M)
+    return declared[1].decode() if declared and job.settings.encoding == "utf-8" else job.settings.encoding
 
 
 def _forms(message: Message, flags: list[str], header: Header) -> list[str]:
@@ -70,6 +85,12 @@ class _Lines:
     def text(self) -> str:
         edited = (self._edits.get(row, line) for row, line in enumerate(self.lines))
         return "\n".join(line for line in edited if line is not None)
+
+    def source(self, line: int) -> str:
+        return "".join(self.lines[line - 1 : self._translation_row(line)])
+
+    def _translation_row(self, line: int) -> int:
+        return next(row for row in range(line, len(self.lines)) if self.lines[row].lstrip().startswith("msgstr"))
 
     def flags(self, line: int) -> list[str]:
         rows = (self.lines[row] for row in self._above(line))
@@ -96,7 +117,7 @@ class _Lines:
             self._edits[0] = self._ended(f'msgid ""\nmsgstr {_quoted(header)}\n') + f"\n{first}"
 
     def _replace_translation(self, line: int, new: str) -> None:
-        first = next(row for row in range(line, len(self.lines)) if self.lines[row].lstrip().startswith("msgstr"))
+        first = self._translation_row(line)
         rest = takewhile(lambda row: _IN_TRANSLATION.match(self.lines[row]), range(first + 1, len(self.lines)))
         self._edits |= {first: self._ended(new)} | {row: None for row in rest if self.lines[row].strip()}
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from transloom.data.errors import InputError
 from transloom.data.files import File
+from transloom.data.languages import parse_language
 from transloom.data.progress import progress
 from transloom.data.readers.columns import direction
 from transloom.data.settings import ReadSettings
@@ -31,7 +32,14 @@ class Job:
         if direction(source, target, self.settings) != 1:
             raise InputError(
                 f"{self.file} is to be translated{f' from {source}' * bool(source)}{f' into {target}' * bool(target)}, "
-                f"but the model translates {self.settings.source_lang} to {self.settings.target_lang}."
+                f"but the model translates {self.settings.source_lang} to {self.settings.target_lang}. "
+                "If the file's languages are wrong, correct or clear them."
+            )
+        wanted, own = (parse_language(label) for label in (target, self.settings.target_lang))
+        if wanted and own and wanted.usual_script != own.usual_script:
+            raise InputError(
+                f"{self.file} is to be in the script {wanted.usual_script}, but the model's target, "
+                f"{self.settings.target_lang}, means {own.usual_script}. Clear the file's language to fill it anyway."
             )
 
     def translate(self, passages: list[Passage[Any]]) -> list[list[Any]]:

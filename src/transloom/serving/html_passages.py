@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 from transloom.decoding.passage import Passage
 
-_ATTRIBUTES = r"""(?:"[^"]*+"|'[^']*+'|[^'"<>])*+"""
+_ATTRIBUTES = r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+"""
 # Comments, elements that hold no prose, and any other tag.
 _MARKUP = re.compile(
-    rf"<!--.*?(?:-->|\Z)|<(?P<kept>script|style|code|pre|kbd|samp)(?![\w-]).*?(?:</(?P=kept)\s*>|\Z)"
+    r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)"
+    r"|<(?P<kept>script|style|code|pre|kbd|samp|math|textarea)(?![\w-]).*?(?:</(?P=kept)\s*>|\Z)"
     rf"|<(?P<closes>/?)(?P<name>[a-z][\w:-]*+){_ATTRIBUTES}>|<[/!?]{_ATTRIBUTES}>",
     re.DOTALL | re.IGNORECASE,
 )
-_UNTRANSLATED = re.compile(r"""\stranslate\s*=\s*["']?no\b|\sclass\s*=\s*["']?[\w\s-]*\bnotranslate\b""", re.IGNORECASE)
+_UNTRANSLATED = re.compile(r"""\stranslate\s*=\s*["']?no\b|\sclass\s*=\s*["']?[^"'=]*\bnotranslate\b""", re.IGNORECASE)
 _INLINE = {
     "", "a", "abbr", "b", "bdi", "bdo", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img", "ins", "kbd",
-    "mark", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
+    "mark", "math", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
 }  # fmt: skip
 
 
@@ -52,11 +53,18 @@ def _tokens(page: str) -> Iterator[_Token]:
         if match.start() >= done:
             yield _Token(page[done : match.start()])
             partner, done = partners.get(match), match.end()
-            if partner and not match["closes"] and _UNTRANSLATED.search(match[0]):
-                done, partner = partner.end(), None
             name = (match["kept"] or match["name"] or "").lower()
+            if match["name"] and not match["closes"] and _UNTRANSLATED.search(match[0]):
+                done, partner = partner.end() if partner else _implied_end(match, name), None
             yield _Token(page[match.start() : done], name, partner.start() if partner else None, match.start())
     yield _Token(page[done:])
+
+
+def _implied_end(opening: re.Match[str], name: str) -> int:
+    """A block such as `<p>` or `<li>` needs no end tag, and then ends at the next block."""
+    later = () if name in _INLINE else _MARKUP.finditer(opening.string, opening.end())
+    blocks = (match.start() for match in later if (match["name"] or "").lower() not in _INLINE)
+    return next(blocks, opening.end() if name in _INLINE else len(opening.string))
 
 
 def _passages(run: list[_Token]) -> Iterator[str | Passage[str]]:

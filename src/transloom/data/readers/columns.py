@@ -52,7 +52,8 @@ def candidates(names: list[str], side: str, settings: ReadSettings) -> list[int]
             return found
     if flag and not flag.isdecimal():
         return []
-    return [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())]
+    found = [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())]
+    return found or [i for i, name in enumerate(names) if side == "source" and name.strip().lower() == "term"]
 
 
 def numbered(side: str, settings: ReadSettings) -> int | None:
