@@ -54,7 +54,7 @@ def test_a_folder_of_other_files_is_never_used(tiny_fit, tmp_path):
 def test_every_recipe_runs_and_flags_outrank_it(recipe, tiny_corpus, tmp_path):
     flags = ["--data.corpus", tiny_corpus, "--trainer.max_steps", 2, "--model.beam_size", 1, "--wandb", "disabled"]
     if recipe.startswith("paper"):  # at their own width they take minutes and gigabytes
-        flags += ["--model.d_model", 32, "--model.d_ff", 64, "--data.name", "null"]
+        flags += ["--model.d_model", 32, "--model.d_ff", 64, "--data.name", "null", "--data.target_lang", "zh"]
     transloom("fit", *flags, "--config", recipe, "--run_dir", tmp_path)
     assert read_json(tmp_path / "metrics.json")["steps"] == 2
     assert "shared" not in recipes()[recipe].read_text(encoding="utf-8")

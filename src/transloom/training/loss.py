@@ -54,8 +54,8 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
 
 
 def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    """In one call where it can be. Autocast does not reach into a call that works in place."""
-    if torch.is_autocast_enabled(total.device.type):
-        total += left @ right
-    else:
+    """In one call where that pays. Autocast does not reach into a call that works in place."""
+    if total.is_cpu and not torch.is_autocast_enabled("cpu"):
         total.addmm_(left, right)
+    else:
+        total += left @ right
