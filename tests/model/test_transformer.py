@@ -171,9 +171,10 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
     assert (zeros[:, 0] * zeros[:, 3]).mean().item() == pytest.approx(rate**2, abs=0.005)
 
 
-@pytest.mark.parametrize("length", [1, 15, 16, 40])
-def test_the_padded_softmax_is_the_plain_one(length):
-    scores = torch.randn(3, 2, 5, length)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("length", [1, 15, 16, 31, 40])
+def test_the_padded_softmax_is_the_plain_one(length, dtype):
+    scores = torch.randn(3, 2, 5, length, dtype=dtype)
     torch.testing.assert_close(softmax(scores), scores.softmax(-1))
 
 

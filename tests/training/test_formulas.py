@@ -24,6 +24,21 @@ def test_the_chunked_loss_and_its_gradients_equal_cross_entropy(smoothing, monke
     torch.testing.assert_close(torch.autograd.grad(ours, weights), torch.autograd.grad(plain, weights))
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_in_16_bits_the_chunked_loss_is_as_close_as_rounding_allows(dtype, monkeypatch):
+    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 64 * 400)
+    torch.manual_seed(0)
+    # Most targets get a probability below the least 16-bit float.
+    weights = torch.randn(300, 32, requires_grad=True), torch.randn(400, 32, requires_grad=True)
+    targets = torch.randint(400, (300,))
+    with torch.autocast("cpu", dtype):
+        ours = loss.summed_loss(*weights, targets, 0.1)
+    plain = F.cross_entropy(weights[0] @ weights[1].T, targets, label_smoothing=0.1, reduction="sum")
+    torch.testing.assert_close(ours, plain, rtol=1e-3, atol=0)
+    for one, other in zip(torch.autograd.grad(ours, weights), torch.autograd.grad(plain, weights), strict=True):
+        assert one.dtype == torch.float32 and (one - other).norm() < 0.02 * other.norm()
+
+
 @pytest.mark.parametrize("shape", [(3, 16, 48), (2, 48, 16)])
 def test_orthogonalizing_keeps_the_singular_vectors_and_evens_the_values(shape):
     torch.manual_seed(0)
@@ -45,8 +60,14 @@ def test_orthogonalizing_is_five_plain_newton_schulz_steps(shape):
     torch.testing.assert_close(orthogonalize(matrices), x.float(), atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("muon", [False, True])
-def test_the_optimizer_follows_torchs_own(muon):
+def test_orthogonalizing_in_bf16_stays_bounded_for_a_gradient_of_low_rank():
+    torch.manual_seed(0)
+    matrices = torch.randn(4, 64, 3) @ torch.randn(4, 3, 192) + 0.01 * torch.randn(4, 64, 192)
+    assert torch.linalg.svdvals(orthogonalize(matrices.bfloat16()).float()).max() < 1.25
+
+
+@pytest.mark.parametrize(("muon", "bf16"), [(False, False), (True, False), (True, True)])
+def test_the_optimizer_follows_torchs_own(muon, bf16):
     start = random_model()
     ours, theirs = copy.deepcopy(start), copy.deepcopy(start)
     hidden = [weight for name, weight in theirs.named_parameters() if weight.ndim == 2 and "layers" in name]
@@ -54,7 +75,7 @@ def test_the_optimizer_follows_torchs_own(muon):
     common = {"lr": 0.01, "weight_decay": 0.1}
     adamw = {"betas": (0.9, 0.98), "eps": 1e-9, **common}
     optimizers = [
-        MuonAdamW(ours, 0.01, 0.1, muon),
+        MuonAdamW(ours, 0.01, 0.1, muon, bf16),
         torch.optim.AdamW([{"params": [theirs.encoder.embedding.weight]}, vectors], **adamw),
         torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **common)
         if muon

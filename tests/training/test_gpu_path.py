@@ -43,7 +43,9 @@ def test_a_step_reads_nothing_back_from_the_device(settings):
     )
     module.network = build_network(network_config(module.settings, settings, None), module.settings, data, None)
     module.to("meta").network.tie_weights()
-    module._trainer = SimpleNamespace(accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0)
+    module._trainer = SimpleNamespace(
+        accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0, precision="bf16-mixed"
+    )
     batch = TrainingBatches(data, 200, seed=1)[0]
     batch = {name: value.to("meta") if torch.is_tensor(value) else value for name, value in batch.items()}
     optimizer = module.configure_optimizers()

@@ -5,12 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 MIN_FUSED_CPU_LENGTH = 48
-VECTOR_WIDTH = 16
+REGISTER_BYTES = 64
 
 
 def fused_attention_pays(queries: Tensor) -> bool:
-    """torch has one kernel for the whole formula, which stores no weights. On a CPU it wins only on long inputs."""
-    return queries.device.type != "cpu" or queries.size(2) >= MIN_FUSED_CPU_LENGTH
+    """torch has one kernel for the whole formula, which stores no weights. On a CPU it wins on long 32-bit inputs."""
+    return not queries.is_cpu or (queries.size(2) >= MIN_FUSED_CPU_LENGTH and queries.dtype == torch.float32)
 
 
 def scaled_and_masked(scores: Tensor, scale: float, mask: Tensor | None) -> Tensor:
@@ -24,7 +24,7 @@ def scaled_and_masked(scores: Tensor, scale: float, mask: Tensor | None) -> Tens
 
 def softmax(scores: Tensor) -> Tensor:
     """Over the last dimension. A CPU takes three times as long over rows that do not fill a vector register."""
-    length = scores.size(-1)
-    if length >= VECTOR_WIDTH or scores.device.type != "cpu":
+    length, width = scores.size(-1), REGISTER_BYTES // scores.element_size()
+    if length >= width or not scores.is_cpu:
         return scores.softmax(dim=-1)
-    return F.pad(scores, (0, VECTOR_WIDTH - length), value=-torch.inf).softmax(dim=-1)[..., :length]
+    return F.pad(scores, (0, width - length), value=-torch.inf).softmax(dim=-1)[..., :length]

@@ -34,13 +34,16 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
         hidden_grad = -wanted
         embedding_grad = (-smoothing / len(embedding) * hidden.sum(0)).repeat(len(embedding), 1)
         embedding_grad.index_add_(0, targets, hidden, alpha=smoothing - 1)
+        hidden, embedding = _as_autocast_would(hidden), _as_autocast_would(embedding)
         for start in range(0, len(hidden), rows):
             chunk, places = hidden[start : start + rows], targets[start : start + rows, None]
-            logits = (chunk @ embedding.T).float()
+            logits = chunk @ embedding.T
+            # bf16 has the range for any probability, and the products would round to it anyway. 16-bit floats do not.
+            logits = logits.float() if logits.dtype == torch.float16 else logits
             target_logits = logits.gather(1, places)
             probabilities = torch.softmax(logits, 1, out=logits)
             # Any one token's logit, less its log-probability, is the logsumexp. This floor is a loss of 87.
-            loss += (target_logits - probabilities.gather(1, places).clamp(min=TINY).log()).sum()
+            loss += (target_logits - probabilities.gather(1, places).to(loss.dtype).clamp(min=TINY).log()).sum()
             if learn:
                 _add_product(hidden_grad[start : start + rows], probabilities, embedding)
                 _add_product(embedding_grad, probabilities.T, chunk)
@@ -53,9 +56,16 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
         return hidden_grad * loss_grad, embedding_grad * loss_grad, None, None, None
 
 
+def _as_autocast_would(x: Tensor) -> Tensor:
+    """Once, where autocast would convert for each product anew."""
+    device = x.device.type
+    is_on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return x.to(torch.get_autocast_dtype(device)) if is_on else x
+
+
 def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    """In one call where that pays. Autocast does not reach into a call that works in place."""
-    if total.is_cpu and not torch.is_autocast_enabled("cpu"):
+    """In one call where the types allow it."""
+    if total.dtype == right.dtype:
         total.addmm_(left, right)
     else:
         total += left @ right

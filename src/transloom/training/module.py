@@ -49,8 +49,9 @@ class TranslationModule(LightningModule):
         self._results: list[tuple[float, int, list[tuple[HeldOutPair, str]]]] = []
 
     def configure_optimizers(self) -> MuonAdamW:
-        settings = self.settings
-        return MuonAdamW(self.network, settings.learning_rate, settings.weight_decay, settings.optimizer == "muon")
+        settings, bf16 = self.settings, self.trainer.precision == "bf16-mixed"
+        muon = settings.optimizer == "muon"
+        return MuonAdamW(self.network, settings.learning_rate, settings.weight_decay, muon, bf16)
 
     def training_step(self, batch: Batch, batch_index: int) -> dict[str, Tensor]:
         self._seed_dropout(batch_index)

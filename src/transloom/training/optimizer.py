@@ -23,13 +23,14 @@ def orthogonalize(matrices: Tensor) -> Tensor:
     """Moves every singular value of each of (count, rows, columns) towards 1, so that no direction dominates.
 
     Each Newton-Schulz step multiplies x by a polynomial of G = x x^T. For a wide x it is cheaper to follow only the
-    small, square G through the steps, and to multiply x by the product of the polynomials at the end.
+    small, square G through the steps, and to multiply x by the product of the polynomials at the end. That
+    takes 32 bits: in bf16, the rounding errors of G grow from step to step.
     """
     _, rows, columns = matrices.shape
     if rows > columns:
         return orthogonalize(matrices.mT).mT
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    if columns < 2 * rows:
+    if columns < 2 * rows or x.dtype == torch.bfloat16:
         for _ in range(NEWTON_SCHULZ_STEPS):
             x = _polynomial(x @ x.mT) @ x
         return x
@@ -51,9 +52,15 @@ def _polynomial(gram: Tensor) -> Tensor:
 
 
 class MuonAdamW(torch.optim.Optimizer):
-    """With `muon`, the matrices inside the layers follow Muon. All else follows AdamW."""
+    """With `muon`, the matrices inside the layers follow Muon. All else follows AdamW.
 
-    def __init__(self, model: nn.Module, learning_rate: float, weight_decay: float, muon: bool) -> None:
+    With `bf16`, Muon orthogonalizes in that type. The weights and the state keep theirs.
+    """
+
+    def __init__(
+        self, model: nn.Module, learning_rate: float, weight_decay: float, muon: bool, bf16: bool = False
+    ) -> None:
+        self._bf16 = bf16
         tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
         matrices = [weight for weight in model.parameters() if weight.ndim > 1]
         groups: list[dict[str, Any]] = [
@@ -82,7 +89,8 @@ class MuonAdamW(torch.optim.Optimizer):
             gradients, momenta = [weight.grad for weight in alike], [self.state[weight]["momentum"] for weight in alike]
             torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
             torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's look-ahead
-            updates = orthogonalize(torch.stack(gradients)).unbind()
+            stacked = torch.stack(gradients)
+            updates = orthogonalize(stacked.bfloat16() if self._bf16 else stacked).to(stacked.dtype).unbind()
             torch._foreach_mul_(alike, 1 - learning_rate * weight_decay)
             torch._foreach_sub_(alike, updates, alpha=learning_rate * UPDATE_RMS * math.sqrt(max(shape)))
 
