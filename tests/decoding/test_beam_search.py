@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import random_model
 
-from transloom.decoding import continuations
+from transloom.decoding import continuations, probabilities
 from transloom.decoding.beam_search import beam_search
 from transloom.decoding.cache import BeamCache
 
@@ -58,17 +58,19 @@ def test_a_sentence_is_searched_as_if_it_were_alone(seed):
 @pytest.mark.parametrize(("beams", "vocab_size", "count"), [(1, 6, 8), (4, 128, 8), (4, 1000, 8), (3, 4001, 200)])
 def test_the_best_continuations_are_those_of_ranking_them_all(beams, vocab_size, count):
     torch.manual_seed(0)
-    scores, probabilities = torch.randn(50, beams), torch.randn(50, beams, vocab_size).softmax(-1)
-    probabilities[::2, :, -1] += 0.5  # the tokens that fill no whole round of the groups
-    expected = (scores[:, :, None] + probabilities.log()).flatten(1).topk(min(count, beams * vocab_size))
-    totals, parents, tokens = continuations.best_continuations(scores, probabilities, count)
+    scores, chances = torch.randn(50, beams), torch.randn(50, beams, vocab_size).softmax(-1)
+    chances[::2, :, -1] += 0.5  # the tokens that fill no whole round of the groups
+    expected = (scores[:, :, None] + chances.log()).flatten(1).topk(min(count, beams * vocab_size))
+    totals, parents, tokens = continuations.best_continuations(scores, chances, count)
     torch.testing.assert_close((totals, parents * vocab_size + tokens), tuple(expected))
 
 
-def test_probabilities_in_chunks_are_the_plain_softmax(monkeypatch):
-    monkeypatch.setitem(continuations.CHUNK_LOGITS, "cpu", 4 * 30)
+@pytest.mark.parametrize("onednn", [False, True] if torch.backends.mkldnn.is_available() else [False])
+def test_probabilities_in_chunks_are_the_plain_softmax(onednn, monkeypatch):
+    monkeypatch.setitem(probabilities.CHUNK_LOGITS, "cpu", 4 * 30)
+    monkeypatch.setattr(probabilities, "onednn_pays", lambda: onednn)
     hidden, embedding = torch.randn(5, 3, 8), torch.randn(30, 8)
-    chunked = continuations.next_token_probabilities(hidden, embedding, torch.empty(20, 30))
+    chunked = probabilities.NextTokenProbabilities(embedding, most_rows=20)(hidden)
     torch.testing.assert_close(chunked, (hidden @ embedding.T).softmax(-1))
 
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from transloom.model import TransloomForConditionalGeneration
 
 from .cache import BeamCache, select_beams
-from .continuations import best_continuations, next_token_probabilities
+from .continuations import best_continuations
+from .probabilities import NextTokenProbabilities
 
 
 class Hypothesis(NamedTuple):
@@ -45,7 +46,7 @@ def beam_search(
     source_mask = source != config.pad_token_id
     memory = model.encoder(source, source_mask).last_hidden_state
     cache = BeamCache(config.decoder_layers, len(source), beam_size * (source.size(1) + 8), device)
-    workspace = memory.new_empty(len(source) * beam_size, config.vocab_size)
+    next_token_probabilities = NextTokenProbabilities(model.output_projection.weight, len(source) * beam_size)
     banned_ids = torch.tensor(banned, dtype=torch.long, device=device)
     finished = _Finished(limits, beam_size, lambda length: config.length_divisor(length, length_penalty))
 
@@ -56,7 +57,7 @@ def beam_search(
     scores = torch.zeros(len(source), 1, device=device)  # (sentences, beams)
     for length in range(1, max(limits) + 1):
         hidden = model.decoder(prefixes[:, :, -1], memory, source_mask, cache=cache).last_hidden_state
-        probabilities = next_token_probabilities(hidden, model.output_projection.weight, workspace)
+        probabilities = next_token_probabilities(hidden)
         probabilities.index_fill_(2, banned_ids, 0)
         if length == 1:
             probabilities[:, :, config.eos_token_id] = 0

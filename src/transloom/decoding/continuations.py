@@ -6,18 +6,6 @@ import torch
 from torch import Tensor
 
 GROUPS = 128
-# Logits of this size stay in a processor's cache. A GPU prefers fewer, larger calls.
-CHUNK_LOGITS = {"cpu": 2**20}
-DEFAULT_CHUNK_LOGITS = 2**28
-
-
-def next_token_probabilities(hidden: Tensor, embedding: Tensor, memory: Tensor) -> Tensor:
-    """softmax(hidden @ embedding.T), written into `memory`: taking that much anew at each step is slow."""
-    rows = max(1, CHUNK_LOGITS.get(hidden.device.type, DEFAULT_CHUNK_LOGITS) // len(embedding))
-    flat = hidden.flatten(0, 1)
-    for chunk, out in zip(flat.split(rows), memory[: len(flat)].split(rows), strict=True):
-        torch.softmax(torch.mm(chunk, embedding.T, out=out), dim=1, out=out)
-    return memory[: len(flat)].view(*hidden.shape[:2], -1)
 
 
 def best_continuations(scores: Tensor, probabilities: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
