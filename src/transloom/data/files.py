@@ -148,3 +148,8 @@ def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:
         raise InputError(f"{name} has only CR line ends, as on an old Mac. Save it with LF or CRLF.")
     if rest:
         yield [rest.removesuffix("\r")]
+
+
+def looks_like_hub_id(name: str) -> bool:
+    """`owner/name`, unless `owner` is a folder here: then it is a mistyped path, and no reason to go online."""
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.is_dir()

@@ -1,19 +1,11 @@
 """Datasets on the Hugging Face Hub."""
 
-import re
-from pathlib import Path
-
 import datasets
 
 from .errors import InputError
 from .formats import Part
 from .readers.arrow import BATCH_ROWS, read_batches
 from .settings import ReadSettings
-
-
-def looks_like_id(name: str) -> bool:
-    """`owner/name`, unless `owner` is a folder here: then it is a mistyped path, and no reason to go online."""
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.is_dir()
 
 
 def load(dataset_id: str, settings: ReadSettings) -> dict[str, Part]:

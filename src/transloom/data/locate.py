@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import builtin, hub
 from .errors import InputError
-from .files import File, check_expansion, reading
+from .files import File, check_expansion, looks_like_hub_id, reading
 from .formats import SUFFIXES, Part, Unread, parts_of
 from .languages import best_matches, language_code
 from .readers.aligned import read_aligned
@@ -73,7 +73,7 @@ def _find(corpus: str, settings: ReadSettings) -> _Found:
         return _parts(_members(path), settings)
     if parts := _file_or_prefix(path, settings):
         return parts
-    if hub.looks_like_id(corpus) and File(path).suffix not in (*SUFFIXES, ".zip"):
+    if looks_like_hub_id(corpus) and File(path).suffix not in (*SUFFIXES, ".zip"):
         return hub.load(corpus, settings)
     raise InputError(
         f"Found no file or folder {corpus}, and no aligned files {corpus}.{settings.source_lang} "

@@ -1,7 +1,6 @@
 """From what a user types as MODEL to a model and its tokenizer."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from safetensors import SafetensorError
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
 from transloom.data.errors import InputError
+from transloom.data.files import looks_like_hub_id
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from .backend import Backend, TorchBackend
@@ -37,8 +37,7 @@ def find_model(name: str | os.PathLike[str]) -> str:
         raise InputError(f"{name} is a checkpoint. Make a model folder of it first: transloom export {name} OUT")
     if path.exists():
         raise InputError(f"{name} is neither a model folder (no config.json) nor a run folder (no config.yaml).")
-    # `runs/typo` has the form of a Hub id, but where `runs` is a folder it is no reason to go online.
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(name), re.ASCII) or path.parent.is_dir():
+    if not looks_like_hub_id(str(name)):
         raise InputError(f"Found no folder {name}. Give a model folder, a run folder or a Hub id such as owner/name.")
     return str(name)
 
