@@ -119,3 +119,28 @@ def test_entities_do_not_expand_without_bound(tmp_path):
     assert read_pairs(tmx(tmp_path, {"en": "&e1;", "de": "b"}, doctype=doctype)) == [("ha" * 10, "b")]
     with pytest.raises(InputError, match="amplification"):
         read_pairs(tmx(tmp_path, {"en": "&e10;", "de": "b"}, doctype=doctype))
+
+
+def test_a_file_in_other_languages_is_named_in_a_warning(tmp_path):
+    tmx(tmp_path / "german", {"en": "Dog", "de-DE-1996": "Hund"})
+    french = tmx(tmp_path / "french", {"en": "Dog", "fr": "Chien"})
+    report = corpus_report(tmp_path)
+    assert report["kept"] == 1 and report["warnings"] == [f"Found no pairs of these languages in: {french}"]
+
+
+def test_microsofts_old_tags_for_chinese(tmp_path):
+    file = tmx(tmp_path, {"en": "Book", "zh-CHS": "书", "zh-CHT": "書"})
+    assert read_pairs(file, target_lang="zh-TW") == [("Book", "書")]
+
+
+def test_a_target_may_state_its_own_language(tmp_path):
+    units = (
+        f'<source>Dog</source><target xml:lang="{tag}">{text}</target>'
+        for tag, text in [("fr", "Chien"), ("de", "Hund")]
+    )
+    assert read_pairs(xliff1(tmp_path, *units)) == [("Dog", "Hund")]
+
+
+def test_a_dropped_line_break_still_parts_its_words(tmp_path):
+    unit = {"en": "One<ph>&lt;br/&gt;</ph>t<ph>&lt;wbr/&gt;</ph>wo", "de": 'Eins<ph type="lb"/>zwei'}
+    assert read_pairs(tmx(tmp_path, unit), inline_tags="drop") == [("One two", "Eins zwei")]

@@ -1,8 +1,10 @@
 """Which columns, files and sheets are the pairs."""
 
 import datetime
+import json
 
 import openpyxl
+import pandas
 import pytest
 from support import corpus_report, read_pairs, write_lines
 
@@ -155,3 +157,80 @@ def test_what_was_not_read_is_reported(tmp_path):
     book.save(tmp_path / "dev.xlsx")
     warnings = "\n".join(corpus_report(tmp_path)["warnings"])
     assert all(name in warnings for name in ("extra.tsv", "test.tsv.bz2", "sheet More"))
+
+
+@pytest.mark.parametrize(
+    ("header", "settings"),
+    [
+        ("source,english,german", {"source_column": "englsh"}),
+        ("source,english,german", {"source_column": "9"}),
+        ("source,en-US,en-GB,de", {}),
+        ("Category,English,Translated German", {}),
+        ("context,question,answer", {"source_lang": "question", "target_lang": "anwser"}),
+        ("id,English,Indonesian", {"target_lang": "id"}),
+        ("id,source,target", {"target_lang": "id"}),
+        ("No.,English,Norwegian", {"target_lang": "no"}),
+    ],
+)
+def test_a_header_that_leaves_a_side_in_doubt_is_refused_with_its_columns(header, settings, tmp_path):
+    file = write_lines(tmp_path / "c.csv", [header, ",".join("abcd"[: header.count(",") + 1])])
+    with pytest.raises(InputError, match=", ".join(map(repr, header.split(",")))):
+        read_pairs(file, **settings)
+
+
+@pytest.mark.parametrize(
+    ("header", "settings"),
+    [
+        ("en,id", {"target_lang": "id"}),
+        ("Sentence,Translation", {}),
+        ("English,German", {"source_column": "1", "target_column": "2"}),
+    ],
+)
+def test_a_header_is_no_pair(header, settings, tmp_path):
+    assert read_pairs(write_lines(tmp_path / "c.csv", [header, "a,b"]), **settings) == [("a", "b")]
+
+
+def test_rows_that_each_start_with_the_languages_have_no_header(tmp_path):
+    file = write_lines(tmp_path / "c.tsv", ["en\tde\tone\teins", "en\tde\ttwo\tzwei"])
+    with pytest.raises(InputError, match=r"in every row.*--source_column"):
+        read_pairs(file)
+    assert read_pairs(file, source_column="3", target_column="4") == [("one", "eins"), ("two", "zwei")]
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_a_row_that_states_its_languages_is_turned_round_or_skipped(ending, tmp_path):
+    names = ["source", "target", "source_lang", "target_lang"]
+    rows = [
+        ["one", "eins", "en", "de-DE"],
+        ["zwei", "two", "de", "en"],
+        ["six", "six", "en", "fr"],
+        ["a", "ein", "", ""],
+    ]
+    records = [json.dumps(dict(zip(names, row, strict=True))) for row in rows]
+    file = write_lines(tmp_path / f"c.{ending}", records if ending == "jsonl" else map(",".join, [names, *rows]))
+    assert read_pairs(file) == [("one", "eins"), ("two", "zwei"), ("a", "ein")]
+    assert corpus_report(file)["dropped"] == {"other_languages": 1}
+    with pytest.raises(InputError, match="Skipped as other_languages: 3"):
+        read_pairs(write_lines(file, file.read_text("utf-8").splitlines()[:-1]), target_lang="zh")
+
+
+def test_json_as_pandas_saves_it(tmp_path):
+    table, file = pandas.DataFrame({"de": ["eins"], "en": ["one"]}), tmp_path / "c.json"
+    for orient in ("records", "split"):
+        table.to_json(file, orient=orient)
+        assert read_pairs(file) == [("one", "eins")]
+    table.to_json(file)
+    with pytest.raises(InputError, match='orient="records"'):
+        read_pairs(file)
+
+
+def test_a_table_is_read_even_if_it_is_named_like_a_note(tmp_path):
+    for name in ("notice.tsv", "LICENSE.txt", "README.zh-CN.md"):
+        write_lines(tmp_path / name, [f"{name}\teins"])
+    assert read_pairs(tmp_path) == [("notice.tsv", "eins")]
+
+
+def test_an_error_in_utf_16_names_its_line_though_characters_hold_the_byte_of_a_newline(tmp_path):
+    (tmp_path / "c.tsv").write_bytes(("on top\t上上上\n" * 3).encode("utf-16") + b"\x00\xd8a\x00")
+    with pytest.raises(InputError, match="line 4:"):
+        read_pairs(tmp_path / "c.tsv", target_lang="zh")

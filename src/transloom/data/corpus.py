@@ -98,7 +98,7 @@ def _cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
             parts[name], its_warnings = _locate_split(override, name, settings)
             warnings += its_warnings
     origins = {name: Origin.read(parts[name], settings) for name in ("train", *HELD_OUT) if name in parts}
-    next(iter(origins.values())).warnings = warnings
+    next(iter(origins.values())).warnings += warnings
     splits = {name: Split(origin, origin.kept()) for name, origin in origins.items()}
     if (train := splits.get("train")) is None:
         return splits
@@ -153,6 +153,6 @@ def training_pairs(corpus: Names, settings: ReadSettings) -> Split:
 
 def _uncleaned(parts: list[Part], warnings: list[str], settings: ReadSettings) -> Split:
     origin = Origin.read(parts, settings)
-    for warning in [*warnings, *suspicions(origin, settings)]:
+    for warning in [*warnings, *origin.warnings, *suspicions(origin, settings)]:
         log.warning("%s", warning)
     return Split(origin, origin.kept())

@@ -115,7 +115,7 @@ def decode(
             yield text
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
-            line += error.object.count(b"\n", 0, error.start)
+            line += error.object[: error.start].decode(error.encoding, "ignore").count("\n")
             encoding = error.encoding
         raise InputError(f"{name}, line {line}: not valid {encoding}. {advice}") from error
 

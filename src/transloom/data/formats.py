@@ -44,6 +44,10 @@ class Unread:
     reason: str
 
 
+def first_names(names: list[str]) -> str:
+    return ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)
+
+
 def parts_of(file: File, settings: ReadSettings) -> dict[str, Part | Unread]:
     """By their names within the file, which only a workbook's sheets have."""
     if file.suffix not in _WORKBOOKS:

@@ -17,10 +17,10 @@ _OTHER_NAMES = {
     "he": ["עברית"], "hi": ["हिन्दी"], "hu": ["magyar"], "it": ["italiano"], "ja": ["日本語", "日语"],
     "ko": ["한국어"], "nl": ["nederlands"], "no": ["norsk"], "pl": ["polski"], "pt": ["português"], "ro": ["română"],
     "ru": ["русский"], "sv": ["svenska"], "th": ["ไทย"], "tr": ["türkçe"], "uk": ["українська"], "vi": ["tiếng việt"],
-    "zh": ["中文", "汉语", "mandarin"], "zh-Hans": ["简体中文", "chinese simplified"],
-    "zh-Hant": ["繁體中文", "繁体中文", "chinese traditional"],
+    "zh": ["中文", "汉语", "mandarin"], "zh-Hans": ["简体中文", "chinese simplified", "zh-CHS"],
+    "zh-Hant": ["繁體中文", "繁体中文", "chinese traditional", "zh-CHT"],
 }  # fmt: skip
-_TAG = re.compile(r"([a-z]{2,3})(?: ([a-z]{4}))?(?: ([a-z]{2}|\d{2,3}))?")
+_TAG = re.compile(r"([a-z]{2,3})(?: ([a-z]{4}))?(?: ([a-z]{2}|\d{2,3}))?(?: 19\d\d)?")  # as in de-DE-1996
 
 
 @dataclass(frozen=True)

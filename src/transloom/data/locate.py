@@ -11,7 +11,7 @@ from pathlib import Path
 from . import builtin, hub
 from .errors import InputError
 from .files import File, check_expansion, looks_like_hub_id, reading
-from .formats import SUFFIXES, Part, Unread, parts_of
+from .formats import SUFFIXES, Part, Unread, first_names, parts_of
 from .languages import best_matches, language_code
 from .readers.aligned import read_aligned
 from .readers.columns import listing
@@ -20,7 +20,7 @@ from .split_names import splits_of
 
 # Hidden files, Office's locks, notes for people, and what `datasets` keeps beside its data.
 _NOT_DATA = re.compile(
-    r"[._]|~\$|(readme|licen[cs]e|citation|notice|changelog)(\.|$)"
+    r"[._]|~\$|(readme|licen[cs]e|citation|notice|changelog)(?!\.(tsv|csv|xlsx|tmx|xlf|xliff|po)(\.gz)?$)(\.|$)"
     r"|(state|dataset_infos?|dataset_dict)\.json$|cache-\w+\.arrow$",
     re.IGNORECASE,
 )
@@ -47,10 +47,7 @@ def locate(corpus: Names, settings: ReadSettings) -> Located:
                 seen.add(part.name)
     if not splits:
         raise InputError("The list of corpora is empty.")
-    warnings = [
-        f"Not read, because {reason}: {', '.join(names[:10])}" + f" and {len(names) - 10} more" * (len(names) > 10)
-        for reason, names in unread.items()
-    ]
+    warnings = [f"Not read, because {reason}: {first_names(names)}" for reason, names in unread.items()]
     return Located(dict(splits) if len(splits) > 1 else {"train": next(iter(splits.values()))}, warnings)
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from .cleaning import Measures, measure
-from .formats import Part
+from .formats import Part, first_names
 from .reading import read_parts
 from .settings import ReadSettings
 from .stored_table import StoredTable
@@ -31,7 +31,10 @@ class Origin:
             for reason in reasons.unique().to_pylist()
             if reason
         }
-        return cls(parts, pairs, measure(pairs, settings), skipped)
+        used = set(np.unique(pairs.column("part")).tolist())
+        unused = [part.name for index, part in enumerate(parts) if index not in used]
+        warnings = [f"Found no pairs of these languages in: {first_names(unused)}"] if unused else []
+        return cls(parts, pairs, measure(pairs, settings), skipped, warnings=warnings)
 
     def kept(self) -> np.ndarray:
         """The rows that nothing has dropped."""

@@ -1,5 +1,6 @@
 """Every reader's pairs go this one way into an Arrow dataset on disk."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any
@@ -46,7 +47,8 @@ def read_parts(parts: list[Part], settings: ReadSettings) -> StoredTable:
 
 def _rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:
     tidy_source, tidy_target = (_tidier(lang, settings) for lang in (settings.source_lang, settings.target_lang))
-    usable, other_languages = False, None
+    reasons: Counter[str] = Counter()  # for skipping a pair, or ""
+    other_languages = None
     with progress("Reading") as bar:
         for index, part in enumerate(parts):
             try:
@@ -54,13 +56,15 @@ def _rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]
                     _check_segments(pair, part)
                     source, target = tidy_source(pair.source), tidy_target(pair.target)
                     if source or target:
-                        usable = usable or not pair.skipped
+                        reasons[pair.skipped] += 1
                         bar.update()
                         yield pair._asdict() | {"source": source, "target": target, "part": index}
             except OtherLanguagesError as error:
                 other_languages = error
-    if not usable:
-        raise other_languages or InputError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.")
+    if not reasons[""]:
+        skipped = "".join(f" Skipped as {reason}: {count:,}." for reason, count in reasons.items())
+        names = ", ".join(part.name for part in parts)
+        raise other_languages or InputError(f"Found no translated pairs in {names}.{skipped}")
 
 
 def _check_segments(pair: Pair, part: Part) -> None:

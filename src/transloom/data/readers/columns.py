@@ -3,15 +3,18 @@
 import re
 
 from ..errors import InputError
-from ..languages import best_matches, language_code, words
+from ..languages import are_two_languages, best_matches, language_code, words
 from ..settings import ReadSettings
 
-_GENERIC_NAMES = {
+GENERIC_NAMES = {
     "source": re.compile(r"(source|src|original|input)\W?_?(text|string|sentence|segment)?|原文", re.IGNORECASE),
     "target": re.compile(
         r"(target|tgt|trg|translation|translated|output)\W?_?(text|string|sentence|segment)?|译文", re.IGNORECASE
     ),
 }
+_WEAKER_SOURCE_NAMES = {"term", "sentence", "text"}
+# Indonesian and Norwegian, but more often the name of a column of row numbers.
+_NUMBERING = {"id", "no"}
 # As in `en_text`, `sentence_en` and `Target (German)`.
 _BESIDE_A_LANGUAGE = re.compile(
     r"\b(text|sentence|string|segment|term|content|source|src|original|target|tgt|translation)s?\b|文本|句子|原文|译文"
@@ -42,18 +45,20 @@ def direction(source: str, target: str, settings: ReadSettings) -> int:
 
 def candidates(names: list[str], side: str, settings: ReadSettings) -> list[int]:
     """Columns whose name says that they hold this side: by flag, else by language, else by a word like `source`."""
-    if flag := getattr(settings, f"{side}_column"):
-        if found := best_matches(flag, names):
-            return found
-    else:
-        language = getattr(settings, f"{side}_lang")
-        bare_names = [_BESIDE_A_LANGUAGE.sub("", words(name)) for name in names]
-        if found := best_matches(language, names) or best_matches(language, bare_names):
-            return found
-    if flag and not flag.isdecimal():
-        return []
-    found = [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())]
-    return found or [i for i, name in enumerate(names) if side == "source" and name.strip().lower() == "term"]
+    flag, language = getattr(settings, f"{side}_column"), getattr(settings, f"{side}_lang")
+    if flag and ((found := best_matches(flag, names)) or not flag.isdecimal()):
+        return found
+    bare_names = [_BESIDE_A_LANGUAGE.sub("", words(name)) for name in names]
+    found = best_matches(language, names) or best_matches(language, bare_names)
+    if any(words(names[i]) in _NUMBERING for i in found):
+        alike = [i for i, name in enumerate(bare_names) if language_code(name) == language_code(language)]
+        return sorted({*found, *alike, *_generic(names, side)})
+    weaker = [i for i, name in enumerate(names) if side == "source" and words(name) in _WEAKER_SOURCE_NAMES]
+    return found or _generic(names, side) or weaker
+
+
+def _generic(names: list[str], side: str) -> list[int]:
+    return [i for i, name in enumerate(names) if GENERIC_NAMES[side].fullmatch(name.strip())]
 
 
 def numbered(side: str, settings: ReadSettings) -> int | None:
@@ -66,9 +71,10 @@ def choose_columns(names: list[str], settings: ReadSettings, origin: object) -> 
     for side in ("source", "target"):
         number = numbered(side, settings)
         found = candidates(names, side, settings) if number is None else [number] * (0 <= number < len(names))
-        if len(found) > 1 or found == chosen:
+        undecided = len(found) > 1 or (found and found == chosen)
+        if undecided and not are_two_languages(settings.source_lang, settings.target_lang):
             # One language on both sides, as in paraphrasing, leaves words like `source` to tell them apart.
-            found = [i for i, name in enumerate(names) if _GENERIC_NAMES[side].fullmatch(name.strip())] or found
+            found = _generic(names, side) or found
         if len(found) != 1 or found == chosen:
             wanted = getattr(settings, f"{side}_column") or getattr(settings, f"{side}_lang")
             problem = "more than one choice" if len(found) > 1 else "nothing"
@@ -85,4 +91,4 @@ def names_languages(names: list[str]) -> bool:
 
 
 def listing(names: list[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:40])
+    return ", ".join(repr(name[:40]) for name in names[:40]) or "nothing"

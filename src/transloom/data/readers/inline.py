@@ -3,6 +3,7 @@
 What a code holds is the original document's markup, and is never text.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ _AROUND_TEXT = {"g", "pc", "hi"}
 _OPENING = {"bpt", "bx", "sc"}
 _CLOSING = {"ept", "ex", "ec"}
 _ALONE = {"ph", "x", "it", "ut"}
+_BREAK_TYPES = {"lb", "pb", "cb", "x-br", "x-html-br", "xlf:lb"}
+_BREAK_MARKUP = re.compile(r"<br\b|\\(n|t|line|par|tab)\b|^\s+$", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -20,6 +23,7 @@ class _Code:
     paired: bool
     # What may identify its twin on the other side, the surest first. None matches nothing.
     clues: tuple[str | None, ...]
+    parts_words: bool  # as a line break does, and a change of font does not
     number: int = 0
 
 
@@ -30,10 +34,18 @@ def segment_texts(source: Element | None, target: Element | None, settings: Read
     sides = [[] if segment is None else list(_pieces(segment, {})) for segment in (source, target)]
     _number(*(list(dict.fromkeys(piece[1] for piece in side if isinstance(piece, tuple))) for side in sides))
 
-    def text(piece: _Piece) -> str:
-        return piece if isinstance(piece, str) else piece[0].format(piece[1].number) * (settings.inline_tags == "keep")
+    source_text, target_text = map(_with_tags if settings.inline_tags == "keep" else _without_tags, sides)
+    return source_text, target_text
 
-    return "".join(map(text, sides[0])), "".join(map(text, sides[1]))
+
+def _with_tags(pieces: list[_Piece]) -> str:
+    return "".join(piece if isinstance(piece, str) else piece[0].format(piece[1].number) for piece in pieces)
+
+
+def _without_tags(pieces: list[_Piece]) -> str:
+    # XML cannot hold a NUL, so one can mark each break.
+    text = "".join(piece if isinstance(piece, str) else "\0" * piece[1].parts_words for piece in pieces)
+    return re.sub(r"(?<=[^\s\0])\0+(?=[^\s\0])", " ", text).replace("\0", "")
 
 
 def _pieces(element: Element, unclosed: dict[str | None, _Code]) -> Iterator[_Piece]:
@@ -60,7 +72,9 @@ def _code(element: Element, paired: bool) -> _Code:
     """XLIFF's `id` and TMX's `x` are shared by both sides. Without them, the markup and then the order must do."""
     shared = element.get("x") or element.get("id") or element.get("startRef")
     markup = None if name_of(element) in _AROUND_TEXT else element.text
-    return _Code(paired, (shared,) if shared else (None, markup, element.get("i"), "next"))
+    types = {element.get(name) for name in ("type", "ctype", "subType")}
+    parts_words = bool(types & _BREAK_TYPES or _BREAK_MARKUP.search(markup or ""))
+    return _Code(paired, (shared,) if shared else (None, markup, element.get("i"), "next"), parts_words)
 
 
 def _number(source: list[_Code], target: list[_Code]) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import ijson
@@ -43,6 +43,8 @@ def read_json(file: File, settings: ReadSettings) -> Iterator[Pair]:
             raise InputError(f"{file} holds several lists of records: {listing(of_records)}. Give each its own file.")
         if of_records or not lists:
             records = items(f"{of_records[0]}.item".lstrip(".") if of_records else "")
+            if of_records == ["data"] and "columns" in lists:  # pandas keeps a table's header apart from its rows
+                records = chain(items("columns"), records)
         else:
             keys = [list(lists)[i] for i in choose_columns(list(lists), settings, file)]
             records = _zipped(keys, [items(f"{key}.item") for key in keys], file)

@@ -9,6 +9,7 @@ from ..languages import best_matches
 from ..settings import ReadSettings
 from .columns import choose_columns
 from .pair import Pair
+from .row_languages import as_stated, language_columns
 from .table import read_table
 
 # The fields are chosen from this many records, because the first may lack one.
@@ -26,12 +27,15 @@ def read_records(records: Iterable[tuple[int, Any]], settings: ReadSettings, ori
         yield from read_table(rows, settings, origin)
         return
     names = list(dict.fromkeys(name for line, record in head for name in _fields(record, origin, line)))
-    keys = [names[i] for i in choose_columns(names, settings, origin)]
+    chosen = choose_columns(names, settings, origin)
+    keys, stating = [names[i] for i in chosen], [names[i] for i in language_columns(names, chosen, settings)]
     for line, record in chain(head, records):
         fields = _fields(record, origin, line)
+        languages = [str(fields.get(key) or "") for key in stating]
         if not all(key in fields for key in keys):  # as when files that spell a language differently were joined
             fields = {key: fields.get(key, _respelled(key, fields)) for key in keys}
-        yield Pair(_text(fields[keys[0]], origin, line), _text(fields[keys[1]], origin, line), line)
+        pair = Pair(_text(fields[keys[0]], origin, line), _text(fields[keys[1]], origin, line), line)
+        yield as_stated(pair, languages, settings)
 
 
 def _respelled(key: str, fields: dict[str, Any]) -> Any:
@@ -53,5 +57,6 @@ def _listed(row: Any, origin: object, line: int) -> list[Any]:
 
 def _text(value: Any, origin: object, line: int) -> str:
     if isinstance(value, dict | list | bytes):
-        raise InputError(f"{origin}, record {line}: found a {type(value).__name__} where a sentence should be.")
+        advice = ' From pandas, save it with orient="records".' * (isinstance(value, dict) and "0" in value)
+        raise InputError(f"{origin}, record {line}: found a {type(value).__name__} where a sentence should be.{advice}")
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

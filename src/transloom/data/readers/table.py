@@ -9,10 +9,12 @@ from ..errors import InputError
 from ..settings import ReadSettings
 from .columns import candidates, choose_columns, listing, names_languages, numbered
 from .pair import Pair
+from .row_languages import as_stated, language_columns
 
 Row = tuple[int, list[str]]  # its line, and its cells
 HEAD_ROWS = 30
 MAX_TITLE_ROWS = 3  # of several cells each
+_CHOOSE = "Choose with --source_column and --target_column (in fit: --data.source_column ...)."
 _IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w\.\w)[!-~]*")
 
 
@@ -23,29 +25,37 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
         return
     header_at = _find_header(head, settings, origin)
     if header_at is None:
-        header = None
+        header, stating = None, []
         source, target = _headless_columns(head, settings, origin)
         width = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
     else:
         header = head[header_at][1]
         source, target = choose_columns(header, settings, origin)
-        width = len(header)
+        stating, width = language_columns(header, (source, target), settings), len(header)
         # One filled cell is a title. More might have been a pair, so it is counted.
         above = ((line, _filled(cells)) for line, cells in head[:header_at])
         yield from (Pair(cells[0], cells[1], line, "above_header") for line, cells in above if len(cells) > 1)
         head = head[header_at + 1 :]
     for line, cells in chain(head, rows):
         if cells != header:
-            cells += [""] * (max(source, target) + 1 - len(cells))
-            yield Pair(cells[source], cells[target], line, ragged=bool(_filled(cells[max(width, 2) :])))
+            cells += [""] * (max(source, target, *stating) + 1 - len(cells))
+            pair = Pair(cells[source], cells[target], line, ragged=bool(_filled(cells[max(width, 2) :])))
+            yield as_stated(pair, [cells[i] for i in stating], settings)
 
 
 def _find_header(head: list[Row], settings: ReadSettings, origin: object) -> int | None:
     """A pair such as `Original` and `Translation` looks like a header, but has pairs above it."""
     place = next((i for i, (_, cells) in enumerate(head) if is_header(cells, settings)), None)
     pairs_above = sum(len(_filled(cells)) > 1 for _, cells in head[: place or 0])
-    if pairs_above and None not in (numbered("source", settings), numbered("target", settings)):
+    by_numbers = None not in (numbered("source", settings), numbered("target", settings))
+    labels_rows = place is not None and _labels_its_rows(head[place:], settings)
+    if by_numbers and (pairs_above or labels_rows):
         return None
+    if labels_rows:
+        raise InputError(
+            f"{origin} names the languages in every row, so it has no header. Its first row is: "
+            f"{listing(head[place or 0][1])}. {_CHOOSE}"
+        )
     if place and pairs_above > MAX_TITLE_ROWS:
         raise InputError(
             f"{origin}, line {head[place][0]} may be a header, but the {pairs_above} rows above it may be pairs. "
@@ -53,6 +63,14 @@ def _find_header(head: list[Row], settings: ReadSettings, origin: object) -> int
             "If not, delete them."
         )
     return place
+
+
+def _labels_its_rows(rows: list[Row], settings: ReadSettings) -> bool:
+    """As with `en, de, Hello, Hallo`, where each row looks like a header."""
+    first, *others = (cells for _, cells in rows)
+    named = [i for side in ("source", "target") for i in candidates(first, side, settings)]
+    alike = [cells for cells in others if cells != first and all(cells[i : i + 1] == [first[i]] for i in named)]
+    return 2 * len(alike) > len(others)
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -75,7 +93,9 @@ def _headless_columns(head: list[Row], settings: ReadSettings, origin: object) -
         )
     first = next(cells for _, cells in head if len(cells) > 1)
     flags = [flag for flag in (settings.source_column, settings.target_column) if flag]
-    if not all(flag.isdecimal() for flag in flags) or (not flags and names_languages(first)):
+    # With more than two columns, a header that names one side does not show which is the other.
+    names_a_side = len(first) > 2 and any(candidates(first, side, settings) for side in ("source", "target"))
+    if not all(flag.isdecimal() for flag in flags) or (not flags and (names_a_side or names_languages(first))):
         return choose_columns(first, settings, origin)  # says what is missing from that header
     source, target = numbered("source", settings), numbered("target", settings)
     source, target = 0 if source is None else source, 1 if target is None else target
@@ -85,6 +105,6 @@ def _headless_columns(head: list[Row], settings: ReadSettings, origin: object) -
     if keyed and widest > 2 and not flags:
         raise InputError(
             f"{origin} starts each row with a number or a key, and no header names the languages. Its first row is: "
-            f"{listing(first)}. Choose with --source_column and --target_column (in fit: --data.source_column ...)."
+            f"{listing(first)}. {_CHOOSE}"
         )
     return source, target

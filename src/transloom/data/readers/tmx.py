@@ -10,7 +10,7 @@ from ..settings import ReadSettings
 from .columns import OtherLanguagesError, listing
 from .inline import segment_texts
 from .pair import Pair
-from .xml import Element, units
+from .xml import XML_LANG, Element, units
 
 
 def read_tmx(file: File, settings: ReadSettings) -> Iterator[Pair]:
@@ -31,8 +31,8 @@ def read_tmx(file: File, settings: ReadSettings) -> Iterator[Pair]:
 
 def _segments(unit: Element) -> dict[str, Element]:
     variants = unit.iterchildren("{*}tuv")
-    language = "{http://www.w3.org/XML/1998/namespace}lang"  # plain `lang` before TMX 1.4
-    return {variant.get(language) or variant.get("lang", ""): variant.find("{*}seg") for variant in variants}
+    # Plain `lang` is from before TMX 1.4.
+    return {variant.get(XML_LANG) or variant.get("lang", ""): variant.find("{*}seg") for variant in variants}
 
 
 def _labels_for(wanted: str, labels: list[str], found: set[frozenset[str]], file: File) -> list[str]:

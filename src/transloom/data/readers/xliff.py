@@ -7,7 +7,7 @@ from ..settings import ReadSettings
 from .columns import OtherLanguagesError, direction
 from .inline import segment_texts
 from .pair import Pair
-from .xml import Element, name_of, units
+from .xml import XML_LANG, Element, name_of, units
 
 UNTRANSLATED_STATES = {"new", "needs-translation", "initial"}
 _UNCHECKED_ORIGINS = {"fuzzy-match", "mt-suggestion", "tm-suggestion"}
@@ -19,7 +19,9 @@ def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
     others: set[str] = set()
     found = False
     for unit in units(file, settings, "trans-unit", "unit"):
-        languages = languages_of(unit)
+        own = (unit.find(f"{{*}}{side}") for side in ("source", "target"))  # in 1.2, each may state its language
+        stated = [None if side is None else side.get(XML_LANG) for side in own]
+        languages = stated[0] or languages_of(unit)[0], stated[1] or languages_of(unit)[1]
         if not (step := direction(*languages, settings)):
             others.update(filter(None, languages))
             continue

@@ -11,6 +11,7 @@ from ..files import File, decode
 from ..settings import ReadSettings
 
 Element = Any
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
 def units(file: File, settings: ReadSettings, *names: str) -> Iterator[Element]:
