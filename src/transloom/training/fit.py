@@ -16,7 +16,7 @@ from transloom.data.corpus import HELD_OUT
 from transloom.data.report import corpus_report, short_form
 from transloom.evaluation.scores import bleu_metric
 
-from .allocator import keep_freed_memory
+from .allocator import keep_few_kernels, keep_freed_memory
 from .automatic import FEW_PAIRS, Flags, choose, filled
 from .averaging import WeightAverage
 from .checkpoint_file import FORMAT_VERSION
@@ -152,6 +152,7 @@ class Fit:
 
         if not (resume and resume.training_done):
             keep_freed_memory()
+            keep_few_kernels()
             trainer.fit(self.module, datamodule=self.data, ckpt_path=resume and resume.path, weights_only=True)
             raise_on_signals()
             if self._checkpointer.signal.number:
