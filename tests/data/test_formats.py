@@ -11,6 +11,7 @@ from xml.sax.saxutils import escape
 import datasets
 import openpyxl
 import pyarrow
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 from babel.messages import Catalog
@@ -53,9 +54,9 @@ def workbook(pairs):
     return output.getvalue()
 
 
-def parquet(pairs):
+def columnar(pairs, write):
     output = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([{"translation": row} for row in records(pairs)]), output)
+    write(pyarrow.Table.from_pylist([{"translation": row} for row in records(pairs)]), output)
     return output.getvalue()
 
 
@@ -105,7 +106,8 @@ FORMATS = {
     "jsonl": (lambda pairs: {"c.jsonl": lines(json.dumps(row, ensure_ascii=False) for row in records(pairs))}, "\t\n"),
     "json": (lambda pairs: {"c.json": json.dumps({"data": records(pairs)}, indent=1)}, "\t\n"),
     "json columns": (lambda pairs: {"c.json": json.dumps({"en": [*dict(pairs)], "de": [*dict(pairs).values()]})}, "\n"),
-    "parquet": (lambda pairs: {"c.parquet": parquet(pairs)}, "\t\n"),
+    "parquet": (lambda pairs: {"c.parquet": columnar(pairs, pyarrow.parquet.write_table)}, "\t\n"),
+    "feather": (lambda pairs: {"c.arrow": columnar(pairs, pyarrow.feather.write_feather)}, "\t\n"),
     "tmx": (lambda pairs: {"c.tmx": tmx(pairs)}, "\t\n"),
     "xliff 1.2": (lambda pairs: {"c.xlf": xliff1(pairs)}, "\t\n"),
     "xliff 2.0": (lambda pairs: {"c.xliff": xliff2(pairs)}, "\t\n"),

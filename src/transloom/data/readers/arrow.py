@@ -1,4 +1,4 @@
-"""Parquet, and the Arrow files of a `save_to_disk` folder or a Hub dataset."""
+"""Parquet, and Arrow files, such as those of a `save_to_disk` folder or a Hub dataset."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +13,8 @@ from .pair import Pair
 from .records import read_records
 
 BATCH_ROWS = 256
+# Two formats share the ending .arrow: the stream that datasets writes, and Feather, which pandas and polars write.
+FEATHER_MAGIC = b"ARROW1"
 
 
 def read_parquet(file: File, settings: ReadSettings) -> Iterator[Pair]:
@@ -26,7 +28,13 @@ def read_parquet(file: File, settings: ReadSettings) -> Iterator[Pair]:
 def read_arrow(file: File, settings: ReadSettings) -> Iterator[Pair]:
     def batches() -> Iterator[Any]:
         with file.open() as stream:
-            yield from pyarrow.ipc.open_stream(stream)
+            is_feather = stream.read(len(FEATHER_MAGIC)) == FEATHER_MAGIC
+            stream.seek(0)
+            if is_feather:
+                reader = pyarrow.ipc.open_file(stream)
+                yield from map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                yield from pyarrow.ipc.open_stream(stream)
 
     return read_batches(batches(), settings, file)
 
