@@ -30,5 +30,5 @@ model:
   beam_size: 5
   bleu_tokenize: none
 trainer:
-  max_epochs: 32
-  check_val_every_n_epoch: 8
+  max_epochs: 40
+  check_val_every_n_epoch: 20
