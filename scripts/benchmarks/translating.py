@@ -26,7 +26,7 @@ from measuring import (
 from transloom.evaluation.scores import corpus_scores
 
 SENTENCES = {"recipe": 1000, "base": 64}
-BATCH_SIZES = {"recipe": (32, 64, 128, 256), "base": (32, 64)}
+BATCH_SIZES = {"recipe": (32, 64, 128, 256, 512), "base": (32, 64)}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:

@@ -67,7 +67,7 @@ def test_the_best_continuations_are_those_of_ranking_them_all(beams, vocab_size,
 
 @pytest.mark.parametrize("onednn", [False, True] if torch.backends.mkldnn.is_available() else [False])
 def test_probabilities_in_chunks_are_the_plain_softmax(onednn, monkeypatch):
-    monkeypatch.setitem(probabilities.CHUNK_LOGITS, "cpu", 4 * 30)
+    monkeypatch.setattr(probabilities, "CHUNK_LOGITS", 4 * 30)
     monkeypatch.setattr(probabilities, "onednn_pays", lambda: onednn)
     hidden, embedding = torch.randn(5, 3, 8), torch.randn(30, 8)
     chunked = probabilities.NextTokenProbabilities(embedding, most_rows=20)(hidden)

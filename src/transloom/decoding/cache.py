@@ -62,7 +62,10 @@ class _Layer:
         return all_keys, all_values
 
     def source(self, project: Callable[[], KeysAndValues]) -> KeysAndValues:
-        self._source = self._source or list(project())
+        if not self._source:
+            keys, values = project()
+            # Every step multiplies by the keys' transpose, which is faster if it lies so in memory.
+            self._source = [keys.mT.contiguous().mT if keys.is_cpu else keys, values]
         return self._source[0], self._source[1]
 
     def keep(self, count: int, new_rows: Tensor, old_rows: Tensor) -> None:

@@ -6,9 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# Logits of this size stay in a processor's cache. A GPU prefers fewer, larger calls.
-CHUNK_LOGITS = {"cpu": 2**19}
-DEFAULT_CHUNK_LOGITS = 2**28
+# oneDNN compiles and keeps a kernel for each shape, so it gets only whole chunks of this many logits.
+CHUNK_LOGITS = 2**19
 
 
 @cache
@@ -23,20 +22,19 @@ class NextTokenProbabilities:
 
     def __init__(self, embedding: Tensor, most_rows: int) -> None:
         self._embedding, self._memory = embedding, embedding.new_empty(most_rows, len(embedding))
-        self._rows = max(1, CHUNK_LOGITS.get(embedding.device.type, DEFAULT_CHUNK_LOGITS) // len(embedding))
+        self._rows = max(1, CHUNK_LOGITS // len(embedding))
         self._onednn = embedding.is_cpu and embedding.dtype == torch.float32 and onednn_pays()
 
     def __call__(self, hidden: Tensor) -> Tensor:
         """(sentences, beams, d_model) -> (sentences, beams, vocab_size)"""
         flat = hidden.flatten(0, 1)
         result = self._memory[: len(flat)]
-        for chunk, out in zip(flat.split(self._rows), result.split(self._rows), strict=True):
-            # oneDNN compiles and keeps a kernel for each shape, so it gets only the full chunks.
-            if self._onednn and len(chunk) == self._rows:
-                logits = F.linear(chunk.to_mkldnn(), self._onednn_embedding).to_dense()
-            else:
-                logits = torch.mm(chunk, self._embedding.T, out=out)
-            torch.softmax(logits, dim=1, out=out)
+        by_onednn = len(flat) - len(flat) % self._rows if self._onednn else 0
+        for start in range(0, by_onednn, self._rows):
+            rows = slice(start, start + self._rows)
+            torch.softmax(F.linear(flat[rows].to_mkldnn(), self._onednn_embedding).to_dense(), dim=1, out=result[rows])
+        rest = torch.mm(flat[by_onednn:], self._embedding.T, out=result[by_onednn:])
+        torch.softmax(rest, dim=1, out=rest)
         return result.view(*hidden.shape[:2], -1)
 
     @cached_property

@@ -27,7 +27,7 @@ from .translation import Candidate, Translation, best_combinations, has_loop
 
 log = logging.getLogger(__name__)
 
-BATCH_SIZE = 256
+BATCH_SIZE = 512
 # Beams times source tokens. It bounds a batch's memory, whatever the batch size.
 MAX_BATCH_TOKENS = 32_768
 MAX_RATED_TOKENS = 4096  # rating holds the logits of every position at once
