@@ -190,11 +190,17 @@ def test_a_header_is_no_pair(header, settings, tmp_path):
     assert read_pairs(write_lines(tmp_path / "c.csv", [header, "a,b"]), **settings) == [("a", "b")]
 
 
-def test_rows_that_each_start_with_the_languages_have_no_header(tmp_path):
-    file = write_lines(tmp_path / "c.tsv", ["en\tde\tone\teins", "en\tde\ttwo\tzwei"])
+@pytest.mark.parametrize("row", ["en,de,{0},{1}", "{0},{1},EN,DE", "de,en,{1},{0}", "en,{0},de,{1}"])
+def test_rows_of_two_texts_and_their_languages_need_no_header(row, tmp_path):
+    pairs = [("one", "eins"), ("two", "zwei")]
+    assert read_pairs(write_lines(tmp_path / "c.csv", [row.format(*pair) for pair in pairs])) == pairs
+
+
+def test_wider_rows_that_each_state_the_languages_need_the_columns_chosen(tmp_path):
+    file = write_lines(tmp_path / "c.tsv", ["en\tde\tweb\tone\teins", "en\tde\tweb\ttwo\tzwei"])
     with pytest.raises(InputError, match=r"in every row.*--source_column"):
         read_pairs(file)
-    assert read_pairs(file, source_column="3", target_column="4") == [("one", "eins"), ("two", "zwei")]
+    assert read_pairs(file, source_column="4", target_column="5") == [("one", "eins"), ("two", "zwei")]
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl"])

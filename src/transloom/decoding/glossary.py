@@ -4,7 +4,6 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import regex
 
@@ -55,13 +54,9 @@ class Glossary:
         if glossary is None or isinstance(glossary, Mapping):
             return cls((glossary or {}).items())
         from transloom.data.corpus import read_pairs  # only now, because `datasets` takes a second to load
-        from transloom.data.readers.columns import direction
 
         try:
             entries = read_pairs(os.fspath(glossary), settings)
-            # Some tools give each term's two languages after it, and that first row looks like a header.
-            if len(set(entries)) == 1 and direction(*entries[0], settings):
-                entries = read_pairs(os.fspath(glossary), replace(settings, source_column="1", target_column="2"))
         except InputError as error:
             raise InputError(_with_glossary_advice(str(error), settings)) from error
         if entries:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from ..errors import InputError
 from ..settings import ReadSettings
-from .columns import candidates, choose_columns, listing, names_languages, numbered
+from .columns import candidates, choose_columns, direction, listing, names_languages, numbered
 from .pair import Pair
 from .row_languages import as_stated, language_columns
 
@@ -23,6 +23,7 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         return
+    head = _header_for_labels(head, settings) + head
     header_at = _find_header(head, settings, origin)
     if header_at is None:
         header, stating = None, []
@@ -71,6 +72,18 @@ def _labels_its_rows(rows: list[Row], settings: ReadSettings) -> bool:
     named = [i for side in ("source", "target") for i in candidates(first, side, settings)]
     alike = [cells for cells in others if cells != first and all(cells[i : i + 1] == [first[i]] for i in named)]
     return 2 * len(alike) > len(others)
+
+
+def _header_for_labels(head: list[Row], settings: ReadSettings) -> list[Row]:
+    """Two texts and their two languages in each row, as in DeepL's glossaries, get the header that they imply."""
+    first = head[0][1]
+    labels = sorted({i for side in ("source", "target") for i in candidates(first, side, settings)})
+    if (len(first), len(labels)) != (4, 2) or settings.source_column or settings.target_column:
+        return []
+    if not direction(first[labels[0]], first[labels[1]], settings) or not _labels_its_rows(head, settings):
+        return []
+    languages, texts = iter(["source_lang", "target_lang"]), iter(["source", "target"])
+    return [(0, [next(languages if i in labels else texts) for i in range(4)])]
 
 
 def _filled(cells: list[str]) -> list[str]:
