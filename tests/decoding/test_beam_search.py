@@ -7,6 +7,7 @@ from support import random_model
 from transloom.decoding import continuations, probabilities
 from transloom.decoding.beam_search import beam_search
 from transloom.decoding.cache import BeamCache
+from transloom.decoding.scratch import scratch
 
 SOURCE = torch.tensor([[5, 4, 3, 3, 2], [3, 2, 0, 0, 0], [4, 4, 5, 2, 0]])
 WORDS, END, BANNED = [3, 4, 5], 2, [0, 1]
@@ -92,3 +93,11 @@ def test_each_beam_in_the_cache_sees_exactly_its_own_past():
             kept = torch.tensor([2, 1])
             source, memory, prefixes = source[kept], memory[kept], prefixes[kept]
             cache.keep(kept)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64])
+def test_scratch_memory_is_like_a_new_tensor(dtype):
+    values = torch.arange(30).view(2, 3, 5).to(dtype)
+    memory = scratch(values, 2, 3, 5).copy_(values)
+    assert (memory.dtype, memory.stride(), memory.data_ptr() % 64) == (dtype, values.stride(), 0)
+    assert torch.equal(memory, values)

@@ -12,6 +12,8 @@ from torch import Tensor
 
 from transloom.model.cache import KeysAndValues
 
+from .scratch import scratch
+
 
 def select_beams(rows: Tensor, beams: Tensor) -> Tensor:
     """`rows[i, beams[i, j]]` at [i, j], for rows of (sentences, beams, length)."""
@@ -54,7 +56,7 @@ class _Layer:
         start, self._used = self._used, self._used + added
         if not self._target or self._used > self._room:
             self._room = max(self._room, 2 * self._used)
-            smaller, self._target = self._target, [keys.new_empty(sentences, heads, self._room, d_k) for _ in range(2)]
+            smaller, self._target = self._target, [scratch(keys, sentences, heads, self._room, d_k) for _ in range(2)]
             for stored, old in zip(self._target, smaller, strict=False):
                 stored[:, :, :start] = old[:, :, :start]
         all_keys, all_values = (stored[:, :, : self._used] for stored in self._target)

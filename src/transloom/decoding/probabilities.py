@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .scratch import scratch
+
 # oneDNN compiles and keeps a kernel for each shape, so it gets only whole chunks of this many logits.
 CHUNK_LOGITS = 2**19
 
@@ -21,7 +23,7 @@ class NextTokenProbabilities:
     """softmax(hidden @ embedding.T). Each result overwrites the last: taking that much memory at each step is slow."""
 
     def __init__(self, embedding: Tensor, most_rows: int) -> None:
-        self._embedding, self._memory = embedding, embedding.new_empty(most_rows, len(embedding))
+        self._embedding, self._memory = embedding, scratch(embedding, most_rows, len(embedding))
         self._rows = max(1, CHUNK_LOGITS // len(embedding))
         self._onednn = embedding.is_cpu and embedding.dtype == torch.float32 and onednn_pays()
 
