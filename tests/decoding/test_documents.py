@@ -40,6 +40,7 @@ def test_a_paragraph_is_its_sentences_joined_and_keeps_its_indent(translator, pa
     ("lang", "text", "expected"),
     [
         ("English", "Dr. Smith paid 3.50 dollars. Why?", "Dr. Smith paid 3.50 dollars.|Why?"),
+        ("en", "Use ASP.NET or .NET here. Open README.TXT.", "Use ASP.NET or .NET here.|Open README.TXT."),
         ("zh-CN", "他说：“你好。”我没回答。", "他说：“你好。”|我没回答。"),
         ("en", '"Go!" he said.', '"Go!" he said.'),
         ("en", '"He runs. She doesn\'t. We eat."', '["]He runs.|She doesn\'t.|We eat.["]'),

@@ -30,6 +30,10 @@ from transloom.data.spans import SpanFinder
         ("<a><b>www.a.org</b></a> <i>{x} y</i>", ["<a><b>www.a.org</b></a>", "<i>", "{x}", "</i>"]),
         ("Call :py:func:`a <b>` or ``x`y`` or `z`_.", [":py:func:`a <b>`", "``x`y``", "`z`_"]),
         ('<a href="x>y">go</a><br/> <1>it</1>', ['<a href="x>y">', "</a>", "<br/>", "<1>", "</1>"]),
+        ("{{{a}}} is {{{b}: {c}}}", ["{{{a}}}", "{{{b}", "{c}}}"]),
+        ("{n}ms, %dMB内存 and {a}sky", ["{n}ms", "%dMB", "{a}"]),
+        ("https://a.org/<id>/edit www.a.org/<br>Go", ["https://a.org/<id>/edit", "www.a.org/", "<br>"]),
+        ('Use <code class="py">import os</code>.', ['<code class="py">import os</code>']),
         ("50% of a < b, 3 > 2, 5%ig, { a b }, @home", []),
     ],
 )
@@ -126,12 +130,19 @@ def test_the_longest_whole_term_wins(source, expected):
     "rows",
     [
         ["file,Akte,EN,DE", "disk,Scheibe,EN,DE"],
+        ["file,fichier,EN,FR", "file,Akte,EN,DE", "Scheibe,disk,DE,EN"],
+        ["file,Akte,EN,DE", "file,fichier,EN,FR", "disk,disque,EN,FR", "disk,Scheibe,EN,DE"],
         ["ID,Term,Part of speech,Translation", "1,file,noun,Akte", "2,disk,noun,Scheibe"],
     ],
 )
 def test_glossaries_as_other_tools_write_them(rows, tmp_path):
     translator = scripted(str.upper, glossary=write_lines(tmp_path / "terms.csv", rows))
     assert translator.translate(["a file on a disk"]) == ["A Akte ON A Scheibe"]
+
+
+def test_a_stop_inside_a_term_ends_no_sentence():
+    translator = scripted(str.upper, glossary={"Yahoo! Mail": "Post", ".NET": "Netz"})
+    assert translator.translate(["Open Yahoo! Mail now. Use .NET here."]) == ["OPEN Post NOW. USE Netz HERE."]
 
 
 def test_a_term_that_the_model_gets_right_is_left_to_it():

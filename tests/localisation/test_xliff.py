@@ -81,6 +81,27 @@ def test_version_2_and_its_machine_translations_are_not_trained_on(tmp_path):
     assert read_pairs(tmp_path / "out.xlf") == [("Yes", "Ja")]
 
 
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [
+        (
+            'Use <sm id="m" translate="no"/>the <ph id="1"/> file<em startRef="m"/> now',
+            "Nimm ① jetzt",
+            'Nimm <sm id="m" translate="no"/>the <ph id="1"/> file<em startRef="m"/> jetzt',
+        ),
+        (
+            'The <ph id="1" canReorder="firstNo"/> of <ph id="2" canReorder="no"/> here',
+            "Hier ② ① da",
+            'Hier <ph id="1" canReorder="firstNo"/> <ph id="2" canReorder="no"/> da',
+        ),
+        ('Open https://a.org/<ph id="1"/>/edit now', "Jetzt ① auf", 'Jetzt https://a.org/<ph id="1"/>/edit auf'),
+    ],
+)
+def test_codes_that_limit_the_translation(source, written, expected, tmp_path):
+    result, _ = filled(tmp_path, version_2(f"<segment><source>{source}</source></segment>"), lambda _: written)
+    assert f"<target>{expected}</target>" in result
+
+
 def test_no_model_can_lose_or_invent_a_code(tmp_path):
     result, _ = filled(tmp_path, version_1(*[f"<source>{CODES}</source>"] * 50), careless(random.Random(4)))
     for unit in etree.fromstring(result.encode()).iter("{*}trans-unit"):

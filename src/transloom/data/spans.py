@@ -19,6 +19,7 @@ _IN_URL = rf"[^\s<>\"`()\[\]{UNSPACED}\p{{Pi}}\p{{Pf}}\u3000-\u303f\uff00-\uffef
 _FIELD = "|".join([
     r"[$%#]?\{\{[^{}\n]{0,200}+\}\}|\{%[^{}\n]{0,200}%\}|\{ [$-][\w.-]{1,100}+ \}",
     r"[$%#]?\{(?:[^{}\s]|\{\w{0,50}+\}){0,200}+\}",
+    r"\{\{(?=\{)|(?<=\})\}\}",  # escaped braces around a field
     # ICU's, whole: the words in its plural forms are not translated.
     r"\{ ?\w{1,50}+, ?(?:number|date|time|plural|select)"
     r"(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]{0,200}+\}){0,500}+\}){0,500}+\}",
@@ -27,19 +28,23 @@ _FIELD = "|".join([
     r"%%|(?<!\d)%(?:\([^()\n]{1,100}+\)|\d{1,2}\$)?[-+#0']{0,4}(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?"
     r"(?:<PRI\w{1,12}>|(?:hh|ll|[hlLjzt])?(?!L\d)[a-zA-Z@])|(?<!\d)%L?\d{1,2}",
 ])  # fmt: skip
+_UNIT = r"(?:[kKMGTP]i?)?B|[mnµ]?s|min|h|px|pt|[kcm]?m|k?g|[kMG]?Hz"
 # Each repeat is bounded or possessive, so that the time is linear in the length of any text.
 PATTERNS = {
     "role": r"(?::[a-zA-Z][\w.+-]{0,40}+){1,3}:`[^`\n]{1,1000}+`",
-    "code": r"```[^\n]{1,1000}?```|``[^\n]{1,1000}?``(?!`)|`[^`\n]{1,1000}+`_{0,2}",
+    "code": r"```[^\n]{1,1000}?```|``[^\n]{1,1000}?``(?!`)|`[^`\n]{1,1000}+`_{0,2}|"
+    + "|".join(rf"<{name}(?: [^<>]{{0,200}}+)?>[^<\n]{{1,1000}}+</{name}>" for name in ("code", "kbd", "samp", "tt")),
     "tag": r"<!--[^\n]{0,1000}?-->|</?[a-zA-Z0-9][\w:.-]{0,100}+"
     r"""(?:\s++[\w:@.-]++(?:\s*+=\s*+(?:"[^"]{0,2000}+"|'[^']{0,2000}+'|[^\s"'<>]++))?){0,50}+\s*+/?>""",
-    # Brackets count in pairs, Chinese counts after a separator, and a sentence's own punctuation is left out.
+    # Brackets count in pairs, Chinese after a separator, and a tag between two. A sentence's punctuation is left out.
     "url": rf"(?<![a-zA-Z0-9])(?:[a-zA-Z][a-zA-Z0-9+]{{1,15}}+://|www\.|mailto:)"
-    rf"(?:{_IN_URL}|\({_IN_URL}{{0,200}}+\)|\[{_IN_URL}{{0,200}}+\]|(?<=[/=#_])[{UNSPACED}]++)+(?<![.,;:!?'*])",
+    rf"(?:{_IN_URL}|\({_IN_URL}{{0,200}}+\)|\[{_IN_URL}{{0,200}}+\]|(?<=[/=#_])[{UNSPACED}]++"
+    rf"|(?<=[/=])<[\w{MARK}-]{{1,50}}+/?>(?=[/?&#]))+(?<![.,;:!?'*])",
     "email": rf"(?<![^\W{UNSPACED}]|[.+-])(?:[^\W{UNSPACED}]|[.+-]){{1,64}}+@(?:[^\W{UNSPACED}]|-){{1,63}}+"
     rf"(?:\.(?:[^\W{UNSPACED}]|-){{1,63}}+)+",
-    # With all that is joined to it, as in {host}:{port} and {name}.txt.
-    "field": rf"(?:{_FIELD})(?:[a-zA-Z0-9_./:\\@=-]{{0,40}}?(?:{_FIELD}))*+(?:(?:\.[a-z]|/[a-zA-Z])[a-zA-Z0-9_]*+)*+",
+    # With all that is joined to it, as in {host}:{port}, {name}.txt and {size}MB.
+    "field": rf"(?:{_FIELD})(?:[a-zA-Z0-9_./:\\@=-]{{0,40}}?(?:{_FIELD}))*+(?:(?:\.[a-z]|/[a-zA-Z])[a-zA-Z0-9_]*+)*+"
+    rf"(?:(?:{_UNIT})(?![^\W{UNSPACED}]))?",
     # Not quotes, which tokenized corpora spell so, and which a translation often has no use for.
     "entity": r"&(?!apos;|quot;)(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[0-9a-fA-F]{1,6});",
 }

@@ -19,6 +19,7 @@ _LAYOUT = regex.compile(r"((?<!\s)\s*?[\p{Cc}\u2028\u2029][\s\p{Cc}]*+|(?<=[.!?]
 @dataclass
 class Passage(Generic[Markup]):
     line: int = 0  # of its file
+    keeps_order: bool = False  # of its markup
     _parts: list[str] = field(default_factory=list)
     _markup: dict[str, Markup] = field(default_factory=dict)  # by its tag, in order
     _unclosed: dict[Hashable, list[int]] = field(default_factory=dict)  # places in `_parts`
@@ -55,7 +56,8 @@ class Passage(Generic[Markup]):
         stretches = _LAYOUT.split("".join(self._parts))
         stretches[::2] = translations
         parts = _TAG.split("".join(stretches))
-        if not _is_nested(parts[1::2]):  # a tag inside a link or code moves with that, unseen by the translator
+        # A tag inside a link or code moves with that, unseen by the translator.
+        if self.keeps_order or not _is_nested(parts[1::2]):
             parts[1::2] = [part for part in self._parts if part in self._markup]
         return [self._markup[part] if index % 2 else part for index, part in enumerate(parts)]
 

@@ -1,7 +1,7 @@
 """Lines cut into the pieces that a model translates, with their spans and terms set apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
 from transformers import PreTrainedTokenizerFast
@@ -21,6 +21,9 @@ from .translation import Candidate
 FAR_LONGER = 1.25
 # The work on one piece grows with the square of their number.
 MAX_PIECE_SPANS = 500
+# While a line is split, the stops in a term such as "Yahoo! Mail" are characters that Unicode keeps for such uses.
+_HIDDEN_STOPS = {ord(stop): ord(MARK) + offset for offset, stop in enumerate(".!?。！？", start=1)}
+_STOPS = {hidden: stop for stop, hidden in _HIDDEN_STOPS.items()}
 
 
 @dataclass(eq=False)
@@ -96,9 +99,15 @@ class Cutter:
 
         return [
             part
-            for sentence in sentences(text, self.config.source_lang)
+            for sentence in self._sentences(text)
             for part in (clauses(sentence, fits) if any(map(str.isalpha, sentence.text)) else [sentence])
         ]
+
+    def _sentences(self, text: str) -> list[Segment]:
+        terms = self.glossary.find(text)
+        hidden = [*(term.text[:-1].translate(_HIDDEN_STOPS) + term.text[-1] for term in terms), ""]
+        found = sentences("".join(map(str.__add__, text_between(text, terms), hidden)), self.config.source_lang)
+        return [replace(sentence, text=sentence.text.translate(_STOPS)) for sentence in found] if terms else found
 
     def _guard(self, text: str, spans: list[Span], terms: list[Span], in_line: frozenset[str]) -> Guard:
         between = text_between(text, terms)

@@ -8,6 +8,7 @@ import regex
 import sentencex
 
 from transloom.data.languages import language_code
+from transloom.data.scripts import is_spaced_letter
 
 _WITHOUT_SPACES = {"zh", "yue", "wuu", "lzh", "ja"}
 # Where to cut a sentence that is too long, the best first: after a clause, between words, anywhere.
@@ -47,7 +48,17 @@ def sentences(text: str, lang: str | None) -> list[Segment]:
 
 
 def _split(text: str, code: str) -> list[str]:
-    return [sentence for sentence in map(str.strip, sentencex.segment(code, text)) if sentence] or [text]
+    found: list[str] = []
+    end = 0
+    for sentence in filter(None, map(str.strip, sentencex.segment(code, text))):
+        start = text.find(sentence, end)
+        # sentencex also cuts names such as ASP.NET and README.TXT.
+        if found and start == end and found[-1].endswith(".") and is_spaced_letter(sentence[0]):
+            found[-1] += sentence
+        else:
+            found.append(sentence)
+        end = max(start, end) + len(sentence)
+    return found or [text]
 
 
 def _within_quotes(text: str, code: str) -> list[Segment]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -28,6 +29,7 @@ class _Step(NamedTuple):
 
     action: str
     element: Element
+    following: tuple[Element, ...] = ()  # copied too, with the text between
 
 
 def fill_xliff(job: Job) -> tuple[str, int]:
@@ -87,18 +89,30 @@ def _text(element: Element) -> str:
 
 def _add_content(passage: Passage[_Step], element: Element) -> Passage[_Step]:
     passage.add_text(element.text)
-    for child in element:
-        name = name_of(child)
+    children = iter(element)
+    for child in children:
+        name, last = name_of(child), child
         link = child.get("rid") or child.get("startRef") or child.get("id")
-        if name in _AROUND_TEXT and child.get("translate") != "no" and child.get("mtype") != "protected":
+        passage.keeps_order |= child.get("canReorder") == "no"
+        if name == "sm" and child.get("translate") == "no" and (kept := _up_to_its_end(child)):
+            passage.add(_Step("copy", child, kept))
+            *_, last = islice(children, len(kept))
+        elif name in _AROUND_TEXT and child.get("translate") != "no" and child.get("mtype") != "protected":
             passage.add(_Step("enter", child), opens=child)
             _add_content(passage, child).close(_Step("leave", child), closes=child)
         elif name in _CLOSING:
             passage.close(_Step("copy", child), closes=link)
         else:
             passage.add(_Step("copy", child), opens=link if name in _OPENING else None)
-        passage.add_text(child.tail)
+        passage.add_text(last.tail)
     return passage
+
+
+def _up_to_its_end(start: Element) -> tuple[Element, ...]:
+    """What follows a start marker, to its end marker. Nothing if that is in another element."""
+    siblings = tuple(start.itersiblings())
+    ends = (count for count, sibling in enumerate(siblings, 1) if sibling.get("startRef") == start.get("id"))
+    return siblings[: next(ends, 0)]
 
 
 def _write(target: Element, parts: list[Any]) -> None:
@@ -112,4 +126,4 @@ def _write(target: Element, parts: list[Any]) -> None:
         elif part.action == "enter":
             parent = etree.SubElement(parent, part.element.tag, part.element.attrib)
         else:
-            parent.append(deepcopy(part.element))
+            parent.extend(map(deepcopy, (part.element, *part.following)))

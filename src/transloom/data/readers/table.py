@@ -76,14 +76,16 @@ def _labels_its_rows(rows: list[Row], settings: ReadSettings) -> bool:
 
 def _header_for_labels(head: list[Row], settings: ReadSettings) -> list[Row]:
     """Two texts and their two languages in each row, as in DeepL's glossaries, get the header that they imply."""
-    first = head[0][1]
-    labels = sorted({i for side in ("source", "target") for i in candidates(first, side, settings)})
-    if (len(first), len(labels)) != (4, 2) or settings.source_column or settings.target_column:
+    rows = [cells for _, cells in head]
+    # One row alone might be a header.
+    if len(rows) < 2 or any(len(cells) != 4 for cells in rows) or settings.source_column or settings.target_column:
         return []
-    if not direction(first[labels[0]], first[labels[1]], settings) or not _labels_its_rows(head, settings):
-        return []
-    languages, texts = iter(["source_lang", "target_lang"]), iter(["source", "target"])
-    return [(0, [next(languages if i in labels else texts) for i in range(4)])]
+    for labels in ((2, 3), (0, 1), (0, 2), (1, 3)):
+        stated = [[cells[i].strip() for i in labels] for cells in rows]
+        if all(map(names_languages, stated)) and any(direction(one, other, settings) for one, other in stated):
+            languages, texts = iter(["source_lang", "target_lang"]), iter(["source", "target"])
+            return [(0, [next(languages if i in labels else texts) for i in range(4)])]
+    return []
 
 
 def _filled(cells: list[str]) -> list[str]:
