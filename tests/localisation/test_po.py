@@ -125,6 +125,14 @@ def test_an_entry_that_would_break_is_left_empty(entry, tmp_path, caplog, monkey
     assert "Line 15 is left untranslated" in caplog.text
 
 
+def test_half_filled_plurals_are_kept_and_named(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("logging.Logger.callHandlers", lambda _, record: caplog.handler.emit(record))
+    entry = '\nmsgid "{0}"\nmsgid_plural "{0}s"\nmsgstr[0] "{1}"\nmsgstr[1] "{2}"\n'
+    content = GERMAN + entry.format("File", "Datei", "") + entry.format("Disk", "Platte", "Platten")
+    assert filled(tmp_path, content) == (content, 0)
+    assert caplog.messages == ["Line 14 is left as it is: only some of its plural forms have a translation."]
+
+
 def test_the_declared_charset_is_read_and_replaced(tmp_path):
     content = GERMAN + '\nmsgid "Size"\nmsgstr "Größe"\n'
     assert filled(tmp_path, content.replace("UTF-8", "ISO-8859-1"), encoding="latin-1") == (content, 0)

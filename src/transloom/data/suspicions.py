@@ -31,12 +31,12 @@ def suspicions(origin: Origin, settings: ReadSettings) -> Iterator[str]:
         yield from _slipped(origin, rows)
     if len(ragged := np.flatnonzero(origin.pairs.column("ragged"))):
         yield (
-            f"{len(ragged):,} rows have more cells than their table has columns, so a sentence may be cut at a "
+            f"Rows with more cells than their table has columns: {len(ragged):,}. A sentence may be cut at a "
             f"separator inside it. The first is {origin.place(ragged[0])}."
         )
     if len(above := origin.dropped.get("above_header", np.empty(0))):
         yield (
-            f"{len(above)} rows above a header were taken for a title, from {origin.place(above[0])}. "
+            f"Rows above a header that were taken for a title: {len(above)}, from {origin.place(above[0])}. "
             "If they are pairs, number the columns with --source_column and --target_column."
         )
     for side in ("source", "target"):

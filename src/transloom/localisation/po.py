@@ -34,6 +34,8 @@ def fill_po(job: Job) -> tuple[str, int]:
 
     empty = []
     for line, message in entries:
+        if message.pluralizable and 0 < sum(map(bool, message.string or ())) < lines.form_count(line):
+            log.warning("Line %d is left as it is: only some of its plural forms have a translation.", line)
         if not message.id or any(message.string or ()) or message.id == "translator-credits":
             continue
         if _RARE_ESCAPE.search(lines.source(line)):
@@ -92,6 +94,13 @@ class _Lines:
     def _translation_row(self, line: int) -> int:
         return next(row for row in range(line, len(self.lines)) if self.lines[row].lstrip().startswith("msgstr"))
 
+    def _translation_rows(self, line: int) -> list[int]:
+        rows = range(self._translation_row(line), len(self.lines))
+        return list(takewhile(lambda row: _IN_TRANSLATION.match(self.lines[row]), rows))
+
+    def form_count(self, line: int) -> int:
+        return sum(self.lines[row].lstrip().startswith("msgstr") for row in self._translation_rows(line))
+
     def flags(self, line: int) -> list[str]:
         rows = (self.lines[row] for row in self._above(line))
         return [flag for row in rows if row.lstrip().startswith("#,") for flag in re.findall(r"[\w+-]+", row)]
@@ -117,8 +126,7 @@ class _Lines:
             self._edits[0] = self._ended(f'msgid ""\nmsgstr {_quoted(header)}\n') + f"\n{first}"
 
     def _replace_translation(self, line: int, new: str) -> None:
-        first = self._translation_row(line)
-        rest = takewhile(lambda row: _IN_TRANSLATION.match(self.lines[row]), range(first + 1, len(self.lines)))
+        first, *rest = self._translation_rows(line)
         self._edits |= {first: self._ended(new)} | {row: None for row in rest if self.lines[row].strip()}
 
     def _above(self, line: int) -> range:
