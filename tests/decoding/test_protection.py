@@ -151,6 +151,15 @@ def test_a_term_that_the_model_gets_right_is_left_to_it():
     assert translator.seen == ["The file is open."]
 
 
+def test_a_repair_splits_no_term():
+    def loses_the_field(text):
+        return "①和②" if "②" in text else "关键字参数"
+
+    translator = scripted(loses_the_field, target="zh", glossary={"keyword argument": "关键字参数"})
+    [found] = translator.translate(["Give the keyword argument {x} a value"])
+    assert "关键字参数" in found and found.count("{x}") == 1
+
+
 def test_a_trained_model_carries_spans_and_terms_with_few_repairs(trained):
     sources = [line.split("\t")[0] for line in (trained.corpus / "test.tsv").read_text(encoding="utf-8").splitlines()]
     linked = [f"{source[:-1]} www.example.org{source[-1]}" for source in sources[:100]]

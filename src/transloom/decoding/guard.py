@@ -73,13 +73,14 @@ class Guard:
         wanted = [span for span in self.spans if span not in shown_terms]
         repaired = self._adopt_text(draft, [span for span in wanted if span not in draft.spans])
         missing = [span for span in wanted if span not in draft.spans]
-        counts = Counter(span.translation for span in shown_terms)
-        unused = [span for span in shown_terms if uses(span.translation, draft.text) < counts[span.translation]]
         places = self._places()
         for span in missing:
             draft.insert(span, places[span])
         repaired += missing + draft.put_in_order(wanted)
         repaired += draft.fill_empty_tags(self._tags_with_words())
+        # Only now, because a repair may land inside a term.
+        counts = Counter(span.translation for span in shown_terms)
+        unused = [span for span in shown_terms if uses(span.translation, draft.text) < counts[span.translation]]
         return Reading(draft.filled(places), repaired, unused + [span for span in missing if span not in self.hidden])
 
     def _decode(self, tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> Draft:
