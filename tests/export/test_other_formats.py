@@ -8,6 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedToke
 
 from transloom import Translator
 from transloom.data.errors import InputError
+from transloom.data.tokenizer import MAX_INPUT_TOKENS
 from transloom.export.card import Provenance
 from transloom.export.ctranslate2_folder import write_ctranslate2_folder
 from transloom.export.stock import write_stock_folder
@@ -50,6 +51,21 @@ def test_ctranslate2_gives_our_loss(norm, bias, scale, tokenizer, tmp_path):
     source, target = (tokenizer.convert_ids_to_tokens(ids.tolist()) for ids in (SOURCE[0], TARGET[0, :-1]))
     [scored] = ctranslate2.Translator(str(tmp_path / "out")).score_batch([source], [target])
     assert -sum(scored.log_probs) / 4 == pytest.approx(ours(SOURCE[:1], labels=TARGET[:1]).loss.item(), abs=1e-4)
+
+
+@pytest.mark.parametrize("write", [write_stock_folder, write_ctranslate2_folder])
+def test_a_model_with_short_outputs_reads_the_longest_input(write, tokenizer, tmp_path):
+    import ctranslate2
+
+    ours = export(write, tokenizer, tmp_path / "out", max_length_ratio=0.25)
+    source, target = torch.full((1, MAX_INPUT_TOKENS), 35), TARGET[:1]
+    if write is write_stock_folder:
+        loss = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")(source, labels=target).loss.item()
+    else:
+        pair = ([tokenizer.convert_ids_to_tokens(ids.tolist())] for ids in (source[0], target[0, :-1]))
+        [scored] = ctranslate2.Translator(str(tmp_path / "out")).score_batch(*pair, max_input_length=0)
+        loss = -sum(scored.log_probs) / 4
+    assert loss == pytest.approx(ours(source, labels=target).loss.item(), abs=1e-3)
 
 
 def test_a_scale_that_stock_lacks_is_refused(tokenizer, tmp_path):

@@ -57,7 +57,8 @@ def _spec(kind: Any, model: TransloomForConditionalGeneration, tokens: list[str]
     spec = kind.from_config(
         (config.encoder_layers, config.decoder_layers), config.num_heads, pre_norm=config.norm == "pre"
     )
-    positions = sinusoids(torch.arange(config.max_translation_length(MAX_INPUT_TOKENS) + 1), config.d_model).numpy()
+    longest = max(MAX_INPUT_TOKENS, config.max_translation_length(MAX_INPUT_TOKENS))
+    positions = sinusoids(torch.arange(longest + 1), config.d_model).numpy()
     stacks: list[Any] = [(model.encoder, spec.encoder), (model.decoder, spec.decoder)]
     for our_stack, their_stack in stacks:
         their_stack.scale_embeddings = np.float32(config.embedding_scale)

@@ -13,12 +13,11 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel, Pre
 
 from transloom.data.atomic import written_atomically
 from transloom.data.errors import InputError
+from transloom.data.tokenizer import MAX_INPUT_TOKENS
 from transloom.model import TransloomForConditionalGeneration
 
 from .card import Provenance, model_card
 from .probe import logprobs_of, refuse_if_unequal
-
-MIN_POSITIONS = 1024
 
 
 def write_stock_folder(
@@ -64,7 +63,7 @@ def stock_config(model: TransloomForConditionalGeneration) -> Any:
         decoder_attention_heads=config.num_heads,
         encoder_ffn_dim=config.d_ff,
         decoder_ffn_dim=config.d_ff,
-        max_position_embeddings=max(MIN_POSITIONS, model.generation_config.max_length or 0),
+        max_position_embeddings=max(MAX_INPUT_TOKENS, model.generation_config.max_length or 0),
         scale_embedding=scaled,
         activation_function="relu",
         forced_eos_token_id=None,
