@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import ablation
 import kills
 import paragraphs
 import preparation
@@ -18,11 +19,11 @@ from measuring import SIZES, describe_machine
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for module in (training, translating, preparation, serving, paragraphs, protection, kills):
+    for module in (training, translating, preparation, serving, paragraphs, protection, kills, ablation):
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
-        if module in (training, kills):
+        if module in (training, kills, ablation):
             command.add_argument("--corpus", default="builtin:multi30k", help="a copy of Multi30k")
         if module in (training, translating):
             command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
@@ -34,6 +35,8 @@ def main() -> None:
             command.add_argument("--run_dir", required=True, help="a run on the Python docs, or on plain text to time")
             command.add_argument("--baseline", help="the same run with --data.placeholder_rate 0")
             command.add_argument("--split", choices=["validation", "test"], default="test")
+        if module is ablation:
+            command.add_argument("--pairs", type=int, default=5000)
         if module is kills:
             command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")

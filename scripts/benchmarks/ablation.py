@@ -1,0 +1,48 @@
+"""What each piece of training is worth: validation BLEU without it, over two seeds, on a sample of Multi30k."""
+
+import csv
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from statistics import mean
+
+from measuring import TRANSLOOM, print_table, run_process
+
+SEEDS = (1, 2)
+# With so many epochs, the rule turns every piece on.
+EPOCHS = 15
+CHANGES = {
+    "None": "",
+    "AdamW in place of Muon": "--model.optimizer adamw --model.learning_rate 0.003",
+    "No reverse direction": "--data.reverse_fraction 0",
+    "No token dropout": "--data.token_dropout 0",
+}
+
+
+def run(arguments: Namespace, scratch: Path) -> None:
+    fit = [
+        *TRANSLOOM, "fit", "--data.corpus", arguments.corpus, "--data.source_lang", "en", "--data.target_lang", "de",
+        "--data.max_pairs", arguments.pairs, "--trainer.max_epochs", EPOCHS,
+        "--trainer.check_val_every_n_epoch", EPOCHS,
+    ]  # fmt: skip
+    scores: dict[str, list[float]] = {}
+    for seed in SEEDS:
+        for name, flags in CHANGES.items():
+            folder = scratch / f"{name} {seed}"
+            run_process(*fit, *flags.split(), "--seed_everything", seed, "--run_dir", folder)
+            bleu = json.loads((folder / "metrics.json").read_bytes())["validation"]["bleu"]
+            print(f"  {name}, seed {seed}: {bleu:.2f}", file=sys.stderr)
+            scores.setdefault(name, []).append(bleu)
+    scores["No averaging"] = [_last_weights_bleu(scratch / f"None {seed}") for seed in SEEDS]
+    rows = [
+        [name, *(f"{bleu:.2f}" for bleu in bleus), f"{mean(bleus) - mean(scores['None']):+.2f}"]
+        for name, bleus in scores.items()
+    ]
+    header = ["Change", *(f"Seed {seed}" for seed in SEEDS), "Mean difference"]
+    print_table(f"Validation BLEU after {EPOCHS} epochs of {arguments.pairs:,} pairs", header, rows)
+
+
+def _last_weights_bleu(run: Path) -> float:
+    with (run / "metrics.csv").open(encoding="utf-8") as file:
+        return [float(row["validation/bleu"]) for row in csv.DictReader(file) if row["validation/bleu"]][-1]
