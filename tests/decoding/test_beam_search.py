@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import random_model
 
-from transloom.decoding import continuations, probabilities
+from transloom.decoding import continuations, encoding, probabilities
 from transloom.decoding.beam_search import beam_search
 from transloom.decoding.cache import BeamCache
 from transloom.decoding.scratch import scratch
@@ -73,6 +73,15 @@ def test_probabilities_in_chunks_are_the_plain_softmax(onednn, monkeypatch):
     hidden, embedding = torch.randn(5, 3, 8), torch.randn(30, 8)
     chunked = probabilities.NextTokenProbabilities(embedding, most_rows=20)(hidden)
     torch.testing.assert_close(chunked, (hidden @ embedding.T).softmax(-1))
+
+
+@pytest.mark.parametrize("chunk_tokens", [1, 6, 10, 100])
+@torch.no_grad()
+def test_encoding_in_chunks_gives_each_real_token_the_same_memory(chunk_tokens, monkeypatch):
+    monkeypatch.setattr(encoding, "CHUNK_TOKENS", chunk_tokens)
+    model, real = random_model(), SOURCE != 0
+    whole = model.encoder(SOURCE, real).last_hidden_state
+    torch.testing.assert_close(encoding.encode_in_chunks(model, SOURCE, real)[real], whole[real])
 
 
 @torch.no_grad()

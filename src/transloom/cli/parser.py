@@ -149,7 +149,7 @@ def _add_protection(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_batching(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--batch_size", metavar="N", type=int, help="sentences translated at once, at most")
+    parser.add_argument("--batch_size", metavar="N", type=int, help="sentences in one batch, at most")
     _add_device(parser)
 
 

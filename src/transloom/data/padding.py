@@ -1,6 +1,6 @@
 """Sequences of unequal length, packed into rectangles with little waste."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -43,10 +43,12 @@ def group_by_length(
 
 
 def in_batches(
-    work: Callable[[list[_Item]], list[_Result]], items: list[_Item], lengths: list[int], max_tokens: int, max_rows: int
-) -> list[_Result]:
+    work: Callable[[list[_Item]], list[_Result]], items: list[_Item], lengths: list[int], max_tokens: int,
+    max_rows: int, mapper: Callable[..., Iterable[list[_Result]]] = map,
+) -> list[_Result]:  # fmt: skip
     """`work` gets items of about one length. Its results come back in the order of the items."""
+    groups = [rows.tolist() for rows in group_by_length(np.array(lengths, dtype=int), max_tokens, max_rows)]
     results: dict[int, _Result] = {}
-    for rows in group_by_length(np.array(lengths, dtype=int), max_tokens, max_rows):
-        results |= zip(rows.tolist(), work([items[row] for row in rows]), strict=True)
+    for rows, done in zip(groups, mapper(work, [[items[row] for row in rows] for rows in groups]), strict=True):
+        results |= zip(rows, done, strict=True)
     return [results[row] for row in range(len(items))]

@@ -35,6 +35,8 @@ class Backend(Protocol):
 class TorchBackend:
     model: TransloomForConditionalGeneration
     watch: Callable[[Step], None] | None = None
+    # Whether two batches may run at once. Not within a training run, whose threads' settings must stay as they are.
+    threaded: bool = False
 
     def search(self, sources: Batch, beam_size: int, length_penalty: float) -> list[list[Hypothesis]]:
         source, limits = pad(sources).to(self.model.device), self._limits(sources)

@@ -11,6 +11,7 @@ from transloom.model import TransloomForConditionalGeneration
 
 from .cache import BeamCache, select_beams
 from .continuations import best_continuations
+from .encoding import encode_in_chunks
 from .probabilities import NextTokenProbabilities
 
 
@@ -44,8 +45,10 @@ def beam_search(
     """
     config, device = model.config, source.device
     source_mask = source != config.pad_token_id
-    memory = model.encoder(source, source_mask).last_hidden_state
-    cache = BeamCache(config.decoder_layers, len(source), beam_size * (source.size(1) + 8), device)
+    memory = encode_in_chunks(model, source, source_mask)
+    # Room for a usual translation. By the time the cache must grow, most sentences have left it.
+    usual_length = int(source_mask.sum()) // len(source) + 6
+    cache = BeamCache(config.decoder_layers, len(source), beam_size * usual_length, device)
     next_token_probabilities = NextTokenProbabilities(model.output_projection.weight, len(source) * beam_size)
     banned_ids = torch.tensor(banned, dtype=torch.long, device=device)
     finished = _Finished(limits, beam_size, lambda length: config.length_divisor(length, length_penalty))

@@ -23,6 +23,7 @@ from .guard import Reading
 from .limits import check_search, checked_texts, encode_within_limit
 from .loading import choose_device, load_backend
 from .pieces import Cutter, Piece
+from .threads import map_in_two_threads, thread_batch_size
 from .translation import Candidate, Translation, best_combinations, has_loop
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ class Translator:
 
         Args:
             beam_size: 1 is greedy search. The default is the model's own.
-            batch_size: Sentences translated at once, at most.
+            batch_size: Sentences in one batch, at most.
             split: Whether to translate a text sentence by sentence. The default is yes between two languages.
         """
         translations = self.search(texts, beam_size=beam_size, batch_size=batch_size, split=split)
@@ -154,12 +155,18 @@ class Translator:
             # Apart, because a batch with placeholders may write them, and no result may depend on its batch.
             for kind in (False, True):
                 alike = [piece for piece in waiting if has_placeholders(piece.ids) == kind]
-                lengths = [len(piece.ids) for piece in alike]
-                results = in_batches(decode, alike, lengths, max_tokens, batch_size or BATCH_SIZE)
+                results = self._in_batches(decode, alike, max_tokens, batch_size or BATCH_SIZE)
                 again += [
                     piece for piece, found in zip(alike, results, strict=True) if not self._settle(piece, found, n_best)
                 ]
             self._cutter.encode(waiting := again)
+
+    def _in_batches(self, decode: _Decode, pieces: list[Piece], max_tokens: int, size: int) -> list[list[Hypothesis]]:
+        lengths = [len(piece.ids) for piece in pieces]
+        threaded = isinstance(self._backend, TorchBackend) and self._backend.threaded
+        if threaded and (rows := thread_batch_size(lengths, max_tokens, size)):
+            return in_batches(decode, pieces, lengths, max_tokens, rows, map_in_two_threads)
+        return in_batches(decode, pieces, lengths, max_tokens, size)
 
     def _settle(self, piece: Piece, found: list[Hypothesis], n_best: int) -> bool:
         """Keeps the translations that need the fewest repairs. False if more of the piece had to be hidden."""
