@@ -56,23 +56,42 @@ def test_a_sentence_is_searched_as_if_it_were_alone(seed):
     assert best(model, SOURCE, limits, 4) == alone
 
 
-@pytest.mark.parametrize(("beams", "vocab_size", "count"), [(1, 6, 8), (4, 128, 8), (4, 1000, 8), (3, 4001, 200)])
+@pytest.mark.parametrize(("beams", "vocab_size", "count"), [(1, 6, 3), (4, 128, 4), (4, 1000, 8), (3, 4001, 200)])
 def test_the_best_continuations_are_those_of_ranking_them_all(beams, vocab_size, count):
     torch.manual_seed(0)
-    scores, chances = torch.randn(50, beams), torch.randn(50, beams, vocab_size).softmax(-1)
-    chances[::2, :, -1] += 0.5  # the tokens that fill no whole round of the groups
-    expected = (scores[:, :, None] + chances.log()).flatten(1).topk(min(count, beams * vocab_size))
-    totals, parents, tokens = continuations.best_continuations(scores, chances, count)
-    torch.testing.assert_close((totals, parents * vocab_size + tokens), tuple(expected))
+    scores, hidden, embedding = (
+        torch.randn(*shape).double() for shape in [(50, beams), (50, beams, 8), (vocab_size, 8)]
+    )
+    embedding[-1] *= 3  # one of the tokens that fill no whole round of the groups
+    every = scores[:, :, None] + (hidden @ embedding.T).log_softmax(-1)
+    going_on = every.index_fill(2, torch.tensor([END, *BANNED]), -torch.inf).flatten(1).topk(count).values
+    next_tokens = probabilities.NextTokenWeigher(embedding, 50 * beams, END, BANNED)(hidden.flatten(0, 1))
+    totals, parents, tokens = continuations.best_continuations(scores, next_tokens, count, END)
+    torch.testing.assert_close(totals, torch.cat([going_on, every[:, :, END]], dim=1).sort(descending=True).values)
+    torch.testing.assert_close(totals, every.flatten(1).gather(1, parents * vocab_size + tokens))
 
 
 @pytest.mark.parametrize("onednn", [False, True] if torch.backends.mkldnn.is_available() else [False])
-def test_probabilities_in_chunks_are_the_plain_softmax(onednn, monkeypatch):
-    monkeypatch.setattr(probabilities, "CHUNK_LOGITS", 4 * 30)
+@pytest.mark.parametrize("rows", [1, 15, 16])
+@pytest.mark.parametrize("shift", [0, 100, -100])
+def test_weights_in_chunks_give_the_plain_softmax_however_large_the_logits(onednn, rows, shift, monkeypatch):
+    monkeypatch.setattr(probabilities, "CHUNK_LOGITS", 4 * 32)
     monkeypatch.setattr(probabilities, "onednn_pays", lambda: onednn)
-    hidden, embedding = torch.randn(5, 3, 8), torch.randn(30, 8)
-    chunked = probabilities.NextTokenProbabilities(embedding, most_rows=20)(hidden)
-    torch.testing.assert_close(chunked, (hidden @ embedding.T).softmax(-1))
+    torch.manual_seed(0)
+    hidden, embedding = torch.randn(rows, 8), torch.randn(30, 8)
+    hidden[-1, 0], embedding[:, 0] = shift, 1
+    found = probabilities.NextTokenWeigher(embedding, 20, END, BANNED)(hidden)
+    expected = (hidden @ embedding.T).softmax(-1)
+    torch.testing.assert_close(found.ending / found.sums, expected[:, END], atol=0, rtol=1e-4)
+    expected[:, [END, *BANNED]] = 0
+    torch.testing.assert_close(found.weights / found.sums[:, None], expected, atol=0, rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_watching_a_search_changes_nothing_in_it(seed):
+    model, steps = random_model(seed, vocab_size=9), []
+    assert beam_search(model, SOURCE, [9] * 3, 3, watch=steps.append) == beam_search(model, SOURCE, [9] * 3, 3)
+    assert {step.scores.size(1) for step in steps} == {6}
 
 
 @pytest.mark.parametrize("chunk_tokens", [1, 6, 10, 100])

@@ -12,7 +12,7 @@ from transloom.model import TransloomForConditionalGeneration
 from .cache import BeamCache, select_beams
 from .continuations import best_continuations
 from .encoding import encode_in_chunks
-from .probabilities import NextTokenProbabilities
+from .probabilities import NextTokenWeigher
 
 
 class Hypothesis(NamedTuple):
@@ -49,8 +49,7 @@ def beam_search(
     # Room for a usual translation. By the time the cache must grow, most sentences have left it.
     usual_length = int(source_mask.sum()) // len(source) + 6
     cache = BeamCache(config.decoder_layers, len(source), beam_size * usual_length, device)
-    next_token_probabilities = NextTokenProbabilities(model.output_projection.weight, len(source) * beam_size)
-    banned_ids = torch.tensor(banned, dtype=torch.long, device=device)
+    weigh = NextTokenWeigher(model.output_projection.weight, len(source) * beam_size, config.eos_token_id, banned)
     finished = _Finished(limits, beam_size, lambda length: config.length_divisor(length, length_penalty))
 
     # Each sentence starts with one beam. Its beams are then the best continuations that have not ended.
@@ -60,13 +59,14 @@ def beam_search(
     scores = torch.zeros(len(source), 1, device=device)  # (sentences, beams)
     for length in range(1, max(limits) + 1):
         hidden = model.decoder(prefixes[:, :, -1], memory, source_mask, cache=cache).last_hidden_state
-        probabilities = next_token_probabilities(hidden)
-        probabilities.index_fill_(2, banned_ids, 0)
+        next_tokens = weigh(hidden.flatten(0, 1))
         if length == 1:
-            probabilities[:, :, config.eos_token_id] = 0
+            next_tokens.ending.zero_()
 
-        # Twice the beam, because at most one continuation of each beam is the end token.
-        totals, parents, tokens = best_continuations(scores, probabilities, 2 * beam_size)
+        # Someone who watches also sees the runners-up.
+        count = 2 * beam_size if watch else beam_size
+        ranked = best_continuations(scores, next_tokens, count, config.eos_token_id)
+        totals, parents, tokens = (part[:, : 2 * beam_size] for part in ranked)
         prefixes = torch.cat([select_beams(prefixes, parents), tokens[:, :, None]], dim=2)
         ends = tokens == config.eos_token_id
         whole = finished.collect(prefixes[:, :, 1:], totals, ends)

@@ -5,31 +5,37 @@ import math
 import torch
 from torch import Tensor
 
-GROUPS = 128
+from .probabilities import NextTokens
+
+Continuations = tuple[Tensor, Tensor, Tensor]  # totals, their beams and their tokens, each (sentences, continuations)
 
 
-def best_continuations(scores: Tensor, probabilities: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The highest of `scores[:, :, None] + probabilities.log()`, as (that total, its beam, its token).
+def best_continuations(scores: Tensor, next_tokens: NextTokens, count: int, end_id: int) -> Continuations:
+    """Each beam's ending, and the `count` best ways to go on, the best first.
 
-    `scores` is (sentences, beams), `probabilities` is (sentences, beams, vocab_size), and each result is
-    (sentences, count). Ranking every total would take longer than computing the logits. So tokens are dealt out to
-    groups, whose highest values are quick to find: the best `count` totals all lie in the best `count` groups.
+    `scores` is (sentences, beams). A continuation's total is its beam's score plus its token's log-probability.
     """
-    sentences, _, vocab_size = probabilities.shape
-    groups = min(GROUPS, vocab_size)
-    left_over = vocab_size % groups
-    highest = probabilities[:, :, : vocab_size - left_over].unflatten(2, (-1, groups)).amax(2)
-    highest[:, :, :left_over].clamp_(min=probabilities[:, :, vocab_size - left_over :])
-    totals = (highest.log_() + scores[:, :, None]).flatten(1)
+    offsets = scores - next_tokens.sums.log().view_as(scores)
+    endings = offsets + next_tokens.ending.log().view_as(scores)
+    own_beams = torch.arange(scores.size(1), device=scores.device).expand_as(scores)
+    ending = endings, own_beams, torch.full_like(own_beams, end_id)
+    going_on = _best_going_on(offsets, next_tokens, count)
+    totals, beams, tokens = (torch.cat(both, dim=1) for both in zip(going_on, ending, strict=True))
+    totals, order = totals.sort(descending=True, stable=True)
+    return totals, beams.gather(1, order), tokens.gather(1, order)
+
+
+def _best_going_on(offsets: Tensor, next_tokens: NextTokens, count: int) -> Continuations:
+    """Ranking every token would take longer than computing the logits. The best `count` lie in the best groups."""
+    sentences, vocab_size, groups = len(offsets), next_tokens.weights.size(1), next_tokens.highest.size(1)
+    totals = (next_tokens.highest.log() + offsets.view(-1, 1)).view(sentences, -1)
     best_groups = totals.topk(min(count, totals.size(1)), sorted=False).indices[:, :, None]
 
-    beams, tokens = (
-        best_groups // groups,
-        best_groups % groups + torch.arange(0, vocab_size, groups, device=scores.device),
-    )
+    beams = best_groups // groups
+    tokens = best_groups % groups + torch.arange(0, vocab_size, groups, device=offsets.device)
     places = (beams * vocab_size + tokens.clamp(max=vocab_size - 1)).view(sentences, -1)
-    totals = probabilities.view(sentences, -1).gather(1, places).log_().view(tokens.shape)
-    totals.add_(scores[:, :, None].gather(1, beams)).masked_fill_(tokens >= vocab_size, -math.inf)
-    best, chosen = totals.flatten(1).topk(min(count, places.size(1)))
+    totals = next_tokens.weights.view(sentences, -1).gather(1, places).log_().view(tokens.shape)
+    totals.add_(offsets[:, :, None].gather(1, beams)).masked_fill_(tokens >= vocab_size, -math.inf)
+    best, chosen = totals.flatten(1).topk(min(count, places.size(1)), sorted=False)
     places = places.gather(1, chosen)
     return best, places // vocab_size, places % vocab_size

@@ -67,8 +67,8 @@ def load_backend(name: str | os.PathLike[str], device: torch.device) -> Loaded:
             backend = CTranslate2Backend(folder, config, tokenizer, device)
             return backend, tokenizer, config, GenerationConfig.from_pretrained(folder)
     model, tokenizer = load_model(name)
-    backend = TorchBackend(model.to(device), threaded=device.type == "cpu")
-    return backend, tokenizer, model.config, model.generation_config
+    on_torch = TorchBackend(model.to(device), threaded=device.type == "cpu")
+    return on_torch, tokenizer, model.config, model.generation_config
 
 
 def load_other_model(name: str | os.PathLike[str], device: torch.device) -> OtherModel | None:
