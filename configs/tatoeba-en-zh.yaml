@@ -35,5 +35,5 @@ model:
   beam_size: 8
   length_penalty: 2.0
 trainer:
-  max_epochs: 28
-  check_val_every_n_epoch: 14
+  max_epochs: 38
+  check_val_every_n_epoch: 19
