@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import corpus_report, read_lines, shared_data, transloom, write_lines
+from support import corpus_report, read_lines, refusal, shared_data, transloom, write_lines
 
 from transloom.data.grammar import toy_corpus
 
@@ -97,3 +97,10 @@ def test_a_slipped_line_gets_a_warning_that_says_where(name, tmp_path):
     [warning] = warnings_for(zip(sources, targets, strict=True), languages, tmp_path)
     first, _, last = warning.partition("lines ")[2].partition(":")[0].split()
     assert "out of step" in warning and (int(first), int(last)) == pytest.approx((600, 800), abs=15)
+
+
+def test_a_corpus_read_backwards_names_the_flags_that_turn_it(tiny_fit, tmp_path):
+    backwards = [*tiny_fit, "--data.source_lang", "zh", "--data.target_lang", "en", "--run_dir", tmp_path]
+    cure = "--data.source_column 2 --data.target_column 1"
+    assert cure in refusal(*backwards)
+    assert "dropped none" in transloom(*backwards, *cure.split(), "--trainer.max_steps", 1).err

@@ -69,7 +69,8 @@ def load_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
         reasons = ", ".join(f"{len(rows)} {reason}" for reason, rows in train.origin.dropped.items())
         raise InputError(
             f"Every pair of {', '.join(listed(corpus))} was dropped: {reasons}. Check the languages and the order of "
-            "the columns with `transloom corpus`, or turn off what dropped them (a rule: --data.disable_rules)."
+            "the columns with `transloom corpus`. If the target comes first, give --data.source_column 2 "
+            "--data.target_column 1. Or turn off what dropped them (a rule: --data.disable_rules)."
         )
     supplied = [splits[name].origin.measures for name in HELD_OUT if name in splits]
     missing = [name for name in HELD_OUT if name not in splits]
