@@ -19,6 +19,7 @@ class Batch(TypedDict):
     decoder_input: Tensor  # (batch, target), padded
     target: Tensor  # (batch, target), padded
     real: Tensor  # (tokens,), the places in the flattened target that are not padding
+    consistency: float  # if above 0, each token has two places in a row in `real`, one in each copy of its pair
     update_tokens: int  # real target tokens of the whole update that this batch is a share of
 
 
@@ -82,13 +83,19 @@ class TrainingBatches:
         ids, progress = self.data.ids(self._updates[update]), self.progress(self._epoch, update)
         random = np.random.default_rng([self.seed, self._epoch, update, 1])
         examples = self.augmentation.examples(zip(ids["source"], ids["target"], strict=True), progress, random)
-        share = examples[step * self.world_size + self.rank :: self.accumulation * self.world_size]
+        copies = self.augmentation.copies(progress)
+        own = slice(step * self.world_size + self.rank, None, self.accumulation * self.world_size)
+        share = [example for copy in range(copies) for example in examples[copy::copies][own]]
         source, decoder_input, target = map(pad, zip(*(share or examples[:1]), strict=True))
         if not share:
             target.fill_(PAD_ID)  # nothing to learn, but every process must take part in every step
-        tokens = sum(len(example.target) for example in examples)
         return Batch(
-            source=source, decoder_input=decoder_input, target=target, real=real_places(target), update_tokens=tokens
+            source=source,
+            decoder_input=decoder_input,
+            target=target,
+            real=real_places(target).unflatten(0, (copies, -1)).T.flatten(),
+            consistency=self.augmentation.consistency if copies == 2 else 0.0,
+            update_tokens=sum(len(example.target) for example in examples),
         )
 
     def _pinned(self, index: int) -> Batch:

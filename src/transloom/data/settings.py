@@ -8,6 +8,8 @@ from .errors import InputError
 Rule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
 Names = str | list[str]  # one corpus, or several to join
 
+MAX_CONSISTENCY = 20
+
 
 def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else names
@@ -85,6 +87,8 @@ class DataSettings(CorpusSettings):
         batch_tokens: Tokens a side in one update, padding included, over all devices and accumulation steps.
         reverse_fraction: In this first share of the run, half of the pairs are translated the other way.
         token_dropout: The share of the encoder's and the decoder's input tokens that is hidden.
+        consistency: Once the reverse direction has ended, each pair is shown twice, under different dropout, and
+            each copy also learns the other's prediction, with this weight. Those steps take twice as long.
         placeholder_rate: The share of pairs that get made-up placeholders. With 0 the model learns to carry none.
     """
 
@@ -94,6 +98,7 @@ class DataSettings(CorpusSettings):
     batch_tokens: int = 2048
     reverse_fraction: float = 0.0
     token_dropout: float = 0.0
+    consistency: float = 0.0
     placeholder_rate: float = 0.0
 
     def __post_init__(self) -> None:
@@ -102,3 +107,5 @@ class DataSettings(CorpusSettings):
         for name in ("reverse_fraction", "token_dropout", "placeholder_rate"):
             if not 0 <= getattr(self, name) < 1:
                 raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
+        if not 0 <= self.consistency <= MAX_CONSISTENCY:
+            raise InputError(f"consistency must be from 0 to {MAX_CONSISTENCY}, not {self.consistency}.")

@@ -82,6 +82,7 @@ class TranslationData(LightningDataModule):
                 settings.token_dropout,
                 settings.placeholder_rate,
                 self.prepared.made_up_placeholders() if settings.placeholder_rate else None,
+                settings.consistency,
             ),
             progress=progress,
         )

@@ -11,12 +11,16 @@ DEFAULT_CHUNK_LOGITS = 2**27
 TINY = torch.finfo(torch.float32).tiny
 
 
-def summed_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+def summed_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, consistency: float = 0) -> Tensor:
     """`F.cross_entropy(hidden @ embedding.T, targets, label_smoothing=smoothing, reduction="sum")`, but faster.
 
     `hidden` is (tokens, d_model), `embedding` is (vocab_size, d_model) and `targets` is (tokens,).
+
+    With `consistency`, rows 2i and 2i + 1 are one token under different dropout, and each also learns the other's
+    probabilities, after R-Drop (Liang et al., 2021). That adds `consistency` times the gradient of KL(other || own),
+    with the other held fixed. The value stays the cross-entropy, so that a run's logged losses compare.
     """
-    return _ProjectedCrossEntropy.apply(hidden, embedding, targets, smoothing, torch.is_grad_enabled())
+    return _ProjectedCrossEntropy.apply(hidden, embedding, targets, smoothing, consistency, torch.is_grad_enabled())
 
 
 class _ProjectedCrossEntropy(torch.autograd.Function):
@@ -27,8 +31,11 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, learn: bool) -> Tensor:
+    def forward(
+        ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, consistency: float, learn: bool
+    ) -> Tensor:
         rows = max(1, CHUNK_LOGITS.get(hidden.device.type, DEFAULT_CHUNK_LOGITS) // len(embedding))
+        rows += rows % 2 if consistency else 0
         wanted = torch.lerp(embedding[targets], embedding.mean(0), smoothing)
         loss = -(wanted * hidden).sum()
         hidden_grad = -wanted
@@ -44,6 +51,8 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
             probabilities = torch.softmax(logits, 1, out=logits)
             # Any one token's logit, less its log-probability, is the logsumexp. This floor is a loss of 87.
             loss += (target_logits - probabilities.gather(1, places).to(loss.dtype).clamp(min=TINY).log()).sum()
+            if consistency:
+                _add_disagreement(probabilities[0::2], probabilities[1::2], consistency)
             if learn:
                 _add_product(hidden_grad[start : start + rows], probabilities, embedding)
                 _add_product(embedding_grad, probabilities.T, chunk)
@@ -53,7 +62,14 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
         hidden_grad, embedding_grad = ctx.saved_tensors
-        return hidden_grad * loss_grad, embedding_grad * loss_grad, None, None, None
+        return hidden_grad * loss_grad, embedding_grad * loss_grad, None, None, None, None
+
+
+def _add_disagreement(first: Tensor, second: Tensor, weight: float) -> None:
+    """By the logits of p, the gradient of KL(q || p) is p - q."""
+    difference = first - second
+    first.add_(difference, alpha=weight)
+    second.sub_(difference, alpha=weight)
 
 
 def _as_autocast_would(x: Tensor) -> Tensor:

@@ -55,19 +55,19 @@ class TranslationModule(LightningModule):
 
     def training_step(self, batch: Batch, batch_index: int) -> dict[str, Tensor]:
         self._seed_dropout(batch_index)
-        loss = self._summed_loss(
-            batch["source"], batch["decoder_input"], batch["target"], batch["real"], self.settings.label_smoothing
-        )
+        predicted = self._predict(batch["source"], batch["decoder_input"], batch["target"], batch["real"])
+        loss = summed_loss(*predicted, self.settings.label_smoothing, batch["consistency"])
         # Lightning takes the mean over accumulation steps and processes. This makes it the mean over tokens.
         shares = self.trainer.accumulate_grad_batches * self.trainer.world_size
         return {"loss": loss * (shares / batch["update_tokens"]), "summed_loss": loss.detach()}
 
-    def _summed_loss(self, source: Tensor, shifted: Tensor, target: Tensor, real: Tensor, smoothing: float) -> Tensor:
+    def _predict(self, source: Tensor, shifted: Tensor, target: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The decoder's output at the `real` places, the matrix that turns it into logits, and the right tokens."""
         network, source_mask = self.network, source != PAD_ID
         memory = network.encoder(source, source_mask).last_hidden_state
         hidden = network.decoder(shifted, memory, source_mask).last_hidden_state
         hidden, target = hidden.flatten(0, 1).index_select(0, real), target.flatten().index_select(0, real)
-        return summed_loss(hidden, network.output_projection.weight, target, smoothing)
+        return hidden, network.output_projection.weight, target
 
     def _seed_dropout(self, batch_index: int) -> None:
         """Masks depend on the batch's place in the run alone, so a checkpoint needs no random state."""
@@ -83,7 +83,7 @@ class TranslationModule(LightningModule):
         for rows in group_by_length(lengths, HELD_OUT_LOSS_TOKENS):
             source, target = (pad([side[row] for row in rows]).to(self.device) for side in (sources, targets))
             shifted = self.network.prepare_decoder_input_ids_from_labels(target)
-            loss += float(self._summed_loss(source, shifted, target, real_places(target), smoothing=0.0))
+            loss += float(summed_loss(*self._predict(source, shifted, target, real_places(target)), smoothing=0.0))
         translated = list(zip(batch, self.predict_step(batch), strict=True))
         self._results.append((loss, sum(map(len, targets)), translated))
 
