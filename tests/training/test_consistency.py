@@ -13,6 +13,8 @@ from transloom.data.corpus import load_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.training import forecast, loss
+from transloom.training.schedule import Schedule
+from transloom.training.settings import ModelSettings
 
 
 @pytest.fixture
@@ -73,10 +75,9 @@ def test_the_forecast_counts_the_longer_steps(consistency, reverse_fraction, ste
     trainer, told = SimpleNamespace(global_step=0), []
     monkeypatch.setattr(forecast, "time", SimpleNamespace(monotonic=lambda: trainer.global_step * step_seconds))
     monkeypatch.setattr(forecast.log, "info", lambda _, interval: told.append(interval))
-    callback = forecast.Forecast(
-        SimpleNamespace(total_steps=119, max_seconds=None),
-        DataSettings(consistency=consistency, reverse_fraction=reverse_fraction),
-    )
+    schedule = Schedule(ModelSettings(), DataSettings(consistency=consistency, reverse_fraction=reverse_fraction), None)
+    schedule.total_steps = 119
+    callback = forecast.Forecast(schedule)
     for trainer.global_step in range(1, 30):
         callback.on_train_batch_end(trainer)
     assert told == [expected]

@@ -51,12 +51,11 @@ class Fit:
 
     def __post_init__(self) -> None:
         monitor, average = Monitor(), WeightAverage(self.module.settings.average_fraction)
-        schedule = Schedule(self.module.settings, self.max_seconds)
+        schedule = Schedule(self.module.settings, self.data.settings, self.max_seconds)
         self.data.progress = schedule.progress
         self._chosen: Flags = {}
         self._checkpointer = Checkpointer(self.run, self.config["checkpoint_every_n_steps"], monitor, average)
-        forecast = Forecast(schedule, self.data.settings)
-        self.callbacks: list[Callback] = [schedule, monitor, average, forecast, self._checkpointer]
+        self.callbacks: list[Callback] = [schedule, monitor, average, Forecast(schedule), self._checkpointer]
         if self.config["trainer"]["enable_progress_bar"] is not False:
             self.callbacks.append(RunProgressBar(schedule, monitor))
         self._csv_log, self.wandb_log = CsvLog(self.run.log), WandbLog(self.run, self.wandb)

@@ -27,7 +27,7 @@ class RunProgressBar(ProgressBar):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = progress_bar(
             total=1.0,
-            initial=self._schedule.progress(trainer.global_step),
+            initial=self._share_of_time(trainer),
             bar_format="Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
             miniters=0,
             smoothing=0,
@@ -39,7 +39,10 @@ class RunProgressBar(ProgressBar):
         if latest := self._monitor.latest:
             status += f", loss {latest['train/loss']:.2f}, {latest['train/tokens_per_second']:,.0f} tokens/s"
         self._bar.set_postfix_str(status, refresh=False)
-        self._bar.update(min(self._schedule.progress(trainer.global_step), 1 - 1e-9) - self._bar.n)
+        self._bar.update(min(self._share_of_time(trainer), 1 - 1e-9) - self._bar.n)
+
+    def _share_of_time(self, trainer: Trainer) -> float:
+        return self._schedule.progress(self._schedule.in_mean_steps(trainer.global_step))
 
     def on_train_end(self, *_: Any) -> None:
         self._bar.close()

@@ -9,6 +9,8 @@ from typing import Any
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch.optim import Optimizer
 
+from transloom.data.settings import DataSettings
+
 from .agreement import highest_of_any_process
 from .settings import ModelSettings
 
@@ -28,8 +30,8 @@ def inverse_sqrt(step: int, warmup_steps: int) -> float:
 class Schedule(Callback):
     """Sets each update's learning rate, and stops the run when its time is spent."""
 
-    def __init__(self, settings: ModelSettings, max_seconds: float | None) -> None:
-        self._settings, self.max_seconds = settings, max_seconds
+    def __init__(self, settings: ModelSettings, data: DataSettings, max_seconds: float | None) -> None:
+        self._settings, self._data, self.max_seconds = settings, data, max_seconds
         self.total_steps = math.inf
         self.seconds = 0.0  # of training and validation, over all the processes that this run has been
         self._started = 0.0
@@ -38,6 +40,13 @@ class Schedule(Callback):
     def progress(self, steps: float) -> float:
         """Of whichever budget is nearer its end."""
         return min(1.0, max(steps / self.total_steps, self.seconds / (self.max_seconds or math.inf)))
+
+    def in_mean_steps(self, steps: int) -> float:
+        """How long the first `steps` take, in the run's mean steps. One that shows each pair twice takes double."""
+        if not self._data.consistency or self.total_steps == math.inf:
+            return steps
+        single = self._data.reverse_fraction
+        return (steps + max(0.0, steps - single * self.total_steps)) / (2 - single)
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._started = time.monotonic() - self.seconds
