@@ -1,4 +1,4 @@
-"""What each piece of training is worth: validation BLEU without it, over two seeds, on a sample of Multi30k."""
+"""What each piece of training is worth: validation BLEU with and without it, over two seeds, on a sample of Multi30k."""
 
 import csv
 import json
@@ -10,13 +10,14 @@ from statistics import mean
 from measuring import TRANSLOOM, print_table, run_process
 
 SEEDS = (1, 2)
-# With so many epochs, the rule turns every piece on.
-EPOCHS = 15
+# The rule's choice for a small corpus. The pieces that hold off overfitting have little to do in a shorter run.
+EPOCHS = 28
 CHANGES = {
     "None": "",
     "AdamW in place of Muon": "--model.optimizer adamw --model.learning_rate 0.003",
     "No reverse direction": "--data.reverse_fraction 0",
     "No token dropout": "--data.token_dropout 0",
+    "With the consistency loss": "--data.consistency 3",
 }
 
 
