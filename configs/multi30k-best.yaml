@@ -7,13 +7,14 @@ data:
   vocab_size: 6000
   batch_tokens: 2048
   # Over so many epochs, these keep the model from learning the pairs by heart.
-  reverse_fraction: 0.5
+  reverse_fraction: 0.3
   token_dropout: 0.1
+  consistency: 2
   # A benchmark keeps its published splits whole.
   disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
 model:
-  d_model: 128
-  d_ff: 384
+  d_model: 160
+  d_ff: 512
   num_heads: 4
   encoder_layers: 4
   decoder_layers: 3
@@ -27,8 +28,10 @@ model:
   schedule: linear
   warmup_fraction: 0.03
   decay_fraction: 0.7
-  beam_size: 5
+  beam_size: 10
+  # Under the consistency loss, a penalty of 1 gives translations that are too short.
+  length_penalty: 1.5
   bleu_tokenize: none
 trainer:
-  max_epochs: 40
-  check_val_every_n_epoch: 20
+  max_epochs: 44
+  check_val_every_n_epoch: 22

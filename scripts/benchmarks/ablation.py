@@ -1,4 +1,4 @@
-"""What each piece of training is worth: validation BLEU with and without it, over two seeds, on a sample of Multi30k."""
+"""What each piece of training is worth: validation BLEU with and without it, over two seeds, on part of Multi30k."""
 
 import csv
 import json
@@ -17,7 +17,7 @@ CHANGES = {
     "AdamW in place of Muon": "--model.optimizer adamw --model.learning_rate 0.003",
     "No reverse direction": "--data.reverse_fraction 0",
     "No token dropout": "--data.token_dropout 0",
-    "With the consistency loss": "--data.consistency 3",
+    "With the consistency loss": "--data.consistency 2",
 }
 
 
