@@ -10,8 +10,6 @@ from statistics import mean
 from measuring import TRANSLOOM, print_table, run_process
 
 SEEDS = (1, 2)
-# The rule's choice for a small corpus. The pieces that hold off overfitting have little to do in a shorter run.
-EPOCHS = 28
 CHANGES = {
     "None": "",
     "AdamW in place of Muon": "--model.optimizer adamw --model.learning_rate 0.003",
@@ -24,8 +22,8 @@ CHANGES = {
 def run(arguments: Namespace, scratch: Path) -> None:
     fit = [
         *TRANSLOOM, "fit", "--data.corpus", arguments.corpus, "--data.source_lang", "en", "--data.target_lang", "de",
-        "--data.max_pairs", arguments.pairs, "--trainer.max_epochs", EPOCHS,
-        "--trainer.check_val_every_n_epoch", EPOCHS,
+        "--data.max_pairs", arguments.pairs, "--trainer.max_epochs", arguments.epochs,
+        "--trainer.check_val_every_n_epoch", arguments.epochs,
     ]  # fmt: skip
     scores: dict[str, list[float]] = {}
     for seed in SEEDS:
@@ -41,7 +39,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
         for name, bleus in scores.items()
     ]
     header = ["Change", *(f"Seed {seed}" for seed in SEEDS), "Mean difference"]
-    print_table(f"Validation BLEU after {EPOCHS} epochs of {arguments.pairs:,} pairs", header, rows)
+    print_table(f"Validation BLEU after {arguments.epochs} epochs of {arguments.pairs:,} pairs", header, rows)
 
 
 def _last_weights_bleu(run: Path) -> float:

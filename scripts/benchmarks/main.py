@@ -37,6 +37,7 @@ def main() -> None:
             command.add_argument("--split", choices=["validation", "test"], default="test")
         if module is ablation:
             command.add_argument("--pairs", type=int, default=5000)
+            command.add_argument("--epochs", type=int, default=15, help="from 15, the rule turns on augmentation")
         if module is kills:
             command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")
