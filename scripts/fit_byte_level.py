@@ -14,7 +14,8 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, proce
 
 from transloom.cli.main import main
 from transloom.data import prepare
-from transloom.data.tokenizer import CONTROL_TOKENS, END, END_ID, PIECE
+from transloom.data.tokenizer import PIECE
+from transloom.text.tokens import CONTROL_TOKENS, END, END_ID
 
 
 def train_byte_level(texts: Sequence[str], vocab_size: int) -> Tokenizer:

@@ -6,8 +6,9 @@ from functools import cache
 from transformers import GenerationConfig
 
 from transloom import Translator, TransloomConfig
-from transloom.data.tokenizer import END_ID, PLACEHOLDER_IDS, decode_text, encode, load_tokenizer, train_tokenizer
-from transloom.decoding.beam_search import Hypothesis
+from transloom.data.tokenizer import load_tokenizer, train_tokenizer
+from transloom.text.tokens import END_ID, PLACEHOLDER_IDS, decode_text, encode
+from transloom.text.translation import Hypothesis
 
 FIRST = 0x2460  # the function sees and writes placeholders as ①, ② and so on
 

@@ -12,15 +12,27 @@ import transloom
 PACKAGE = ROOT / "src" / "transloom"
 MAY_IMPORT = {
     "model": set(),
-    "data": set(),
-    "decoding": {"model", "data"},
-    "evaluation": {"data"},
-    "export": {"model", "data"},
-    "training": {"model", "data", "decoding", "evaluation", "export"},
-    "explain": {"model", "data", "decoding"},
-    "serving": {"data", "decoding"},
-    "localisation": {"data", "decoding"},
-    "cli": {"model", "data", "decoding", "evaluation", "export", "explain", "localisation", "serving", "training"},
+    "text": set(),
+    "data": {"text"},
+    "decoding": {"model", "text", "data", "export"},
+    "evaluation": {"text", "data"},
+    "export": {"model", "text", "data"},
+    "training": {"model", "text", "data", "decoding", "evaluation", "export"},
+    "explain": {"model", "text", "data", "decoding"},
+    "serving": {"text", "data", "decoding"},
+    "localisation": {"text", "data", "decoding"},
+    "cli": {
+        "model",
+        "text",
+        "data",
+        "decoding",
+        "evaluation",
+        "export",
+        "explain",
+        "localisation",
+        "serving",
+        "training",
+    },
 }
 
 

@@ -10,10 +10,10 @@ from measuring import HERE, Speed, in_turn, median_rate, print_table, read_split
 
 from transloom import Translator
 from transloom.data.settings import ReadSettings
-from transloom.data.spans import SpanFinder, text_between
-from transloom.decoding.glossary import Glossary
-from transloom.decoding.translation import Translation
+from transloom.decoding.glossary_file import load_glossary
 from transloom.evaluation.scores import corpus_scores
+from transloom.text.spans import SpanFinder, text_between
+from transloom.text.translation import Translation
 
 # Model-written, from the usual Chinese for Python's terms. No model was trained with it.
 TERMS = HERE / "python_terms.tsv"
@@ -35,7 +35,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
     header = ["Model", "Spans", "Survive", "Before repair", "BLEU", "BLEU without spans"]
     print_table("Spans", header, ([name, *_span_cells(sources, own, references)] for name, own in found.items()))
 
-    glossary = Glossary.load(TERMS, ReadSettings(source_lang="en", target_lang="zh"))
+    glossary = load_glossary(TERMS, ReadSettings(source_lang="en", target_lang="zh"))
     terms = [
         Counter(term.translation for part in text_between(source, FIND(source)) for term in glossary.find(part))
         for source in sources

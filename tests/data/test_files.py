@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from support import read_pairs, write_lines
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 
 def test_another_encoding_is_named_with_the_place_and_the_flag(tmp_path):

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 from support import corpus_report, read_pairs, serving, write_lines
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 
 def tmx(folder, *units, doctype=""):

@@ -5,8 +5,8 @@ import pytest
 from support import corpus_report, write_lines
 
 from transloom.data.corpus import load_corpus
-from transloom.data.errors import InputError
 from transloom.data.settings import CorpusSettings
+from transloom.text.errors import InputError
 
 
 def word(rng):

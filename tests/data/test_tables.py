@@ -8,7 +8,7 @@ import pandas
 import pytest
 from support import corpus_report, read_pairs, write_lines
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 HELLO = [("Hello", "你好")]
 

@@ -14,8 +14,8 @@ from transloom import Translator
 from transloom.decoding import segments
 from transloom.decoding.loading import load_model
 from transloom.decoding.sampling import sample
-from transloom.decoding.translation import Candidate, best_combinations, has_loop
 from transloom.decoding.translator import translator_for
+from transloom.text.translation import Candidate, best_combinations, has_loop
 
 
 @pytest.fixture(scope="module")

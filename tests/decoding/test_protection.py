@@ -9,8 +9,8 @@ from scripted import careless, scripted
 from support import refusal, transloom, write_lines
 
 from transloom import Translator
-from transloom.data.errors import InputError
-from transloom.data.spans import SpanFinder
+from transloom.text.errors import InputError
+from transloom.text.spans import SpanFinder
 
 
 @pytest.mark.parametrize(

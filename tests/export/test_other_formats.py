@@ -7,12 +7,12 @@ from support import process, random_model, read_lines, refusal, transloom
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedTokenizerFast
 
 from transloom import Translator
-from transloom.data.errors import InputError
-from transloom.data.tokenizer import MAX_INPUT_TOKENS
 from transloom.export.card import Provenance
 from transloom.export.ctranslate2_folder import write_ctranslate2_folder
 from transloom.export.stock import write_stock_folder
 from transloom.model.layers import FeedForward
+from transloom.text.errors import InputError
+from transloom.text.tokens import MAX_INPUT_TOKENS
 
 SOURCE = torch.tensor([[35, 44, 333, 53, 2], [63, 2, 0, 0, 0]])
 TARGET = torch.tensor([[77, 88, 99, 2], [301, 302, 303, 2]])

@@ -6,11 +6,11 @@ import pytest
 from scripted import careless, scripted
 from support import process, read_pairs, refusal, transloom
 
-from transloom.data.errors import InputError
 from transloom.data.files import File
 from transloom.data.settings import ReadSettings
 from transloom.localisation.po import fill_po
 from transloom.localisation.units import Job
+from transloom.text.errors import InputError
 
 HEADER = r"""# A title.
 msgid ""

@@ -5,11 +5,11 @@ from lxml import etree
 from scripted import careless, scripted
 from support import read_pairs, shared_data
 
-from transloom.data.errors import InputError
 from transloom.data.files import File
 from transloom.data.settings import ReadSettings
 from transloom.localisation.units import Job
 from transloom.localisation.xliff import fill_xliff
+from transloom.text.errors import InputError
 
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 CODES = (

@@ -15,7 +15,7 @@ from typing import IO, Any
 from tqdm import tqdm
 
 from transloom.data.atomic import written_atomically
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 
 class _AboveProgressBars(logging.Handler):

@@ -8,16 +8,16 @@ from typing import IO, Any
 
 from transloom.data.cleaning import fold, text_hashes
 from transloom.data.corpus import read_split
-from transloom.data.errors import InputError
 from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
-from transloom.decoding.limits import SentenceTooLongError, check_search
 from transloom.decoding.loading import choose_device, load_other_model
 from transloom.decoding.other_models import OtherModel
 from transloom.decoding.translator import Translator, translate_test_set
 from transloom.evaluation.breakdown import by_length, worst_first
 from transloom.evaluation.scores import bleu_metric, corpus_scores
 from transloom.evaluation.significance import scores_with_confidence
+from transloom.text.errors import InputError
+from transloom.text.limits import SentenceTooLongError, check_search
 from transloom.training.run_folder import RunFolder
 
 from .console import output_to, print_json, print_scores, refuse_to_replace
@@ -78,7 +78,7 @@ def _translate(model: Translator | OtherModel, sources: list[str], arguments: Na
             some = texts[start : start + window]
             try:
                 if isinstance(model, Translator):
-                    translations += translate_test_set(model, some, *search)
+                    translations += translate_test_set(model, some, beam_size=search[0], batch_size=search[1])
                 else:
                     translations += model.translate(some, *search)
             except SentenceTooLongError as error:

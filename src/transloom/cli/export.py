@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from transloom.data.errors import InputError
 from transloom.export.ctranslate2_folder import write_ctranslate2_folder
 from transloom.export.hub import push_folder, write_hub_folder
 from transloom.export.stock import write_stock_folder
+from transloom.text.errors import InputError
 from transloom.training.checkpoint_file import provenance_of, read_checkpoint, restore_network
 from transloom.training.run_folder import RunFolder, read_json
 

@@ -12,8 +12,8 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from transloom.data.errors import InputError
 from transloom.data.settings import DataSettings
+from transloom.text.errors import InputError
 from transloom.training.automatic import PLAIN_DEFAULTS
 from transloom.training.datamodule import TranslationData
 from transloom.training.fit import Fit

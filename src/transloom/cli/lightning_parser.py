@@ -8,8 +8,8 @@ from typing import Any, Literal, NoReturn
 import yaml
 from lightning.pytorch.cli import LightningArgumentParser
 
-from transloom.data.errors import InputError
 from transloom.data.files import File, decode
+from transloom.text.errors import InputError
 
 from .recipes import find_config, recipes
 

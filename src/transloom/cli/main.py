@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 from . import console
 from .memory import explaining_lack_of_memory

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from transloom.data.errors import InputError
 from transloom.data.formats import SUFFIXES
-from transloom.data.languages import other_direction_warning
 from transloom.data.settings import ReadSettings
+from transloom.text.errors import InputError
+from transloom.text.languages import other_direction_warning
 
 from .console import json_line, refuse_to_replace
 from .parser import settings_from

@@ -6,8 +6,8 @@ from dataclasses import fields
 from typing import Any, NoReturn, TypeVar, get_args
 
 from transloom import __version__
-from transloom.data.errors import InputError
 from transloom.data.settings import ReadSettings, Rule
+from transloom.text.errors import InputError
 
 LIGHTNING_COMMANDS = {
     "fit": "train, export and score a translator",

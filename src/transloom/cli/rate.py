@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from transloom.data.corpus import training_pairs
 from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
-from transloom.decoding.limits import SentenceTooLongError, check_search
 from transloom.decoding.translator import Translator
+from transloom.text.limits import SentenceTooLongError, check_search
 
 from .console import output_to
 from .pairs import check_pairs_output, pair_line, settings_for_model

@@ -3,9 +3,9 @@
 import logging
 from argparse import Namespace
 
-from transloom.data.languages import language_code
-from transloom.data.scripts import is_in_script
 from transloom.evaluation.significance import scores_with_confidence
+from transloom.text.languages import language_code
+from transloom.text.scripts import is_in_script
 
 from .console import print_json, print_scores
 from .lines import read_lines, read_references

@@ -6,11 +6,11 @@ import signal
 import socket
 from argparse import Namespace
 
-from transloom.data.errors import InputError
 from transloom.data.extras import import_extra
 from transloom.decoding.backend import TorchBackend
 from transloom.decoding.loading import choose_device, load_backend
 from transloom.explain.trace import Trace
+from transloom.text.errors import InputError
 
 from .translating import load_translator
 

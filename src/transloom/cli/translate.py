@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from transloom.data.errors import InputError
 from transloom.data.files import File
 from transloom.data.progress import progress
-from transloom.decoding.limits import SentenceTooLongError, check_search
-from transloom.decoding.translation import Translation
 from transloom.decoding.translator import Translator
+from transloom.text.errors import InputError
+from transloom.text.limits import SentenceTooLongError, check_search
+from transloom.text.translation import Translation
 
 from .console import json_line, output_to, refuse_to_replace
 from .lines import read_line_groups

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from transloom.data.settings import ReadSettings
-from transloom.decoding.glossary import Glossary
+from transloom.decoding.glossary_file import load_glossary
 from transloom.decoding.loading import Loaded, choose_device, load_backend
 from transloom.decoding.translator import Translator
 from transloom.model import TransloomConfig
@@ -13,7 +13,7 @@ from transloom.model import TransloomConfig
 
 def load_translator(arguments: Namespace, loaded: Loaded | None = None) -> Translator:
     backend, tokenizer, config, search = loaded or load_backend(arguments.model, choose_device(arguments.device))
-    glossary = Glossary.load(arguments.glossary, settings_of(config, arguments.glossary_encoding))
+    glossary = load_glossary(arguments.glossary, settings_of(config, arguments.glossary_encoding))
     return Translator(backend, tokenizer, config, search, glossary, arguments.protect)
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transloom.text.tokens import CONTROL_TOKENS, HIDDEN_ID, REVERSE_START_ID, START_ID
+
 from .placeholders import MadeUpPlaceholders
-from .tokenizer import CONTROL_TOKENS, HIDDEN_ID, REVERSE_START_ID, START_ID
 
 
 class Example(NamedTuple):

@@ -7,9 +7,10 @@ import shutil
 import urllib.request
 from pathlib import Path
 
+from transloom.text.errors import InputError
+
 from .atomic import written_atomically
 from .cache import cache_folder
-from .errors import InputError
 from .files import File
 from .grammar import toy_corpus
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 import regex
 import xxhash
 
+from transloom.text.languages import are_two_languages
+from transloom.text.scripts import is_in_script, width
+
 from .cache import derive_columns
-from .languages import are_two_languages
-from .scripts import is_in_script, width
 from .settings import CorpusSettings, ReadSettings, Rule
 from .stored_table import Columns, StoredTable
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
+from transloom.text.errors import InputError
+
 from .cleaning import broken_rules, mix
-from .errors import InputError
 from .formats import Part
 from .locate import locate
 from .origin import Origin

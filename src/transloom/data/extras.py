@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from .errors import InputError
+from transloom.text.errors import InputError
 
 
 def import_extra(module: str, extra: str) -> Any:

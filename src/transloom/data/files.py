@@ -15,7 +15,7 @@ from typing import IO, Any
 import webencodings
 import xxhash
 
-from .errors import InputError
+from transloom.text.errors import InputError
 
 CHUNK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 1_000_000
@@ -118,15 +118,6 @@ def decode(
             line += error.object[: error.start].decode(error.encoding, "ignore").count("\n")
             encoding = error.encoding
         raise InputError(f"{name}, line {line}: not valid {encoding}. {advice}") from error
-
-
-def has_half_character(text: str) -> bool:
-    """JSON's escapes and Python's strings allow a lone surrogate, but UTF-8 does not."""
-    return not text.isascii() and bool(re.search(r"[\ud800-\udfff]", text))
-
-
-def trim(text: str) -> str:
-    return text.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
 
 
 def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:

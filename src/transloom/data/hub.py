@@ -2,7 +2,8 @@
 
 import datasets
 
-from .errors import InputError
+from transloom.text.errors import InputError
+
 from .formats import Part
 from .readers.arrow import BATCH_ROWS, read_batches
 from .settings import ReadSettings

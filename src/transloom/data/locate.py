@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from transloom.text.errors import InputError
+from transloom.text.languages import best_matches, language_code
+
 from . import builtin, hub
-from .errors import InputError
 from .files import File, check_expansion, looks_like_hub_id, reading
 from .formats import SUFFIXES, Part, Unread, first_names, parts_of
-from .languages import best_matches, language_code
 from .readers.aligned import read_aligned
 from .readers.columns import listing
 from .settings import Names, ReadSettings, listed

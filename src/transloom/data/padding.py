@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .tokenizer import PAD_ID
+from transloom.text.tokens import PAD_ID
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -8,11 +8,13 @@ from typing import Any
 import datasets
 import opencc
 
+from transloom.text.errors import InputError
+from transloom.text.languages import language_code
+from transloom.text.scripts import has_half_character, trim
+
 from .cache import cache_folder, cache_key
-from .errors import InputError
-from .files import MAX_SEGMENT_CHARACTERS, has_half_character, trim
+from .files import MAX_SEGMENT_CHARACTERS
 from .formats import Part
-from .languages import language_code
 from .progress import progress
 from .readers.columns import OtherLanguagesError
 from .readers.pair import Pair

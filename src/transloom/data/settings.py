@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .errors import InputError
+from transloom.text.errors import InputError
 
 Rule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
 Names = str | list[str]  # one corpus, or several to join

@@ -2,7 +2,7 @@
 
 import re
 
-from .languages import language_code
+from transloom.text.languages import language_code
 
 _SPLIT_WORDS = {
     "train": "train", "training": "train",

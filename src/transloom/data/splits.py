@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from transloom.text.errors import InputError
+
 from .cleaning import Measures, mix
-from .errors import InputError
 
 log = logging.getLogger(__name__)
 

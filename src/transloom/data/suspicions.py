@@ -8,8 +8,9 @@ import numpy as np
 import opencc
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
+from transloom.text.languages import language_code
+
 from .cleaning import RATIO_SLACK, is_translation
-from .languages import language_code
 from .origin import Origin
 from .settings import ReadSettings
 

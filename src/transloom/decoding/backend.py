@@ -9,10 +9,11 @@ import torch
 import torch.nn.functional as F
 
 from transloom.data.padding import pad
-from transloom.data.tokenizer import PAD_ID, banned_after
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.tokens import PAD_ID, banned_after
+from transloom.text.translation import Hypothesis
 
-from .beam_search import Hypothesis, Step, beam_search
+from .beam_search import Step, beam_search
 from .sampling import sample
 
 Batch = Sequence[list[int]]

@@ -8,16 +8,12 @@ import torch
 from torch import Tensor
 
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.translation import Hypothesis
 
 from .cache import BeamCache, select_beams
 from .continuations import best_continuations
 from .encoding import encode_in_chunks
 from .probabilities import NextTokenWeigher
-
-
-class Hypothesis(NamedTuple):
-    ids: list[int]  # ending in the end token, unless the length limit came first
-    score: float
 
 
 class Step(NamedTuple):

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.errors import InputError
 from transloom.data.extras import import_extra
-from transloom.data.tokenizer import CONTROL_TOKENS, banned_after
 from transloom.model import TransloomConfig
+from transloom.text.errors import InputError
+from transloom.text.tokens import CONTROL_TOKENS, banned_after
+from transloom.text.translation import Hypothesis
 
 from .backend import Batch
-from .beam_search import Hypothesis
 
 
 class CTranslate2Backend:

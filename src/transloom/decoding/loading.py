@@ -11,9 +11,9 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
-from transloom.data.errors import InputError
 from transloom.data.files import looks_like_hub_id
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.text.errors import InputError
 
 from .backend import Backend, TorchBackend
 from .ctranslate2_backend import CTranslate2Backend

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import regex
 
-from transloom.data.spans import MARK
+from transloom.text.spans import MARK
 
 Markup = TypeVar("Markup")
 

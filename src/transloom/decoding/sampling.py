@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.translation import Hypothesis
 
-from .beam_search import Hypothesis
 from .cache import BeamCache
 
 

@@ -3,28 +3,27 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from transformers import GenerationConfig, PreTrainedTokenizerFast
 
-from transloom.data.errors import InputError
-from transloom.data.languages import are_two_languages
 from transloom.data.padding import in_batches
 from transloom.data.settings import ReadSettings
-from transloom.data.spans import MARK, SpanFinder
-from transloom.data.tokenizer import END_ID, decode_line, has_placeholders
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.text.assembly import Decode, join_pieces, translate_pieces
+from transloom.text.errors import InputError
+from transloom.text.glossary import Glossary
+from transloom.text.languages import are_two_languages
+from transloom.text.limits import check_search, checked_texts, encode_within_limit
+from transloom.text.pieces import Cutter, Piece
+from transloom.text.spans import SpanFinder
+from transloom.text.translation import Hypothesis, Translation
 
-from . import segments
 from .backend import Backend, TorchBackend
-from .beam_search import Hypothesis
-from .glossary import Glossary, GlossarySource
-from .guard import Reading
-from .limits import check_search, checked_texts, encode_within_limit
+from .glossary_file import GlossarySource, load_glossary
 from .loading import choose_device, load_backend
-from .pieces import Cutter, Piece
 from .threads import map_in_two_threads, thread_batch_size
-from .translation import Candidate, Translation, best_combinations, has_loop
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,6 @@ MAX_BATCH_TOKENS = 32_768
 MAX_RATED_TOKENS = 4096  # rating holds the logits of every position at once
 
 Protect = bool | Sequence[str] | None
-_Decode = Callable[[list[Piece]], list[list[Hypothesis]]]
 
 
 class Translator:
@@ -53,7 +51,7 @@ class Translator:
         finder = SpanFinder(patterns, standard=self._between_languages if protect is None else protect is not False)
         if not isinstance(glossary, Glossary):
             languages = ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "")
-            glossary = Glossary.load(glossary, languages)
+            glossary = load_glossary(glossary, languages)
         if glossary and not config.carries_placeholders:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
         self._cutter = Cutter(tokenizer, config, finder, glossary)
@@ -94,16 +92,32 @@ class Translator:
         self, texts: Iterable[str], *, n_best: int = 1, beam_size: int | None = None, batch_size: int | None = None,
         split: bool | None = None,
     ) -> list[Translation]:  # fmt: skip
-        """Like `translate`, with warnings, and up to `n_best` different `candidates` with their scores."""
-        check_search(beam_size, batch_size, n_best)
-        beams, lines = max(beam_size or self._beam_size, n_best), checked_texts(texts)
+        """Like `translate`, with warnings, and up to `n_best` different `candidates` with their scores.
 
+        The first candidate is always the one that `translate` gives.
+        """
+        check_search(beam_size, batch_size, n_best)
+        beams, lines = beam_size or self._beam_size, checked_texts(texts)
+        if n_best <= beams:
+            return self._search(lines, n_best, beams, batch_size, split)
+        # So many candidates need a wider beam, which may prefer another translation.
+        translations = self._search(lines, 1, beams, batch_size, split)
+        for translation, wider in zip(
+            translations, self._search(lines, n_best, n_best, batch_size, split), strict=True
+        ):
+            others = [candidate for candidate in wider.candidates if candidate.text != translation.text]
+            translation.candidates += others[: n_best - 1]
+        return translations
+
+    def _search(
+        self, lines: list[str], n_best: int, beams: int, batch_size: int | None, split: bool | None
+    ) -> list[Translation]:
         def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
             return self._backend.search([piece.ids for piece in pieces], beams, self._length_penalty)
 
         pieces = self._cut(lines, split)
         self._translate(pieces, search, n_best, MAX_BATCH_TOKENS // beams, batch_size)
-        return self._join(lines, pieces, n_best)
+        return join_pieces(lines, pieces, n_best, self.config.target_lang)
 
     def sample(
         self, texts: Iterable[str], *, seed: int = 0, temperature: float = 1.0, batch_size: int | None = None,
@@ -126,7 +140,7 @@ class Translator:
             return [[drawn] for drawn in self._backend.sample(sources, their_seeds, temperature, self._length_penalty)]
 
         self._translate(pieces, sample, 1, MAX_BATCH_TOKENS, batch_size)
-        return self._join(lines, pieces, 1)
+        return join_pieces(lines, pieces, 1, self.config.target_lang)
 
     def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
         """How well each target translates its source: the mean log-probability of its tokens, 0 at best."""
@@ -146,83 +160,28 @@ class Translator:
         return self._cutter.cut(lines, self._between_languages if split is None else split)
 
     def _translate(
-        self, pieces: list[Piece], decode: _Decode, n_best: int, max_tokens: int, batch_size: int | None
+        self, pieces: list[Piece], decode: Decode, n_best: int, max_tokens: int, batch_size: int | None
     ) -> None:
-        """Gives each piece its candidates. One that lost a term, or a span given as text, goes round again."""
-        waiting = [piece for piece in pieces if piece.ids]
-        while waiting:
-            again = []
-            # Apart, because a batch with placeholders may write them, and no result may depend on its batch.
-            for kind in (False, True):
-                alike = [piece for piece in waiting if has_placeholders(piece.ids) == kind]
-                results = self._in_batches(decode, alike, max_tokens, batch_size or BATCH_SIZE)
-                again += [
-                    piece for piece, found in zip(alike, results, strict=True) if not self._settle(piece, found, n_best)
-                ]
-            self._cutter.encode(waiting := again)
+        def decode_in_batches(some: list[Piece]) -> list[list[Hypothesis]]:
+            return self._in_batches(decode, some, max_tokens, batch_size or BATCH_SIZE)
 
-    def _in_batches(self, decode: _Decode, pieces: list[Piece], max_tokens: int, size: int) -> list[list[Hypothesis]]:
+        translate_pieces(self._cutter, pieces, decode_in_batches, n_best)
+
+    def _in_batches(self, decode: Decode, pieces: list[Piece], max_tokens: int, size: int) -> list[list[Hypothesis]]:
         lengths = [len(piece.ids) for piece in pieces]
         threaded = isinstance(self._backend, TorchBackend) and self._backend.threaded
         if threaded and (rows := thread_batch_size(lengths, max_tokens, size)):
             return in_batches(decode, pieces, lengths, max_tokens, rows, map_in_two_threads)
         return in_batches(decode, pieces, lengths, max_tokens, size)
 
-    def _settle(self, piece: Piece, found: list[Hypothesis], n_best: int) -> bool:
-        """Keeps the translations that need the fewest repairs. False if more of the piece had to be hidden."""
-        readings = []
-        for hypothesis in found:
-            ids = hypothesis.ids
-            reading = piece.guard.read(self._tokenizer, ids) if piece.guard else None
-            readings.append((reading or Reading(decode_line(self._tokenizer, ids), [], []), hypothesis))
-            if n_best == 1 and not readings[-1][0].faults:
-                break
-        best, (ids, _) = min(readings, key=lambda pair: pair[0].faults)
-        if piece.guard and best.unused:
-            piece.guard.hide(best.unused)
-            return False
-        scores: dict[str, float] = {}  # different tokens can spell the same text
-        for reading, hypothesis in readings:
-            if reading.faults == best.faults and not reading.unused:
-                scores.setdefault(reading.text, hypothesis.score)
-        piece.candidates = [Candidate(text, score) for text, score in scores.items()]
-        too_long = len(piece.ids) > self._cutter.longest
-        faults = {
-            "A sentence far longer than those in training was translated in parts.": piece.segment.goes_on,
-            "It is far longer than the sentences in training, so parts may be lost.": too_long,
-            "The translation reached its length limit, and is cut off.": ids[-1:] != [END_ID],
-            "The translation repeats itself.": has_loop(ids) and not has_loop(piece.ids),
-        }
-        piece.warnings = [warning for warning, applies in faults.items() if applies]
-        names = ("an inline tag" if MARK in span.text else repr(span.shown) for span in best.repaired)
-        piece.warnings += [f"Repaired: check the place of {name}." for name in names]
-        return True
-
-    def _join(self, lines: list[str], pieces: list[Piece], n_best: int) -> list[Translation]:
-        by_line: list[list[Piece]] = [[] for _ in lines]
-        for piece in pieces:
-            by_line[piece.line].append(piece)
-        translations = []
-        for line, own in zip(lines, by_line, strict=True):
-            indent, parts = segments.indentation(line) if own else "", [piece.segment for piece in own]
-            candidates = [
-                Candidate(indent + segments.join(parts, texts, self.config.target_lang), score)
-                for texts, score in best_combinations([piece.candidates for piece in own], n_best)
-            ]
-            warnings = dict.fromkeys(warning for piece in own for warning in piece.warnings)
-            translations.append(Translation(candidates, list(warnings)))
-        return translations
-
 
 def translator_for(model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast) -> Translator:
     return Translator(TorchBackend(model), tokenizer, model.config, model.generation_config)
 
 
-def translate_test_set(
-    translator: Translator, sources: Iterable[str], beam_size: int | None = None, batch_size: int | None = None
-) -> list[str]:
-    """Its own segments, unsplit. The score shows what warnings would."""
-    return [found.text for found in translator.search(sources, beam_size=beam_size, batch_size=batch_size, split=False)]
+def translate_test_set(translator: Translator, sources: Iterable[str], **options: Any) -> list[str]:
+    """Translates as `Translator.translate` does, but logs no warnings: the score shows what they would."""
+    return [found.text for found in translator.search(sources, **options)]
 
 
 def search_settings(search: GenerationConfig) -> tuple[int, float]:

@@ -5,8 +5,8 @@ from typing import Any
 import datasets
 import evaluate
 
-from transloom.data.errors import InputError
 from transloom.evaluation.scores import corpus_scores
+from transloom.text.errors import InputError
 
 _INPUTS = """
 Args:

@@ -5,8 +5,8 @@ from typing import TypedDict
 
 from sacrebleu.metrics import BLEU, CHRF
 
-from transloom.data.errors import InputError
-from transloom.data.languages import language_code
+from transloom.text.errors import InputError
+from transloom.text.languages import language_code
 
 # sacrebleu's other tokenizers download a model.
 TOKENIZERS = ("13a", "zh", "ja-mecab", "ko-mecab", "intl", "char", "none")

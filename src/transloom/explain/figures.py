@@ -8,10 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.tokenizer import START_ID, encode
 from transloom.decoding.beam_search import Step
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
+from transloom.text.tokens import START_ID, encode
 
 from .recording import Recording, Values
 from .tokens import labels, merge_histories, neighbours

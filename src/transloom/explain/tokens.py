@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.tokenizer import BYTE_TOKENS, CONTROL_TOKENS
+from transloom.data.tokenizer import BYTE_TOKENS
+from transloom.text.tokens import CONTROL_TOKENS
 
 BYTE_IDS = range(len(CONTROL_TOKENS), len(CONTROL_TOKENS) + len(BYTE_TOKENS))
 PART_OF_A_CHARACTER = "◌"

@@ -6,8 +6,8 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from transloom.data.languages import language_code
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.languages import language_code
 
 from .usage import USAGE
 

@@ -11,9 +11,9 @@ from transformers import PreTrainedTokenizerFast
 
 from transloom.data.atomic import written_atomically
 from transloom.data.extras import import_extra
-from transloom.data.tokenizer import MAX_INPUT_TOKENS, PAD
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
+from transloom.text.tokens import MAX_INPUT_TOKENS, PAD
 
 from .card import Provenance, model_card
 from .probe import refuse_if_unequal

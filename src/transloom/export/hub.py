@@ -1,18 +1,19 @@
 """The Hugging Face model folder, which loads without this package."""
 
-import shutil
 from pathlib import Path
 
 from huggingface_hub import HfApi
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.atomic import written_atomically
-from transloom.data.errors import InputError
 from transloom.model import TransloomForConditionalGeneration
+from transloom.model.saving import files_of_module
+from transloom.text import translation_pipeline
+from transloom.text.errors import InputError
 
 from .card import Provenance, model_card
 
-_PIPELINE_FILE = Path(__file__).with_name("translation_pipeline.py")
+_PIPELINE_FILE = Path(translation_pipeline.__file__)
 
 
 def write_hub_folder(
@@ -24,7 +25,8 @@ def write_hub_folder(
             "translation": {"impl": f"{_PIPELINE_FILE.stem}.TranslationPipeline", "pt": ["AutoModelForSeq2SeqLM"]}
         }
         model.config.save_pretrained(draft)
-        shutil.copyfile(_PIPELINE_FILE, draft / _PIPELINE_FILE.name)
+        for name, code in files_of_module(str(_PIPELINE_FILE.parent), _PIPELINE_FILE.stem).items():
+            (draft / name).write_bytes(code)
         tokenizer.save_pretrained(draft)
         (draft / "README.md").write_text(model_card(model, provenance), encoding="utf-8")
 

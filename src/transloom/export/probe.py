@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from transloom.data.errors import InputError
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.errors import InputError
 
 PROBE_TOKENS = 12
 TOLERANCE = 1e-3

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel, PreTrainedTokenizerFast
 
 from transloom.data.atomic import written_atomically
-from transloom.data.errors import InputError
-from transloom.data.tokenizer import MAX_INPUT_TOKENS
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.errors import InputError
+from transloom.text.tokens import MAX_INPUT_TOKENS
 
 from .card import Provenance, model_card
 from .probe import logprobs_of, refuse_if_unequal

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
-from transloom.data.errors import InputError
-from transloom.data.languages import language_code
+from transloom.text.errors import InputError
+from transloom.text.languages import language_code
 
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 TRIED_NUMBERS = range(200)

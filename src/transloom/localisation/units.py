@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from transloom.data.errors import InputError
 from transloom.data.files import File
-from transloom.data.languages import parse_language
 from transloom.data.progress import progress
 from transloom.data.readers.columns import direction
 from transloom.data.settings import ReadSettings
-from transloom.decoding.limits import SentenceTooLongError
 from transloom.decoding.passage import Passage
 from transloom.decoding.translator import Translator
+from transloom.text.errors import InputError
+from transloom.text.languages import parse_language
+from transloom.text.limits import SentenceTooLongError
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from transloom.data.errors import InputError
-from transloom.data.languages import language_code
 from transloom.data.readers import xliff
 from transloom.data.readers.xml import Element, name_of, whole_tree
 from transloom.decoding.passage import Passage
+from transloom.text.errors import InputError
+from transloom.text.languages import language_code
 
 from .units import Job
 

@@ -10,9 +10,9 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException as AnyHTTPException
 
-from transloom.data.errors import InputError
-from transloom.decoding.translation import Candidate, Translation, best_combinations
 from transloom.decoding.translator import Translator
+from transloom.text.errors import InputError
+from transloom.text.translation import Candidate, Translation, best_combinations
 
 from .batcher import MAX_WAITING, Batcher, QueueFullError
 from .documents import Document, HtmlDocument, PlainDocument

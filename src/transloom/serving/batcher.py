@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from transloom.decoding.translation import Translation
+from transloom.text.translation import Translation
 
 MAX_WAITING = 256
 # So that a batch holds up those behind it for only a moment.

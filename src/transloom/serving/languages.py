@@ -6,7 +6,7 @@ from typing import Any
 from babel import Locale
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from transloom.data.languages import best_matches, parse_language
+from transloom.text.languages import best_matches, parse_language
 
 _OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant"}
 

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import HTTPException, Request
 from starlette.types import Message
 
-from transloom.data.files import has_half_character
+from transloom.text.scripts import has_half_character
 
 MAX_BODY_BYTES = 256_000
 MAX_CHARACTERS = 10_000

@@ -11,10 +11,10 @@ import torch
 from transformers import GenerationConfig, PreTrainedTokenizerFast
 
 from transloom.data.atomic import written_atomically
-from transloom.data.errors import InputError
 from transloom.data.tokenizer import load_tokenizer
 from transloom.export.card import Provenance
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.text.errors import InputError
 
 FORMAT_VERSION = 1
 Checkpoint = dict[str, Any]

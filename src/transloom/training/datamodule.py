@@ -13,7 +13,7 @@ from transloom.data.cache import cache_folder, cache_key
 from transloom.data.corpus import HELD_OUT, Corpus, load_corpus
 from transloom.data.prepare import Prepared, prepare
 from transloom.data.settings import DataSettings, without_open
-from transloom.decoding.limits import SentenceTooLongError, encode_within_limit
+from transloom.text.limits import SentenceTooLongError, encode_within_limit
 
 HELD_OUT_BATCH_PAIRS = 1024
 

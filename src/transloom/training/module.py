@@ -13,10 +13,10 @@ from transformers import PreTrainedTokenizerFast
 from transloom.data.batching import Batch
 from transloom.data.padding import group_by_length, pad, real_places
 from transloom.data.settings import without_open
-from transloom.data.tokenizer import PAD_ID, encode
 from transloom.decoding.translator import translate_test_set, translator_for
 from transloom.evaluation.metric import TranslationMetric
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.tokens import PAD_ID, encode
 
 from .datamodule import HeldOutPair
 from .loss import summed_loss

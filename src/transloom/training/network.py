@@ -5,12 +5,12 @@ from pathlib import Path
 
 from transformers import GenerationConfig, PreTrainedTokenizerFast
 
-from transloom.data.errors import InputError
 from transloom.data.prepare import Prepared
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import NEVER_GENERATED
 from transloom.decoding.loading import load_model
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.text.errors import InputError
+from transloom.text.tokens import NEVER_GENERATED
 
 from .checkpoint_file import read_checkpoint, restore_network
 from .settings import ARCHITECTURE, ModelSettings

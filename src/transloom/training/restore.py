@@ -5,9 +5,9 @@ from dataclasses import fields
 from pathlib import Path
 
 from transloom.data.corpus import load_corpus, read_split
-from transloom.data.errors import InputError
-from transloom.data.languages import other_direction_warning
 from transloom.data.settings import CorpusSettings, DataSettings
+from transloom.text.errors import InputError
+from transloom.text.languages import other_direction_warning
 
 from .checkpoint_file import read_checkpoint, restore_network
 from .datamodule import TranslationData

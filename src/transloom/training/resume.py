@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 from .checkpoint_file import DamagedCheckpointError, check_format, read_checkpoint
 from .run_folder import RunFolder, read_json

@@ -14,8 +14,8 @@ import regex
 from filelock import FileLock, Timeout
 
 from transloom.data.atomic import DRAFT_PREFIX, write_text, written_atomically
-from transloom.data.errors import InputError
 from transloom.data.files import File
+from transloom.text.errors import InputError
 
 _LOCK = ".lock"
 

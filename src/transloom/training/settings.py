@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from transloom.data.errors import InputError
 from transloom.data.settings import require_positive
-from transloom.decoding.limits import check_search
+from transloom.text.errors import InputError
+from transloom.text.limits import check_search
 
 ARCHITECTURE = (
     "d_model",

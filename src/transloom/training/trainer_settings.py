@@ -5,7 +5,7 @@ from typing import Any
 
 from lightning.pytorch.callbacks import Timer
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 DEFAULT_EPOCHS = 15  # for a config that leaves nothing else open, so that the rule is not asked
 PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")

@@ -12,7 +12,7 @@ import wandb
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from transloom.data.errors import InputError
+from transloom.text.errors import InputError
 
 from .run_folder import RunFolder
 

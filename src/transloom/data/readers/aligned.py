@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import File
 from ..settings import ReadSettings
 from .pair import Pair

@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import File
 from ..settings import ReadSettings
 from .pair import Pair

@@ -2,8 +2,9 @@
 
 import re
 
-from ..errors import InputError
-from ..languages import are_two_languages, best_matches, language_code, words
+from transloom.text.errors import InputError
+from transloom.text.languages import are_two_languages, best_matches, language_code, words
+
 from ..settings import ReadSettings
 
 GENERIC_NAMES = {

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import MAX_SEGMENT_CHARACTERS, File
 from ..settings import ReadSettings
 from .pair import Pair

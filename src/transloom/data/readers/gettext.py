@@ -7,7 +7,8 @@ from typing import Any
 from babel.messages import Catalog, Message
 from babel.messages.pofile import PoFileError, PoFileParser
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import File
 from ..settings import ReadSettings
 from .columns import OtherLanguagesError, direction

@@ -7,7 +7,8 @@ from typing import Any
 
 import ijson
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import File, decode
 from ..settings import ReadSettings
 from .columns import choose_columns, listing

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from ..errors import InputError
-from ..languages import best_matches
+from transloom.text.errors import InputError
+from transloom.text.languages import best_matches
+
 from ..settings import ReadSettings
 from .columns import choose_columns
 from .pair import Pair

@@ -2,7 +2,8 @@
 
 import re
 
-from ..languages import are_two_languages, language_code
+from transloom.text.languages import are_two_languages, language_code
+
 from ..settings import ReadSettings
 from .columns import GENERIC_NAMES, direction
 from .pair import Pair

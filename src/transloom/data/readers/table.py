@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..settings import ReadSettings
 from .columns import candidates, choose_columns, direction, listing, names_languages, numbered
 from .pair import Pair

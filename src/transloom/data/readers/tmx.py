@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+from transloom.text.languages import best_matches, compatible_matches, parse_language
+
 from ..files import File
-from ..languages import best_matches, compatible_matches, parse_language
 from ..settings import ReadSettings
 from .columns import OtherLanguagesError, listing
 from .inline import segment_texts

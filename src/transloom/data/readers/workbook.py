@@ -12,7 +12,8 @@ from typing import Any
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import File, check_expansion
 from ..settings import ReadSettings
 from .columns import listing

@@ -6,7 +6,8 @@ from typing import Any
 
 from lxml import etree
 
-from ..errors import InputError
+from transloom.text.errors import InputError
+
 from ..files import File, decode
 from ..settings import ReadSettings
 

@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
 # A stretch that comes this often in a row, and covers this many tokens, is a loop.
 LOOP_REPEATS, LOOP_TOKENS, MAX_LOOP_PERIOD = 3, 6, 20
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # ending in the end token, unless the length limit came first
+    score: float
 
 
 @dataclass

@@ -7,8 +7,8 @@ from itertools import pairwise
 import regex
 import sentencex
 
-from transloom.data.languages import language_code
-from transloom.data.scripts import is_spaced_letter
+from .languages import language_code
+from .scripts import is_spaced_letter
 
 _WITHOUT_SPACES = {"zh", "yue", "wuu", "lzh", "ja"}
 # Where to cut a sentence that is too long, the best first: after a clause, between words, anywhere.

@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerFast
 
 from .errors import InputError
 from .scripts import UNSPACED
-from .tokenizer import END_ID, encode
+from .tokens import END_ID, encode
 
 # Stands for a span in a masked text. Unicode keeps it for a program's own use.
 MARK = "\ufdd0"

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
-from transformers import PreTrainedTokenizerFast
-
-from transloom.data.files import trim
-from transloom.data.spans import MARK, Span, SpanFinder, encode_masked, partners_of, text_between
-from transloom.data.tokenizer import MAX_INPUT_TOKENS, encode
-from transloom.model import TransloomConfig
+from transformers import PreTrainedConfig, PreTrainedTokenizerFast
 
 from .glossary import Glossary
 from .guard import Guard
 from .limits import MAX_INPUT_CHARACTERS, SentenceTooLongError
+from .scripts import trim
 from .segments import Segment, clauses, sentences
+from .spans import MARK, Span, SpanFinder, encode_masked, partners_of, text_between
+from .tokens import MAX_INPUT_TOKENS, encode
 from .translation import Candidate
 
 # Times the length that nearly all training sentences stayed within.
@@ -39,7 +37,7 @@ class Piece:
 @dataclass
 class Cutter:
     tokenizer: PreTrainedTokenizerFast
-    config: TransloomConfig
+    config: PreTrainedConfig
     finder: SpanFinder
     glossary: Glossary
 

@@ -1,4 +1,4 @@
-"""Writing systems: how much a text says for its length, and whether it looks like its language."""
+"""Characters and writing systems: how much a text says for its length, and whether it looks like its language."""
 
 from functools import cache
 
@@ -14,6 +14,15 @@ _LETTER = regex.compile(r"\p{L}")
 _UNICODE_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
 # Widely written in more than one script, so only a tag such as sr-Latn says which is right.
 _SEVERAL_SCRIPTS = {"az", "bs", "ha", "kk", "ks", "ku", "mn", "pa", "sd", "sr", "tk", "tt", "ug", "uz"}
+
+
+def has_half_character(text: str) -> bool:
+    """JSON's escapes and Python's strings allow a lone surrogate, but UTF-8 does not."""
+    return not text.isascii() and bool(regex.search(r"[\ud800-\udfff]", text))
+
+
+def trim(text: str) -> str:
+    return text.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
 
 
 def width(text: str) -> int:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.errors import InputError
-from transloom.data.files import has_half_character, trim
-from transloom.data.tokenizer import MAX_INPUT_TOKENS, encode
+from .errors import InputError
+from .scripts import has_half_character, trim
+from .tokens import MAX_INPUT_TOKENS, encode
 
 MAX_INPUT_CHARACTERS = 65 * MAX_INPUT_TOKENS  # no token is longer than 65
 MAX_BEAM_SIZE = 256

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import regex
 
-from transloom.data.scripts import UNSPACED, is_spaced_letter
-from transloom.data.spans import MARK, Span
+from .scripts import UNSPACED, is_spaced_letter
+from .spans import MARK, Span
 
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:['’.-][^\W{UNSPACED}]+)*")
 _TIGHT = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")

@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.spans import MARK, Span, SpanFinder, mask, partners_of
-from transloom.data.tokenizer import PLACEHOLDER_IDS, decode_text
-
 from .glossary import uses
 from .repair import Draft, Place
+from .spans import MARK, Span, SpanFinder, mask, partners_of
+from .tokens import PLACEHOLDER_IDS, decode_text
 
 # A model that makes one of these up would break the program or the page.
 _NEVER_INVENTED = ("tag", "field", "wrapped", "mark")

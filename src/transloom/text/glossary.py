@@ -1,20 +1,17 @@
 """The user's own terms, and where they stand in a text."""
 
 import logging
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import regex
 
-from transloom.data.errors import InputError
-from transloom.data.scripts import UNSPACED
-from transloom.data.settings import ReadSettings
-from transloom.data.spans import MARK, Span
+from .errors import InputError
+from .scripts import UNSPACED
+from .spans import MARK, Span
 
 log = logging.getLogger(__name__)
 
-GlossarySource = str | os.PathLike[str] | Mapping[str, str]
 MAX_TERM_CHARACTERS = 200
 _LETTER = rf"[^\W{UNSPACED}]"
 _INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?:{_LETTER}|\.[a-z])|(?<={_LETTER}\.)[a-z]")  # file.txt is one word
@@ -49,20 +46,6 @@ class Glossary:
             else:
                 self._lengths[_folded(source[0])].add(len(source))
 
-    @classmethod
-    def load(cls, glossary: GlossarySource | None, settings: ReadSettings) -> "Glossary":
-        if glossary is None or isinstance(glossary, Mapping):
-            return cls((glossary or {}).items())
-        from transloom.data.corpus import read_pairs  # only now, because `datasets` takes a second to load
-
-        try:
-            entries = read_pairs(os.fspath(glossary), settings)
-        except InputError as error:
-            raise InputError(_with_glossary_advice(str(error), settings)) from error
-        if entries:
-            log.info("Terms in the glossary: %d. The first is %r, as %r.", len(entries), *entries[0])
-        return cls(entries)
-
     def __len__(self) -> int:
         return len(self._spellings)
 
@@ -88,13 +71,6 @@ class Glossary:
         loose = (target for source, target in spellings.items() if not source.isupper() or written.isupper())
         target = spellings.get(written) or next(loose, None)
         return Span(written, "term", start, end, target) if target else None
-
-
-def _with_glossary_advice(message: str, settings: ReadSettings) -> str:
-    """The readers name the flags for a corpus."""
-    columns = f"Head its columns {settings.source_lang} and {settings.target_lang}."
-    message = regex.sub(r"Choose with --.*", lambda _: columns, message)
-    return message.replace("--encoding (--data.encoding in fit)", "--encoding").replace("--enc", "--glossary_enc")
 
 
 def uses(term: str, text: str) -> int:
