@@ -10,8 +10,11 @@ data:
   reverse_fraction: 0.3
   token_dropout: 0.1
   consistency: 2
+  placeholder_rate: 0.0
   # A benchmark keeps its published splits whole.
-  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script]
+  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script,
+                  left_out, error_cell, ragged, swapped, wrong_language, slipped, mixed_script]
+  remove_overlap: false
 model:
   d_model: 160
   d_ff: 512

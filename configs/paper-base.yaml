@@ -7,6 +7,9 @@ data:
   target_lang: de
   vocab_size: 37000
   batch_tokens: 25000
+  reverse_fraction: 0.0
+  token_dropout: 0.0
+  placeholder_rate: 0.0
 model:
   d_model: 512
   d_ff: 2048

@@ -2,8 +2,9 @@
 
 import logging
 from argparse import Namespace
+from pathlib import Path
 
-from transloom.data.corpus import Corpus, inspect_corpus
+from transloom.data.corpus import Split, inspect_corpus
 from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
 from transloom.data.report import corpus_report, long_form
@@ -18,13 +19,21 @@ log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     settings = settings_from(arguments, CorpusSettings)
+    inputs = []
     if arguments.output:
         corpora = filter(None, [arguments.corpus, arguments.validation, arguments.test])
-        check_pairs_output(arguments.output, (path for corpus in corpora for path in corpus_paths(corpus, settings)))
+        inputs = [path for corpus in corpora for path in corpus_paths(corpus, settings)]
+        check_pairs_output(arguments.output, inputs)
     corpus = inspect_corpus(arguments.corpus, settings)
     report = corpus_report(corpus, settings)
     if arguments.output:
-        _write_pairs(corpus, settings, arguments.output)
+        outputs = _output_names(list(corpus), arguments.output)
+        for output in outputs.values():
+            check_pairs_output(output, inputs)
+        for name, output in outputs.items():
+            _write_pairs(corpus[name], settings, output)
+            if len(corpus) > 1:
+                log.info("The %s split is in %s.", name, "standard output" if output == "-" else output)
     if arguments.json:
         print_json(report)
     elif arguments.output != "-":
@@ -33,11 +42,22 @@ def run(arguments: Namespace) -> None:
         log.warning("%s", warning)
 
 
-def _write_pairs(corpus: Corpus, settings: CorpusSettings, name: str) -> None:
-    if len(corpus) > 1:
-        log.warning("%s joins the splits, in this order: %s.", name, ", ".join(corpus))
-    with output_to(name) as output, progress("Writing", sum(map(len, corpus.values()))) as bar:
-        for batch in (batch for split in corpus.values() for batch in split.batches()):
+def _output_names(splits: list[str], output: str) -> dict[str, str]:
+    """Beside `clean.jsonl`, the test split goes to `clean.test.jsonl`, so that the folder reads as the same splits."""
+    path = Path(output).expanduser()
+    if output == "-" or (path.exists() and not path.is_file()):
+        if len(splits) > 1:
+            log.warning("Only the %s split is written. To get the others too, give --output a file.", splits[0])
+        return {splits[0]: output}
+    names = {split: str(path.with_suffix(f".{split}{path.suffix}")) for split in splits}
+    if "train" in names:
+        names["train"] = output
+    return names
+
+
+def _write_pairs(split: Split, settings: CorpusSettings, name: str) -> None:
+    with output_to(name) as output, progress("Writing", len(split)) as bar:
+        for batch in split.batches():
             output.writelines(
                 pair_line(source, target, settings)
                 for source, target in zip(batch["source"], batch["target"], strict=True)

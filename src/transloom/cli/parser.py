@@ -1,7 +1,6 @@
 """The arguments of every command but LightningCLI's four."""
 
 import argparse
-import re
 from dataclasses import fields
 from typing import Any, NoReturn, TypeVar, get_args
 
@@ -42,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     corpus = command("corpus", "read, clean and report on a corpus")
     corpus.add_argument("corpus", metavar="CORPUS", nargs="+", help=_CORPUS)
-    corpus.add_argument("--output", metavar="FILE.jsonl", help="write the kept pairs here")
+    corpus.add_argument("--output", metavar="FILE.jsonl", help="write the kept pairs here, and held-out ones beside it")
     corpus.add_argument("--json", action="store_true", help="print the report as JSON")
     _add_reading(corpus, languages_required=True)
     _add_cleaning(corpus)
@@ -172,6 +171,8 @@ def _add_reading(parser: argparse.ArgumentParser, languages_required: bool) -> N
     group.add_argument("--name", help="the subset of a Hub dataset")
     group.add_argument("--chinese_script", choices=["simplified", "traditional"], help="convert Chinese text")
     group.add_argument("--inline_tags", choices=["keep", "drop"], help="of a translation memory (default: keep)")
+    rules = ",".join(get_args(Rule))
+    group.add_argument("--disable_rules", metavar="RULE,RULE", type=_rules, action="extend", help=f"any of {rules}")
     _add_encoding(group)
 
 
@@ -179,15 +180,26 @@ def _add_cleaning(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("cleaning")
     for split in ("validation", "test"):
         group.add_argument(f"--{split}", metavar="CORPUS", nargs="+", help=f"in place of the corpus's {split} split")
-    rules = ",".join(get_args(Rule))
-    group.add_argument("--disable_rules", metavar="RULE,RULE", type=_rules, action="extend", help=f"any of {rules}")
-    group.add_argument("--remove_overlap", action="store_true", help="drop training pairs that repeat held-out text")
+    group.add_argument(
+        "--remove_overlap",
+        metavar="true|false",
+        type=_switch,
+        nargs="?",
+        const=True,
+        help="drop training pairs that repeat held-out text (default: true)",
+    )
     group.add_argument("--max_pairs", metavar="N", type=int, help="keep a sample of the training pairs")
     group.add_argument("--split_seed", metavar="N", type=int, help="decides that sample (default: 0)")
 
 
+def _switch(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"it takes true or false, not {text!r}")
+    return text.lower() == "true"
+
+
 def _rules(text: str) -> list[str]:
-    names = re.findall(r"[^\s,\[\]]+", text)  # fit's [a,b] works too
+    names = text.replace(",", " ").split()
     if unknown := [name for name in names if name not in get_args(Rule)]:
         raise argparse.ArgumentTypeError(f"there is no rule {unknown[0]!r}, only {', '.join(get_args(Rule))}")
     return names

@@ -21,6 +21,7 @@ def run(arguments: Namespace) -> None:
     translator = Translator.from_pretrained(arguments.model, device=arguments.device)
     settings = settings_for_model(arguments, translator.config)
     check_pairs_output(arguments.output, corpus_paths(arguments.corpus, settings))
+    settings.disable_rules.append("slipped")  # rating is the way to find such pairs
     pairs, kept, too_long = training_pairs(arguments.corpus, settings), 0, 0
     with output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:
         for batch in pairs.batches():

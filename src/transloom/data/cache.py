@@ -9,13 +9,24 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from transloom.text.errors import InputError
+
 from .atomic import written_atomically
 from .progress import progress
 from .stored_table import Columns, StoredTable
 
 
 def cache_folder() -> Path:
-    return Path(datasets.config.HF_DATASETS_CACHE) / "transloom"
+    """Returns our folder in the cache. It holds whole corpora as plain text, so only its owner may enter it."""
+    folder = Path(datasets.config.HF_DATASETS_CACHE) / "transloom"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    except OSError as error:
+        raise InputError(
+            f"Cannot use the cache {folder}: {error.strerror}. Set HF_DATASETS_CACHE to a folder of your own."
+        ) from error
+    return folder
 
 
 def cache_key(*inputs: object) -> str:
@@ -25,7 +36,8 @@ def cache_key(*inputs: object) -> str:
 @cache
 def _code_fingerprint() -> str:
     """A new release, or a student's edit to a rule, must not be served the old results."""
-    files = sorted(Path(__file__).parent.rglob("*.py"))
+    package = Path(__file__).parents[1]
+    files = sorted(file for folder in ("data", "text") for file in (package / folder).rglob("*.py"))
     return xxhash.xxh3_64_hexdigest(b"".join(file.read_bytes() for file in files))
 
 

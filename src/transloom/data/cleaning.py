@@ -14,10 +14,10 @@ from transloom.text.languages import are_two_languages
 from transloom.text.scripts import is_in_script, width
 
 from .cache import derive_columns
-from .settings import CorpusSettings, ReadSettings, Rule
+from .settings import CorpusSettings, PairRule, ReadSettings
 from .stored_table import Columns, StoredTable
 
-RULES: tuple[Rule, ...] = get_args(Rule)
+RULES: tuple[PairRule, ...] = get_args(PairRule)
 TRANSLATION_RULES = {"copy", "length_ratio", "wrong_script"}
 MAX_WIDTH = 2000
 MAX_RATIO = 3
@@ -31,8 +31,16 @@ def text_hashes(texts: Iterable[str]) -> np.ndarray:
 
 
 def fold(text: str) -> str:
-    """What is left without case, digits, punctuation, spaces and tags: near-copies fold to the same text."""
+    """What is left without case, digits, punctuation, spaces and tags: near-copies fold to the same text.
+
+    Runs store hashes of folded sentences, so a change here is a change of their format.
+    """
     return _NOT_WORDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+
+
+def sentence_hashes(texts: Iterable[str]) -> np.ndarray:
+    """Returns the hashes of the folded texts, leaving out those that have no letters."""
+    return text_hashes(filter(None, map(fold, texts)))
 
 
 @dataclass

@@ -10,18 +10,22 @@ import xxhash
 from transloom.text.errors import InputError
 
 from .cleaning import broken_rules, mix
-from .formats import Part
-from .locate import locate
+from .formats import Part, Unread, unread_warnings
+from .guards import apply_guards, refuse_country_codes
+from .locate import locate, locate_all
 from .origin import Origin
-from .settings import CorpusSettings, Names, ReadSettings, listed
+from .settings import CorpusSettings, Names, ReadSettings, listed, refusal_by
 from .splits import cut_splits
 from .stored_table import Columns
-from .suspicions import suspicions
 
 log = logging.getLogger(__name__)
 
 HELD_OUT = ("validation", "test")
 LETTERS_A_TOKEN = 4
+MAX_OVERLAP_SHARE = 0.2
+MAX_UNQUESTIONED_PAIRS = 100  # of a held-out split that is larger than the training split
+# With fewer pairs than these that are new to the base model, a corpus is in effect the base's own.
+MIN_NEW_PAIRS, MIN_NEW_SHARE = 20, 0.1
 
 
 @dataclass
@@ -47,6 +51,10 @@ class Split:
     def sentence_hashes(self) -> np.ndarray:
         return self.origin.measures.sentence_hashes(self.rows)
 
+    def repeats(self, sentence_hashes: np.ndarray) -> np.ndarray:
+        """Returns, for each pair, whether either side is among those sentences."""
+        return self.origin.measures.repeats(self.rows, sentence_hashes)
+
     def fingerprint(self) -> str:
         """Of the sentences and their order, whatever format they came in."""
         return xxhash.xxh3_64_hexdigest(self.origin.measures.pair_hash[self.rows].tobytes())
@@ -60,12 +68,25 @@ class Split:
 Corpus = dict[str, Split]
 
 
-def load_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
+@dataclass
+class BaseData:
+    """What the model that is being fine-tuned has already met. Sentences are given as hashes of their folded text."""
+
+    trained: np.ndarray
+    tested: np.ndarray  # never to be trained on
+    validated: np.ndarray
+    held_out: dict[str, Part]  # its run's validation and test splits
+
+
+def load_corpus(corpus: Names, settings: CorpusSettings, base: BaseData | None = None) -> Corpus:
     """The splits "train", "validation" and "test". Those that the corpus lacks are cut from the training pairs."""
-    splits = _cleaned_splits(corpus, settings)
+    splits = cleaned_splits(corpus, settings)
     if "train" not in splits:
         raise InputError(f"{', '.join(listed(corpus))} has no training pairs, only: {', '.join(splits)}.")
     train = splits["train"]
+    if base:
+        _keep_apart_from_base(splits, base, settings)
+    _handle_overlap(splits, settings)
     if not train:
         reasons = ", ".join(f"{len(rows)} {reason}" for reason, rows in train.origin.dropped.items())
         raise InputError(
@@ -75,48 +96,108 @@ def load_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
         )
     supplied = [splits[name].origin.measures for name in HELD_OUT if name in splits]
     missing = [name for name in HELD_OUT if name not in splits]
-    for name, rows in cut_splits(missing, train.origin.measures, train.rows, supplied, settings.split_seed).items():
+    cuts = cut_splits(missing, train.origin.measures, train.rows, supplied, settings.split_seed, _met(train, base))
+    for name, rows in cuts.items():
         splits[name] = Split(train.origin, rows)
         train.rows = np.setdiff1d(train.rows, rows, assume_unique=True)
     # After the cut, so that samples of any size are scored on the same pairs.
-    _sample(train, settings)
+    sample(train, settings)
     return {name: splits[name] for name in ("train", *HELD_OUT)}
 
 
 def inspect_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
     """The splits that the corpus has, with nothing cut. It succeeds even if cleaning leaves nothing."""
-    splits = _cleaned_splits(corpus, settings)
+    splits = cleaned_splits(corpus, settings)
     if "train" in splits:
-        _sample(splits["train"], settings)
+        _handle_overlap(splits, settings)
+        sample(splits["train"], settings)
     return splits
 
 
-def _cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
-    """Only training pairs are cleaned: a score must be on all of its pairs."""
-    located = locate(corpus, settings)
-    parts, warnings = located.splits, located.warnings
-    for name in HELD_OUT:
-        if override := getattr(settings, name):
-            parts[name], its_warnings = _locate_split(override, name, settings)
-            warnings += its_warnings
+def cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
+    """The guards see every split. The rules for single pairs see only training: a score must be on all of its pairs."""
+    refuse_country_codes(settings)
+    given = {name: _locate_split(names, name, settings) for name in HELD_OUT if (names := getattr(settings, name))}
+    located = locate(corpus, settings, [part for parts, _ in given.values() for part in parts])
+    parts, passed_over = located.splits, located.passed_over
+    for name, (its_parts, its_passed_over) in given.items():
+        replaced = {part.name for part in parts.get(name, [])} - {part.name for part in its_parts}
+        passed_over += [Unread(part, f"another {name} split was given", "no") for part in sorted(replaced)]
+        passed_over += its_passed_over
+        parts[name] = its_parts
     origins = {name: Origin.read(parts[name], settings) for name in ("train", *HELD_OUT) if name in parts}
-    next(iter(origins.values())).warnings += warnings
+    next(iter(origins.values())).passed_over = passed_over
+    apply_guards(list(origins.values()), settings)
     splits = {name: Split(origin, origin.kept()) for name, origin in origins.items()}
     if (train := splits.get("train")) is None:
         return splits
 
-    measures = train.origin.measures
-    for rule, rows in broken_rules(measures, settings, train.rows).items():
+    for name in HELD_OUT:
+        is_oversized = name in splits and len(splits[name]) > max(len(train), MAX_UNQUESTIONED_PAIRS)
+        if is_oversized and name not in given and "left_out" not in settings.disable_rules:
+            raise refusal_by(
+                "left_out",
+                f"By its name, {parts[name][0].name} would be the {name} split, which then has {len(splits[name]):,} "
+                f"pairs where training has {len(train):,}. If that is right, also give it as --{name} (in fit: "
+                f"--data.{name}). If not, rename it.",
+            )
+    for rule, rows in broken_rules(train.origin.measures, settings, train.rows).items():
         train.origin.drop(rule, rows)
     train.rows = train.origin.kept()
-    for name in (name for name in HELD_OUT if name in splits):
-        train.origin.overlap[name] = train.rows[measures.repeats(train.rows, splits[name].sentence_hashes())]
-    if settings.remove_overlap and train.origin.overlap:
-        train.drop("overlap", np.isin(train.rows, np.concatenate(list(train.origin.overlap.values()))))
     return splits
 
 
-def _sample(train: Split, settings: CorpusSettings) -> None:
+def _handle_overlap(splits: Corpus, settings: CorpusSettings) -> None:
+    """Counts the training pairs that repeat a sentence of a supplied split and, unless told not to, drops them."""
+    train = splits["train"]
+    for name in HELD_OUT:
+        if name in splits:
+            train.origin.overlap[name] = train.rows[train.repeats(splits[name].sentence_hashes())]
+    if not (settings.remove_overlap and train.origin.overlap):
+        return
+    overlaps = np.isin(train.rows, np.concatenate(list(train.origin.overlap.values())))
+    if overlaps.sum() > MAX_OVERLAP_SHARE * len(train):
+        raise InputError(
+            f"{overlaps.sum():,} of the {len(train):,} training pairs repeat a validation or test sentence, or nearly, "
+            f"which is too many to drop. The first is {train.origin.place(train.rows[overlaps][0])}. Give splits that "
+            "are apart from training. To keep the pairs, and get scores that are too high, give --remove_overlap "
+            "false (in fit: --data.remove_overlap false)."
+        )
+    train.drop("overlap", overlaps)
+
+
+def _keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSettings) -> None:
+    """Keeps the base's test pairs out of training, and its training pairs out of the held-out splits."""
+    train = splits["train"]
+    train.drop("base_test", train.repeats(base.tested))
+    for name in HELD_OUT:
+        if name in splits and settings.remove_overlap:
+            seen = splits[name].repeats(base.trained)
+            if seen.all():
+                raise InputError(
+                    f"The base model was trained on a sentence of every pair of the {name} split. Give another with "
+                    f"--data.{name}. To keep it, and get a score that is too high, give --data.remove_overlap false."
+                )
+            splits[name].drop("seen_by_base", seen)
+    new_pairs = int((~_met(train, base)).sum())
+    if new_pairs >= min(len(train), max(MIN_NEW_PAIRS, MIN_NEW_SHARE * len(train))):
+        return
+    for name in HELD_OUT:
+        if name not in splits:
+            log.info("The base model has met nearly all of this corpus, so its run's %s split is used.", name)
+            origin = Origin.read([base.held_out[name]], settings)
+            splits[name] = Split(origin, origin.kept())
+            train.drop(f"base_{name}", train.repeats(splits[name].sentence_hashes()))
+
+
+def _met(train: Split, base: BaseData | None) -> np.ndarray:
+    """Returns, for each pair, whether the base model was trained or chosen on one of its sentences."""
+    if base is None:
+        return np.zeros(len(train), dtype=bool)
+    return train.repeats(np.concatenate([base.trained, base.validated]))
+
+
+def sample(train: Split, settings: CorpusSettings) -> None:
     if settings.max_pairs and len(train) > settings.max_pairs:
         # Not the order that chose the held-out pairs.
         order = np.argsort(mix(mix(train.origin.measures.pair_hash[train.rows], settings.split_seed)), kind="stable")
@@ -125,36 +206,42 @@ def _sample(train: Split, settings: CorpusSettings) -> None:
         train.drop("over_max_pairs", unwanted)
 
 
-def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[Part], list[str]]:
-    """The named split where the corpus has splits, and else all of it. Then any warnings."""
+def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[Part], list[Unread]]:
+    """The named split where the corpus has splits, and else all of it. Then what was passed over."""
     located = locate(corpus, settings)
     parts = located.splits
     if name not in parts and len(parts) > 1:
         raise InputError(
             f"{', '.join(listed(corpus))} has no {name} split, only: {', '.join(parts)}. Name the file that you mean."
         )
-    return parts.get(name) or next(iter(parts.values())), located.warnings
+    return parts.get(name) or next(iter(parts.values())), located.passed_over
 
 
 def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
-    """Sources and targets to score on, none of them dropped by a rule."""
+    """Returns the sources and targets to score on. The guards apply, and the rules for single pairs do not."""
+    refuse_country_codes(settings)
     return _uncleaned(*_locate_split(corpus, name, settings), settings).texts()
 
 
 def read_pairs(corpus: Names, settings: ReadSettings) -> list[tuple[str, str]]:
-    """Of every split, in order, with none dropped by a rule."""
-    located = locate(corpus, settings)
-    parts = [part for its_parts in located.splits.values() for part in its_parts]
-    return list(zip(*_uncleaned(parts, located.warnings, settings).texts(), strict=True))
+    """Returns the pairs of every split, likewise."""
+    return list(zip(*_uncleaned(*locate_all(corpus, settings), settings).texts(), strict=True))
 
 
 def training_pairs(corpus: Names, settings: ReadSettings) -> Split:
-    """None of them dropped by a rule."""
+    """Returns the training split, likewise."""
+    refuse_country_codes(settings)
     return _uncleaned(*_locate_split(corpus, "train", settings), settings)
 
 
-def _uncleaned(parts: list[Part], warnings: list[str], settings: ReadSettings) -> Split:
+def _uncleaned(parts: list[Part], passed_over: list[Unread], settings: ReadSettings) -> Split:
     origin = Origin.read(parts, settings)
-    for warning in [*warnings, *origin.warnings, *suspicions(origin, settings)]:
+    apply_guards([origin], settings)
+    for warning in [*unread_warnings(passed_over), *origin.warnings]:
         log.warning("%s", warning)
+    if "ragged" in origin.dropped:
+        ragged = origin.dropped["ragged"]
+        log.warning("Rows dropped for having too many cells: %d, from %s.", len(ragged), origin.place(ragged[0]))
+    if "mixed_script" in origin.repaired:
+        log.warning("Pairs converted to the one Chinese script: %d.", len(origin.repaired["mixed_script"]))
     return Split(origin, origin.kept())

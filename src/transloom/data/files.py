@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import logging
 import re
 import zipfile
 import zlib
@@ -17,11 +18,18 @@ import xxhash
 
 from transloom.text.errors import InputError
 
+log = logging.getLogger(__name__)
+
 CHUNK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_SEGMENT_CHARACTERS = 100_000
 # Text shrinks 3 to 20 times. An archive is refused only when it passes both of these.
 MAX_EXPANSION, MAX_EXPANSION_FREE_BYTES = 200, 100_000_000
+_USUAL_FOLDERS = {"runs", "models", "data"}
+_FILE_ENDINGS = {
+    ".tsv", ".tab", ".txt", ".csv", ".json", ".jsonl", ".ndjson", ".parquet", ".arrow", ".tmx", ".xlf", ".xliff",
+    ".sdlxliff", ".po", ".pot", ".xlsx", ".xlsm", ".xls", ".gz", ".zip", ".ckpt",
+}  # fmt: skip
 _ENCODING_ADVICE = "Name its encoding with --encoding (--data.encoding in fit), such as gb18030, cp1252 or utf-16-le."
 
 
@@ -142,5 +150,12 @@ def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:
 
 
 def looks_like_hub_id(name: str) -> bool:
-    """`owner/name`, unless `owner` is a folder here: then it is a mistyped path, and no reason to go online."""
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.is_dir()
+    """Whether a name that is no file here is `owner/name`, and not a path that was mistyped or given from elsewhere."""
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII):
+        return False
+    path = Path(name)
+    return not (path.parent.is_dir() or path.parent.name in _USUAL_FOLDERS or path.suffix.lower() in _FILE_ENDINGS)
+
+
+def announce_hub_request(name: str) -> None:
+    log.info("%s is no file or folder here, so it is looked up on the Hugging Face Hub.", name)

@@ -4,12 +4,14 @@ import datasets
 
 from transloom.text.errors import InputError
 
+from .files import announce_hub_request
 from .formats import Part
 from .readers.arrow import BATCH_ROWS, read_batches
 from .settings import ReadSettings
 
 
 def load(dataset_id: str, settings: ReadSettings) -> dict[str, Part]:
+    announce_hub_request(dataset_id)
     try:
         splits = datasets.load_dataset(dataset_id, settings.name)
     except Exception as error:  # datasets, the Hub client and the network each have their own

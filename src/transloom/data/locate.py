@@ -3,21 +3,22 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from transloom.text.errors import InputError
-from transloom.text.languages import best_matches, language_code
+from transloom.text.languages import best_matches, language_code, language_of_country
 
 from . import builtin, hub
 from .files import File, check_expansion, looks_like_hub_id, reading
-from .formats import SUFFIXES, Part, Unread, first_names, parts_of
+from .formats import SUFFIXES, Part, Unread, parts_of
 from .readers.aligned import read_aligned
 from .readers.columns import listing
-from .settings import Names, ReadSettings, listed
-from .split_names import splits_of
+from .settings import Names, ReadSettings, listed, refusal_by
+from .split_names import splits_of, title_of
 
 # Hidden files, Office's locks, notes for people, and what `datasets` keeps beside its data.
 _NOT_DATA = re.compile(
@@ -32,28 +33,73 @@ _Found = Mapping[str, Part | Unread]
 @dataclass
 class Located:
     splits: dict[str, list[Part]]  # "train", "validation" and "test". A corpus that is all one split is "train"
-    warnings: list[str]
+    passed_over: list[Unread]
 
 
-def locate(corpus: Names, settings: ReadSettings) -> Located:
-    splits: dict[str, list[Part]] = defaultdict(list)
-    unread: dict[str, list[str]] = defaultdict(list)
-    seen: set[str] = set()
-    for name in listed(corpus):
-        for split, part in _with_splits(_find(name, settings), name):
-            if isinstance(part, Unread):
-                unread[part.reason].append(part.name)
-            elif part.name not in seen:  # train.en and train.de are one part
-                splits[split].append(part)
-                seen.add(part.name)
-    if not splits:
+class _Named(NamedTuple):
+    """A part, and what its name says."""
+
+    part: Part
+    split: str | None  # None if it says nothing, and lies beside a training file
+    title: str
+
+
+def locate(corpus: Names, settings: ReadSettings, held_out: Collection[Part] = ()) -> Located:
+    """`held_out` has the parts that the user gave as validation or test pairs, whose names so need not say it."""
+    found = [_find_some(name, settings) for name in listed(corpus)]
+    if not found:
         raise InputError("The list of corpora is empty.")
-    warnings = [f"Not read, because {reason}: {first_names(names)}" for reason, names in unread.items()]
-    return Located(dict(splits) if len(splits) > 1 else {"train": next(iter(splits.values()))}, warnings)
+    passed_over = [part for some in found for part in some.values() if isinstance(part, Unread)]
+    named: dict[object, _Named] = {}
+    for one in (one for some in found for one in _with_splits(some, settings)):
+        earlier = named.get(_identity(one.part))  # train.en and train.de are one part
+        if earlier is None or earlier.split is None:
+            named[_identity(one.part)] = one
+    given = {_identity(part) for part in held_out}
+    unexplained = [one for key, one in named.items() if key not in given]
+    for one in unexplained:
+        if one.split is None:
+            reason = "its name says no split, beside a training file (to train on it, give it after the folder)"
+            passed_over.append(Unread(one.part.name, reason, "yes"))
+    if "left_out" not in settings.disable_rules:
+        _refuse_doubtful_names(unexplained)
+        for unread in passed_over:
+            if unread.holds_pairs == "yes":
+                raise refusal_by("left_out", f"{unread.name} would be left out, because {unread.reason}.")
+    splits: dict[str, list[Part]] = defaultdict(list)
+    for one in named.values():
+        if one.split:
+            splits[one.split].append(one.part)
+    return Located(dict(splits) if len(splits) > 1 else {"train": next(iter(splits.values()))}, passed_over)
+
+
+def locate_all(corpus: Names, settings: ReadSettings) -> tuple[list[Part], list[Unread]]:
+    """Returns every part, whatever split its name says, and what was passed over."""
+    found = [part for name in listed(corpus) for part in _find_some(name, settings).values()]
+    parts = {_identity(part): part for part in found if isinstance(part, Part)}
+    return list(parts.values()), [part for part in found if isinstance(part, Unread)]
 
 
 def corpus_paths(corpus: Names, settings: ReadSettings) -> list[Path]:
-    return [path for parts in locate(corpus, settings).splits.values() for part in parts for path in part.paths]
+    return [path for part in locate_all(corpus, settings)[0] for path in part.paths]
+
+
+def _identity(part: Part) -> object:
+    """Returns the same for a part, by whichever path it was reached."""
+    name = part.name
+    for path in part.paths[:1]:
+        name = name.replace(str(path), str(path.resolve()), 1)
+    return name
+
+
+def _find_some(corpus: str, settings: ReadSettings) -> _Found:
+    found = _find(corpus, settings)
+    if not any(isinstance(part, Part) for part in found.values()):
+        raise InputError(
+            f"{corpus} holds no corpus: no aligned files for the given languages, and no file that ends in "
+            f"{', '.join(SUFFIXES)}."
+        )
+    return found
 
 
 def _find(corpus: str, settings: ReadSettings) -> _Found:
@@ -71,7 +117,7 @@ def _find(corpus: str, settings: ReadSettings) -> _Found:
         return _parts(_members(path), settings)
     if parts := _file_or_prefix(path, settings):
         return parts
-    if looks_like_hub_id(corpus) and File(path).suffix not in (*SUFFIXES, ".zip"):
+    if looks_like_hub_id(corpus):
         return hub.load(corpus, settings)
     raise InputError(
         f"Found no file or folder {corpus}, and no aligned files {corpus}.{settings.source_lang} "
@@ -130,15 +176,21 @@ def _stems_and_labels(name: str) -> Iterator[tuple[str, str]]:
 
 def _aligned_stem(name: str, settings: ReadSettings) -> str | None:
     for stem, label in _stems_and_labels(name):
-        if best_matches(settings.source_lang, [label]) or best_matches(settings.target_lang, [label]):
+        if any(best_matches(wanted, [label]) for wanted in _file_labels(settings)):
             return stem
     return None
+
+
+def _file_labels(settings: ReadSettings) -> list[str]:
+    """Returns what the names of aligned files end in: each side's language, or a column such as `cn` for `zh`."""
+    sides = [(settings.source_column, settings.source_lang), (settings.target_column, settings.target_lang)]
+    return [column if column and language_of_country(column) else language for column, language in sides]
 
 
 def _aligned_part(files: dict[str, File], stem: str, settings: ReadSettings) -> Part | None:
     labelled = [(label, file) for name, file in files.items() for its, label in _stems_and_labels(name) if its == stem]
     sides = []
-    for language in (settings.source_lang, settings.target_lang):
+    for language in _file_labels(settings):
         found = [labelled[i][1] for i in best_matches(language, [label for label, _ in labelled])]
         if len(found) > 1:
             raise InputError(
@@ -163,11 +215,14 @@ def _named_parts(name: str, file: File, settings: ReadSettings) -> _Found:
 
 def _parts(files: dict[str, File], settings: ReadSettings) -> _Found:
     """The readable parts among a folder's files, by their names within it."""
+    parts: dict[str, Part | Unread] = {}
+    for name, file in files.items():
+        if not _is_data(name):
+            parts |= _not_data(name, file)
     files = {name: file for name, file in files.items() if _is_data(name)}
     by_stem: dict[str | None, dict[str, File]] = defaultdict(dict)
     for name, file in files.items():
         by_stem[_aligned_stem(name, settings)][name] = file
-    parts: dict[str, Part | Unread] = {}
     for stem, group in by_stem.items():
         if stem is not None and (part := _aligned_part(group, stem, settings)):
             parts[stem] = part
@@ -179,20 +234,40 @@ def _parts(files: dict[str, File], settings: ReadSettings) -> _Found:
                 raise InputError(f"{file} has no partner: aligned text needs one file for each language.")
             elif not language_code(file.suffix):
                 parts[name] = Unread(str(file), "its ending is of no known format")
+            else:
+                parts[name] = Unread(str(file), "its ending names another language", "no")
     return parts
 
 
-def _with_splits(found: _Found, corpus: str) -> Iterator[tuple[str, Part | Unread]]:
+def _not_data(name: str, file: File) -> dict[str, Unread]:
+    """A folder such as `.git` is listed once, and not file by file."""
+    pieces = name.split("/")
+    depth = next(depth for depth, piece in enumerate(pieces) if _NOT_DATA.match(piece))
+    inside = "/".join(pieces[depth + 1 :])
+    shown = str(file)[: -len(inside) - 1] if inside else str(file)
+    return {shown: Unread(shown, "its name is that of a hidden file, a note or metadata", "no")}
+
+
+def _with_splits(found: _Found, settings: ReadSettings) -> Iterator[_Named]:
     parts = {name: part for name, part in found.items() if isinstance(part, Part)}
-    if not parts:
-        raise InputError(
-            f"{corpus} holds no corpus: no aligned files for the given languages, and no file that ends in "
-            f"{', '.join(SUFFIXES)}."
-        )
-    splits = splits_of(list(parts))
-    for split, part in zip(splits, parts.values(), strict=True):
-        if not split and "train" in splits:
-            yield "", Unread(part.name, "its name says no split (to train on it, give it after the folder)")
-        else:
-            yield split or "train", part
-    yield from (("", part) for part in found.values() if isinstance(part, Unread))
+    splits, titles = splits_of(list(parts)), [title_of(name) for name in parts]
+    # With no other split beside it, `safety-training.tsv` is one more document, and no sign of a folder of splits.
+    has_splits = any(split and (split != "train" or not title) for split, title in zip(splits, titles, strict=True))
+    names_decide = "train" in splits and (has_splits or "left_out" in settings.disable_rules)
+    for part, split, title in zip(parts.values(), splits, titles, strict=True):
+        yield _Named(part, split if names_decide else split or "train", title if split else part.name)
+
+
+def _refuse_doubtful_names(named: list[_Named]) -> None:
+    """`blood-test.tsv` is a test split only beside a plain `train.tsv`, or a `blood-train.tsv`."""
+    for one in named:
+        others = [other for other in named if other.split != one.split]
+        is_held_out = one.split in ("validation", "test")
+        if not (is_held_out and one.title and others):
+            continue
+        if not any(other.title == one.title or (other.split == "train" and not other.title) for other in others):
+            raise refusal_by(
+                "left_out",
+                f"By its name, {one.part.name} would be the {one.split} split, and not be trained on. If it is one, "
+                f"also give it as --{one.split} (in fit: --data.{one.split}). If not, rename it.",
+            )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .corpus import Corpus
+from .formats import first_names, unread_warnings
 from .origin import Origin
 from .settings import CorpusSettings
-from .suspicions import suspicions
 
 Report = dict[str, Any]
 
@@ -22,17 +22,22 @@ BAR_WIDTH = 24
 def corpus_report(corpus: Corpus, settings: CorpusSettings) -> Report:
     origins = list(dict.fromkeys(split.origin for split in corpus.values()))
     dropped: Counter[str] = Counter()
+    repaired: Counter[str] = Counter()
     examples: dict[str, list[dict[str, Any]]] = {}
     for origin in origins:
+        repaired.update({guard: len(rows) for guard, rows in origin.repaired.items()})
         for reason, rows in origin.dropped.items():
             dropped[reason] += len(rows)
             shown = examples.setdefault(reason, [])
             shown += [_example(origin, row) for row in rows[: EXAMPLES - len(shown)]]
-    warnings = [warning for origin in origins for warning in (*origin.warnings, *suspicions(origin, settings))]
+    passed_over = [unread for origin in origins for unread in origin.passed_over]
+    warnings = unread_warnings(passed_over) + [warning for origin in origins for warning in origin.warnings]
     return {
         "read": sum(len(origin.pairs) for origin in origins),
         "kept": sum(map(len, corpus.values())),
         "dropped": dict(dropped),
+        "repaired": dict(repaired),
+        "passed_over": {unread.name: unread.reason for unread in passed_over},
         "examples": examples,
         "splits": {name: len(split) for name, split in corpus.items()},
         "files": {name: [part.name for part in split.origin.parts] for name, split in corpus.items()},
@@ -57,7 +62,7 @@ def _histogram(corpus: Corpus, side: str) -> dict[str, int]:
 def _overlap_warnings(train: Origin) -> list[str]:
     return [
         f"{len(rows):,} training pairs repeat a {name} sentence, or nearly, which can raise its score. The first is "
-        f"{train.place(rows[0])}. Drop them with --remove_overlap (--data.remove_overlap true in fit)."
+        f"{train.place(rows[0])}. They are kept, because remove_overlap is off."
         for name, rows in train.overlap.items()
         if len(rows)
     ]
@@ -67,13 +72,19 @@ def short_form(report: Report) -> str:
     splits = ", ".join(f"{count:,} {name}" for name, count in report["splits"].items())
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in report["dropped"].items())
     kept = f"{report['kept']:,}" + f" ({splits})" * (list(report["splits"]) != ["train"])
-    return f"Read {report['read']:,} pairs, kept {kept}, dropped {reasons or 'none'}."
+    summary = f"Read {report['read']:,} pairs, kept {kept}, dropped {reasons or 'none'}."
+    if report["repaired"]:
+        summary += f" Repaired {', '.join(f'{count:,} {guard}' for guard, count in report['repaired'].items())}."
+    if report["passed_over"]:
+        summary += f" Passed over: {first_names(list(report['passed_over']))}."
+    return summary
 
 
 def long_form(report: Report) -> str:
     lines = [short_form(report)]
     for split, names in report["files"].items():
         lines.append(f"  {split}: {', '.join(names[:5])}" + f" and {len(names) - 5} more" * (len(names) > 5))
+    lines += [f"  not read: {name}, because {reason}" for name, reason in report["passed_over"].items()]
     for reason, count in report["dropped"].items():
         lines += ["", f"{reason}: {count:,}"]
         for example in report["examples"][reason]:

@@ -5,19 +5,26 @@ from typing import Any, Literal
 
 from transloom.text.errors import InputError
 
-Rule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
+PairRule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
+# These look at a whole file or folder, and at every split.
+Guard = Literal["left_out", "error_cell", "ragged", "swapped", "wrong_language", "slipped", "mixed_script"]
+Rule = Literal[PairRule, Guard]
 Names = str | list[str]  # one corpus, or several to join
 
 MAX_CONSISTENCY = 20
+# The default of a setting that `fit` fills in before anything uses it: by its rule, or from the base model.
+OPEN: Any = None
 
 
 def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else names
 
 
-def without_open(settings: dict[str, Any]) -> dict[str, Any]:
-    """A setting that is left open has its plain default until `fit` has seen the corpus."""
-    return {name: value for name, value in settings.items() if value is not None}
+def refusal_by(guard: Guard, finding: str) -> InputError:
+    """Returns the error of a guard, which ends by naming the switch that turns it off."""
+    return InputError(
+        f"{finding}\nTo go on as it is, give --disable_rules {guard} (in fit: --data.disable_rules [{guard}])."
+    )
 
 
 def require_positive(settings: object, *names: str) -> None:
@@ -39,6 +46,7 @@ class ReadSettings:
         encoding: Of text files that have no byte-order mark.
         chinese_script: Convert Chinese text to this script.
         inline_tags: Keep a translation memory's inline codes as <1>, </1> and <2/>, or drop them.
+        disable_rules: Rules to turn off, such as [duplicate,copy].
     """
 
     source_lang: str = ""
@@ -49,6 +57,7 @@ class ReadSettings:
     encoding: str = "utf-8"
     chinese_script: Literal["simplified", "traditional"] | None = None
     inline_tags: Literal["keep", "drop"] = "keep"
+    disable_rules: list[Rule] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -58,7 +67,6 @@ class CorpusSettings(ReadSettings):
     Args:
         validation: A corpus to validate on, in place of the corpus's own split or one cut from training.
         test: A corpus to test on, likewise.
-        disable_rules: Cleaning rules to turn off, such as [duplicate,copy].
         remove_overlap: Drop training pairs that repeat a sentence of a supplied validation or test split.
         max_pairs: Train on a sample of this many pairs.
         split_seed: Decides which pairs are cut for validation and test, and which are sampled.
@@ -66,8 +74,7 @@ class CorpusSettings(ReadSettings):
 
     validation: Names | None = None
     test: Names | None = None
-    disable_rules: list[Rule] = field(default_factory=list)
-    remove_overlap: bool = False
+    remove_overlap: bool = True
     max_pairs: int | None = None
     split_seed: int = 0
 
@@ -93,19 +100,19 @@ class DataSettings(CorpusSettings):
     """
 
     corpus: Names = ""
-    vocab_size: int = 6000
+    vocab_size: int = OPEN
     max_tokens: int = 256
-    batch_tokens: int = 2048
-    reverse_fraction: float = 0.0
-    token_dropout: float = 0.0
+    batch_tokens: int = OPEN
+    reverse_fraction: float = OPEN
+    token_dropout: float = OPEN
     consistency: float = 0.0
-    placeholder_rate: float = 0.0
+    placeholder_rate: float = OPEN
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
         for name in ("reverse_fraction", "token_dropout", "placeholder_rate"):
-            if not 0 <= getattr(self, name) < 1:
+            if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
         if not 0 <= self.consistency <= MAX_CONSISTENCY:
             raise InputError(f"consistency must be from 0 to {MAX_CONSISTENCY}, not {self.consistency}.")

@@ -24,13 +24,26 @@ def splits_of(names: list[str]) -> list[str | None]:
     return [_last_split([_last_word(piece) for piece in re.split(r"[./]", name.lower())]) for name in names]
 
 
+def title_of(name: str) -> str:
+    """Returns the words that stand beside the name's split word: `blood` for `blood-test.tsv`, and none for `test`."""
+    for piece in reversed(re.split(r"[./]", name.lower())):
+        words = _telling_words(piece)
+        if _last_split(words):
+            return " ".join(word for word in words if word not in _SPLIT_WORDS)
+    return ""
+
+
 def _last_split(words: list[str]) -> str | None:
     """The last word that names a split decides, so `test-data/train.tsv` is for training."""
     return next((_SPLIT_WORDS[word] for word in reversed(words) if word in _SPLIT_WORDS), None)
 
 
 def _last_word(piece: str) -> str:
+    words = _telling_words(piece)
+    return words[-1] if words else ""
+
+
+def _telling_words(piece: str) -> list[str]:
     """Languages do not count, nor does what follows a number, as in `test_2016_flickr`."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])[_-]?\d{4}.*", "", piece))
-    telling = [word for word in words if word in _SPLIT_WORDS or not (word in _FILLERS or language_code(word))]
-    return telling[-1] if telling else ""
+    return [word for word in words if word in _SPLIT_WORDS or not (word in _FILLERS or language_code(word))]

@@ -18,13 +18,17 @@ MAX_GROUP_PAIRS = 8
 
 
 def cut_splits(
-    names: list[str], measures: Measures, rows: np.ndarray, supplied: list[Measures], seed: int
+    names: list[str], measures: Measures, rows: np.ndarray, supplied: list[Measures], seed: int, barred: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Some of `rows` for each name. They share no sentence with each other, the other rows or `supplied` splits."""
+    """Some of `rows` for each name. They share no sentence with each other, the other rows or `supplied` splits.
+
+    `barred` is True for each row that must stay in training.
+    """
     if not names:
         return {}
-    size = min(MAX_CUT_PAIRS, max(1, int(len(rows) * CUT_FRACTION)))
+    size = min(MAX_CUT_PAIRS, max(1, int((~barred).sum() * CUT_FRACTION)))
     for groups, warning in _groupings(measures, rows, supplied):
+        groups[np.isin(groups.data, groups.data[barred])] = np.ma.masked
         cuts = _take_groups(groups, size, len(names), seed)
         if all(2 * len(cut) >= size for cut in cuts) and sum(map(len, cuts)) < len(rows):
             if warning:
@@ -46,7 +50,7 @@ def _groupings(
         own = getattr(getattr(measures, side), kind)[rows]
         return np.concatenate([own, *(getattr(getattr(other, side), kind) for other in supplied)])
 
-    scores = "Scores may be too high."
+    scores = "The score of the pairs that share no near-copy with training is given too."
     for kind, second_side, warning in [
         ("folded_hash", "target", ""),
         ("hash", "target", f"Most pairs are near-copies, so the splits only avoid exact copies. {scores}"),

@@ -30,6 +30,10 @@ class StoredTable:
     def __len__(self) -> int:
         return int(self._first_rows[-1])
 
+    @property
+    def types(self) -> dict[str, pa.DataType]:
+        return {column.name: column.type for column in self._schema}
+
     def row(self, row: int) -> dict[str, Any]:
         return {name: value for name, [value] in self.take(np.array([row])).items()}
 

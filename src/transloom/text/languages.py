@@ -68,6 +68,14 @@ def language_code(label: str | None) -> str | None:
     return language.code if language else None
 
 
+def language_of_country(label: str) -> str | None:
+    """Returns the language that a country's code was probably meant for, such as zh for `cn`. None for a language."""
+    if language_code(label) or not label.isalpha() or label.upper() not in Locale("en").territories:
+        return None
+    likely = get_global("likely_subtags")
+    return str(likely.get(f"und_{label.upper()}", likely["und"])).split("_")[0]
+
+
 def are_two_languages(source: str | None, target: str | None) -> bool:
     """Whether a task is translation, and not some other text-to-text task."""
     return len({language_code(source), language_code(target)} - {None}) == 2

@@ -23,8 +23,8 @@ _WELL_QUOTED_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*+")
 def read_tsv(file: File, settings: ReadSettings) -> Iterator[Pair]:
     lines = file.lines(settings.encoding)
     if _is_spreadsheet_quoted(file.lines(settings.encoding)):
-        return read_table(_quoted_rows(lines, "\t", file), settings, file)
-    return read_table(enumerate((line.split("\t") for line in lines), start=1), settings, file)
+        return read_table(_quoted_rows(lines, "\t", file), settings, file, "\t")
+    return read_table(enumerate((line.split("\t") for line in lines), start=1), settings, file, "\t")
 
 
 def _is_spreadsheet_quoted(lines: Iterable[str]) -> bool:
@@ -56,8 +56,9 @@ def read_csv(file: File, settings: ReadSettings) -> Iterator[Pair]:
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(head, delimiter, settings))
     rows = _quoted_rows(file.lines(settings.encoding), delimiter, file)
     if head and re.fullmatch(r"sep=.", head[0].strip(" ")):  # Excel's own hint
-        rows = islice(_quoted_rows(file.lines(settings.encoding), head[0][4], file), 1, None)
-    return read_table(rows, settings, file)
+        delimiter = head[0][4]
+        rows = islice(_quoted_rows(file.lines(settings.encoding), delimiter, file), 1, None)
+    return read_table(rows, settings, file, delimiter)
 
 
 def _fit(head: list[str], delimiter: str, settings: ReadSettings) -> tuple[bool, int]:

@@ -19,7 +19,8 @@ _CHOOSE = "Choose with --source_column and --target_column (in fit: --data.sourc
 _IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w\.\w)[!-~]*")
 
 
-def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> Iterator[Pair]:
+def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, delimiter: str = "") -> Iterator[Pair]:
+    """`delimiter` is what cut the rows into cells. Where nothing did, as in a workbook, no row counts as ragged."""
     rows = (row for row in rows if any(cell.strip() for cell in row[1]))
     head = list(islice(rows, HEAD_ROWS))
     if not head:
@@ -29,7 +30,7 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
     if header_at is None:
         header, stating = None, []
         source, target = _headless_columns(head, settings, origin)
-        width = Counter(len(cells) for _, cells in head).most_common(1)[0][0]
+        width = _headless_width(head, delimiter)
     else:
         header = head[header_at][1]
         source, target = choose_columns(header, settings, origin)
@@ -41,8 +42,18 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object) -> I
     for line, cells in chain(head, rows):
         if cells != header:
             cells += [""] * (max(source, target, *stating) + 1 - len(cells))
-            pair = Pair(cells[source], cells[target], line, ragged=bool(_filled(cells[max(width, 2) :])))
+            surplus = cells[max(width, source + 1, target + 1) :]
+            pair = Pair(cells[source], cells[target], line, ragged=bool(delimiter and _filled(surplus)))
             yield as_stated(pair, [cells[i] for i in stating], settings)
+
+
+def _headless_width(head: list[Row], delimiter: str) -> int:
+    """Returns the table's number of columns. Most sentences may have a comma, so there the shortest rows tell it."""
+    widths = Counter(len(cells) for _, cells in head if len(cells) > 1)
+    repeated = [width for width, count in widths.items() if count > 1]
+    if delimiter == "," and repeated:
+        return min(repeated)
+    return widths.most_common(1)[0][0]
 
 
 def _find_header(head: list[Row], settings: ReadSettings, origin: object) -> int | None:

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import openpyxl
 from openpyxl.utils.escape import unescape
@@ -16,15 +16,20 @@ from transloom.text.errors import InputError
 
 from ..files import File, check_expansion
 from ..settings import ReadSettings
-from .columns import listing
+from .columns import listing, names_languages
 from .pair import Pair
 from .table import HEAD_ROWS, Row, is_header, read_table
 
 
-def sheets_with_pairs(file: File, settings: ReadSettings) -> tuple[list[str], list[str]]:
-    """Those with a header, or else the only one that holds a table. Then the other tables."""
+# A headless table is "long" if it is no mere page of notes, and may well hold pairs.
+SheetKind = Literal["pairs", "long", "other", "hidden"]
+
+
+def sheet_kinds(file: File, settings: ReadSettings) -> dict[str, SheetKind]:
+    """Returns the kind of each sheet that is not empty. Those with a header hold pairs, or else the only table."""
     with _opened(file) as book:
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        hidden = [sheet.title for sheet in book.worksheets if sheet not in visible]
         heads = {sheet.title: [cells for _, cells in islice(_rows(sheet), HEAD_ROWS)] for sheet in visible}
     headed = [title for title, head in heads.items() if any(is_header(cells, settings) for cells in head)]
     tables = [title for title, head in heads.items() if any(sum(map(bool, cells)) > 1 for cells in head)]
@@ -34,7 +39,14 @@ def sheets_with_pairs(file: File, settings: ReadSettings) -> tuple[list[str], li
             f"{settings.target_lang!r}. Add one, or read them all with --source_column and --target_column."
         )
     chosen = headed or tables or list(heads)[:1]
-    return chosen, [title for title in tables if title not in chosen]
+    kinds: dict[str, SheetKind] = dict.fromkeys(chosen, "pairs")
+    for title, head in heads.items():
+        if head and title not in chosen:
+            is_long = title in tables and len(head) == HEAD_ROWS and not names_languages(head[0])
+            kinds[title] = "long" if is_long else "other"
+    for title in hidden:
+        kinds[title] = "hidden"
+    return kinds
 
 
 def read_sheet(file: File, title: str, settings: ReadSettings) -> Iterator[Pair]:

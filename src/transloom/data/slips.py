@@ -1,0 +1,69 @@
+"""Finding the stretches of a corpus in which a lost or added line has put the two sides out of step.
+
+A sentence's length predicts its translation's. After a slip it predicts a neighbouring line's instead.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .cleaning import RATIO_SLACK
+
+MAX_OFFSET = 10
+# In units of log length ratio. One pair gives at most the first and pays the second, and a slip must total the third.
+MAX_EVIDENCE, TOLL, MIN_EVIDENCE = 0.3, 0.05, 3.0
+# The lengths must fit the neighbour by this many standard errors, and this much more closely than their own line.
+MIN_Z_SCORE, MIN_CORRELATION_GAIN = 6.0, 0.4
+MAX_CANDIDATES = 50  # for each offset
+
+
+@dataclass
+class Slip:
+    """From row `first` to row `last`, each source belongs with the target `offset` rows below it."""
+
+    first: int
+    last: int
+    offset: int
+    evidence: float
+
+
+def find_slips(source_widths: np.ndarray, target_widths: np.ndarray) -> list[Slip]:
+    """Returns the stretches that are out of step, the clearest first."""
+    source, target = (np.log(widths + np.float32(RATIO_SLACK)) for widths in (source_widths, target_widths))
+    target -= target.mean() - source.mean()
+    slips = []
+    for offset in range(-MAX_OFFSET, MAX_OFFSET + 1):
+        shifted = np.roll(target, -offset)
+        gains = np.abs(source - target) - np.abs(source - shifted)
+        evidence = gains.clip(-MAX_EVIDENCE, MAX_EVIDENCE) - TOLL
+        for _ in range(MAX_CANDIDATES):
+            total, first, last = _strongest_run(evidence)
+            if total < MIN_EVIDENCE:
+                break
+            rows = slice(first, last + 1)
+            if _fits_neighbour_better(source[rows], target[rows], shifted[rows]):
+                slips.append(Slip(first, last, offset, total))
+            evidence[rows] = -TOLL
+    return sorted(slips, key=lambda slip: -slip.evidence)
+
+
+def _strongest_run(evidence: np.ndarray) -> tuple[float, int, int]:
+    """Returns the largest sum of neighbouring values, and the places of the first and last of them."""
+    totals = np.concatenate([[0.0], np.cumsum(evidence)])
+    gains = totals - np.minimum.accumulate(totals)
+    end = int(gains.argmax())
+    return float(gains[end]), end - int(totals[end::-1].argmin()), end - 1
+
+
+def _fits_neighbour_better(source: np.ndarray, target: np.ndarray, shifted: np.ndarray) -> bool:
+    """Good rows can gather evidence by chance, or by being long and short in turn. They do not pass this test too."""
+    own, neighbours = _correlation(source, target), _correlation(source, shifted)
+    z_score = math.atanh(float(np.clip(neighbours, 0, 0.99))) * math.sqrt(len(source) - 3)  # Fisher's
+    return z_score >= MIN_Z_SCORE and neighbours - max(own, 0) >= MIN_CORRELATION_GAIN
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    if not (np.ptp(one) and np.ptp(other)):
+        return 0.0
+    return float(np.corrcoef(one, other)[0, 1])
