@@ -65,6 +65,15 @@ def print_scores(scores: Mapping[str, Any], prefix: str = "") -> None:
         print(*words, scores[f"{key}_signature"], sep="  ")
     if "loss" in scores:
         print(f"{prefix}loss {scores['loss']:.3f}")
+    if "blank_references" in scores:
+        print(f"{prefix}segments left out, because their references are blank: {scores['blank_references']:,}")
+    if "unseen" in scores:
+        unseen = scores["unseen"]
+        print(f"{prefix}pairs with a sentence that the model was trained on, or a near-copy: {unseen['seen']:,}")
+        if unseen["sentences"]:
+            print("The {sentences:,} unseen pairs have BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**unseen))
+        else:
+            print("No pair is unseen, so the score says nothing about new text.")
 
 
 def refuse_to_replace(output: str | None, inputs: Iterable[str | Path | IO[str]]) -> None:

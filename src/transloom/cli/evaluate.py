@@ -1,12 +1,10 @@
 """`transloom evaluate`"""
 
-import logging
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-from transloom.data.cleaning import fold, text_hashes
 from transloom.data.corpus import read_split
 from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
@@ -14,7 +12,7 @@ from transloom.decoding.loading import choose_device, load_other_model
 from transloom.decoding.other_models import OtherModel
 from transloom.decoding.translator import Translator, translate_test_set
 from transloom.evaluation.breakdown import by_length, worst_first
-from transloom.evaluation.scores import bleu_metric, corpus_scores
+from transloom.evaluation.scores import bleu_metric, corpus_scores, unseen_scores
 from transloom.evaluation.significance import scores_with_confidence
 from transloom.text.errors import InputError
 from transloom.text.limits import SentenceTooLongError, check_search
@@ -25,8 +23,6 @@ from .lines import read_references
 from .pairs import settings_for_model
 from .translating import glossary_paths, load_translator
 
-log = logging.getLogger(__name__)
-
 WORST_SENTENCES = 100
 
 
@@ -35,7 +31,7 @@ def run(arguments: Namespace) -> None:
     model = load_other_model(arguments.model, choose_device(arguments.device)) or load_translator(arguments)
     if isinstance(model, OtherModel) and (arguments.glossary or arguments.protect):
         raise InputError(f"--glossary and --protect need a Transloom model, and {arguments.model} is another kind.")
-    settings, its_run = settings_for_model(arguments, model.config), _run_of(Path(arguments.model).expanduser())
+    settings, its_run = settings_for_model(arguments, model.config), RunFolder.around(arguments.model)
     inputs = [*arguments.reference, *(corpus_paths(arguments.corpus, settings) if arguments.corpus else [])]
     inputs += glossary_paths(arguments, model.config)
     if arguments.output and arguments.worst and Path(arguments.output).resolve() == Path(arguments.worst).resolve():
@@ -44,8 +40,6 @@ def run(arguments: Namespace) -> None:
         refuse_to_replace(output, inputs)
     if arguments.corpus:
         sources, targets = read_split(arguments.corpus, "test", settings)
-        if its_run:
-            _warn_if_trained_on(its_run, sources, targets)
     elif its_run:
         sources, targets = its_run.read_split("test")
     else:
@@ -64,6 +58,8 @@ def run(arguments: Namespace) -> None:
         if worst:
             _write_worst(worst, sources, translations, references)
     [report] = scores_with_confidence([translations], references, *scoring)
+    if its_run and (seen := its_run.was_trained_on(sources, targets)).any():
+        report["unseen"] = unseen_scores(translations, references, seen.tolist(), *scoring)
     copied = corpus_scores(sources, references, *scoring)
     report["copy_baseline"] = {"bleu": copied["bleu"], "chrf": copied["chrf"]}
     report["by_length"] = by_length(sources, translations, references, *scoring)
@@ -78,7 +74,9 @@ def _translate(model: Translator | OtherModel, sources: list[str], arguments: Na
             some = texts[start : start + window]
             try:
                 if isinstance(model, Translator):
-                    translations += translate_test_set(model, some, beam_size=search[0], batch_size=search[1])
+                    translations += translate_test_set(
+                        model, some, beam_size=search[0], batch_size=search[1], split=arguments.split
+                    )
                 else:
                     translations += model.translate(some, *search)
             except SentenceTooLongError as error:
@@ -101,18 +99,3 @@ def _write_worst(file: IO[str], sources: list[str], translations: list[str], ref
         file.write(f"Pair {index + 1}, chrF {chrf:.1f}\n  source       {sources[index]}\n")
         file.writelines(f"  reference    {one_set[index]}\n" for one_set in references)
         file.write(f"  translation  {translations[index]}\n\n")
-
-
-def _run_of(model: Path) -> RunFolder | None:
-    folders = [model, model.resolve().parent] if model.resolve().name == "model" else [model]
-    return next((run for run in map(RunFolder, folders) if run.identity.exists()), None)
-
-
-def _warn_if_trained_on(run: RunFolder, sources: list[str], targets: list[str]) -> None:
-    seen = run.was_trained_on(text_hashes(map(fold, sources + targets))).reshape(2, -1).any(axis=0)
-    if seen.any():
-        first = int(seen.argmax())
-        log.warning(
-            "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so the score "
-            "may be too high. The first is pair %d: %r", seen.sum(), len(sources), first + 1, sources[first],
-        )  # fmt: skip

@@ -14,9 +14,10 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from transloom.data.settings import DataSettings
 from transloom.text.errors import InputError
-from transloom.training.automatic import PLAIN_DEFAULTS
 from transloom.training.datamodule import TranslationData
 from transloom.training.fit import Fit
+from transloom.training.flags import as_flags, with_flags
+from transloom.training.migration import read_record
 from transloom.training.module import TranslationModule
 from transloom.training.precision import fastest_precision
 from transloom.training.restore import restore_for_scoring
@@ -31,8 +32,7 @@ from .lightning_parser import (
     Parser,
     add_run_arguments,
     config_argument,
-    leave_open,
-    read_config,
+    run_dir_of,
     value_of,
     with_configs_read,
 )
@@ -61,8 +61,10 @@ class TransloomCLI(LightningCLI):
         self._argv, self._command = argv, argv[0]
         args = with_configs_read(argv)
         self._stored: dict[str, Any] = {}
-        if self._command != "fit" and (its_run := _run_to_score(argv)):
-            self._stored = {key: read_config(its_run.config)[key] for key in ("model", "data")}
+        if self._command == "fit":
+            args[1:1] = _stored_settings(args)
+        elif its_run := _run_to_score(argv):
+            self._stored = {key: read_record(its_run).settings[key] for key in ("model", "data")}
             args[1:1] = [config_argument(self._stored), f"--run_dir={its_run}"]
         super().__init__(
             TranslationModule,
@@ -84,8 +86,6 @@ class TransloomCLI(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add_run_arguments(parser)
-        if self._command == "fit":
-            leave_open(parser, PLAIN_DEFAULTS)
 
     def _set_seed(self) -> None:
         if not 0 <= (seed := self.config[self._command].seed_everything) < 2**32:
@@ -136,11 +136,10 @@ class TransloomCLI(LightningCLI):
         its_run = RunFolder(folder) if folder else RunFolder.fresh(data.source_lang, data.target_lang)
         self.folder, os.environ[_RUN_DIR_VARIABLE] = its_run.path, str(its_run)
 
-        parser = self._parser("fit")
-        config, defaults = (_as_plain(parser, values) for values in (self.config.fit, parser.get_defaults()))
+        config = _as_plain(self._parser("fit"), self.config.fit)
         names = ("project", "entity", "group", "name", "tags")
         wandb = WandbSettings(given.wandb, *(given[f"wandb_{name}"] for name in names))
-        return Fit(its_run, self.model, self.datamodule, config, defaults, wandb, max_seconds(given.trainer.max_time))
+        return Fit(its_run, self.model, self.datamodule, config, wandb, max_seconds(given.trainer.max_time))
 
     def fit(self, **_: Any) -> None:
         fit, trainer = self._fit, self.trainer
@@ -188,15 +187,24 @@ class TransloomCLI(LightningCLI):
         )
 
 
+def _stored_settings(args: list[str]) -> list[str]:
+    """Returns the argument that makes an existing run's settings the defaults, so that only what is given can differ."""
+    folder = run_dir_of(args)
+    if not (folder and RunFolder(folder).identity.exists()):
+        return []
+    stored = as_flags(read_record(RunFolder(folder)).settings)
+    appended = {word.partition("+")[0] for word in args if "+" in word}  # as in --trainer.callbacks+=Mine
+    return [config_argument(with_flags({}, {flag: value for flag, value in stored.items() if flag not in appended}))]
+
+
 def _run_to_score(argv: list[str]) -> RunFolder | None:
     """The run that --run_dir names, or else the one that --ckpt_path lies in."""
     if folder := value_of("--run_dir", argv):
-        if not RunFolder(folder).config.exists():
-            raise InputError(f"{folder} is not a run: it has no config.yaml.")
+        if not RunFolder(folder).identity.exists():
+            raise InputError(f"{folder} is not a run: it has no run.json.")
         return RunFolder(folder)
     checkpoint = value_of("--ckpt_path", argv)
-    around = RunFolder(Path(checkpoint).resolve().parent.parent) if checkpoint else None
-    return around if around and around.identity.exists() else None
+    return RunFolder.around(checkpoint) if checkpoint else None
 
 
 def _as_plain(parser: LightningArgumentParser, config: Any) -> dict[str, Any]:

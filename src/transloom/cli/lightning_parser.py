@@ -1,7 +1,6 @@
 """The arguments of LightningCLI's four commands."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
@@ -10,6 +9,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 
 from transloom.data.files import File, decode
 from transloom.text.errors import InputError
+from transloom.training.migration import migrate_config
 
 from .recipes import find_config, recipes
 
@@ -23,7 +23,10 @@ class Parser(LightningArgumentParser):
 
 
 def add_run_arguments(parser: LightningArgumentParser) -> None:
-    parser.epilog = f"--config also takes the name of a recipe: {', '.join(recipes())}."
+    parser.epilog = (
+        f"--config also takes the name of a recipe: {', '.join(recipes())}. "
+        "Sizes and rates that default to null are chosen for the corpus and the device."
+    )
     group = parser.add_argument_group("The run")
     group.add_argument("--run_dir", type=str | None, help="Holds all of a run. fit's default is a new one in runs/.")
     group.add_argument(
@@ -36,11 +39,6 @@ def add_run_arguments(parser: LightningArgumentParser) -> None:
     for name in ("project", "entity", "group", "name"):
         group.add_argument(f"--wandb_{name}", type=str | None, help=f"The run's {name}.")
     group.add_argument("--wandb_tags", type=list[str], default=[], help="Such as [baseline,small].")
-
-
-def leave_open(parser: LightningArgumentParser, flags: Iterable[str]) -> None:
-    parser.set_defaults({flag.removeprefix("--"): None for flag in flags})
-    parser.epilog = f"{parser.epilog} Sizes and rates that default to null are chosen for the corpus and the device."
 
 
 def with_configs_read(argv: list[str]) -> list[str]:
@@ -76,7 +74,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(config, dict):
         raise InputError(f"{path} must hold settings, such as the sections data, model and trainer.")
-    return config
+    return migrate_config(config, path)
 
 
 def value_of(flag: str, argv: list[str]) -> str | None:
@@ -86,3 +84,10 @@ def value_of(flag: str, argv: list[str]) -> str | None:
         if word == flag or word.startswith(f"{flag}="):
             found = following if word == flag else word.partition("=")[2]
     return found
+
+
+def run_dir_of(args: list[str]) -> str | None:
+    """Returns the run's folder, from the flag or else from a config. `args` is what `with_configs_read` gives."""
+    configs = [json.loads(word.partition("=")[2]) for word in args if word.startswith("--config=")]
+    in_configs = [config["run_dir"] for config in configs if isinstance(config.get("run_dir"), str)]
+    return value_of("--run_dir", args) or (in_configs[-1] if in_configs else None)

@@ -50,10 +50,6 @@ def build_parser() -> argparse.ArgumentParser:
     translate.add_argument("model", metavar="MODEL", help=_MODEL)
     translate.add_argument("--input", metavar="FILE", help="text, .po, .pot, .xlf or .xliff (default: standard input)")
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
-    translate.add_argument("--split", action="store_true", default=None, help="translate a line sentence by sentence")
-    translate.add_argument(
-        "--no_split", action="store_false", dest="split", help="the default if not between languages"
-    )
     translate.add_argument("--n_best", metavar="N", type=int, help="print rows of line number, score and translation")
     translate.add_argument("--json", action="store_true", help="print JSON Lines, with scores and warnings")
     translate.add_argument("--sample", action="store_true", help="draw each token at random")
@@ -133,6 +129,8 @@ def _add_encoding(parser: Any) -> None:
 
 
 def _add_search(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--split", action="store_true", default=None, help="translate a line sentence by sentence")
+    parser.add_argument("--no_split", action="store_false", dest="split", help="the default if not between languages")
     parser.add_argument("--beam_size", metavar="N", type=int, help="1 is greedy search (default: the model's own)")
     _add_batching(parser)
 

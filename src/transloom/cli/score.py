@@ -3,8 +3,9 @@
 import logging
 from argparse import Namespace
 
+from transloom.evaluation.scores import refuse_country_code
 from transloom.evaluation.significance import scores_with_confidence
-from transloom.text.languages import language_code
+from transloom.text.errors import InputError
 from transloom.text.scripts import is_in_script
 
 from .console import print_json, print_scores
@@ -19,10 +20,8 @@ def run(arguments: Namespace) -> None:
     others, references = (
         read_references(files, arguments.encoding, len(first), names[0]) for files in (names[1:], arguments.reference)
     )
-    if not language_code(arguments.lang) and not arguments.tokenize:
-        log.warning("%r is not a known language, so BLEU splits words at spaces. Chinese is zh.", arguments.lang)
-    if 2 * sum(is_in_script(line, arguments.lang) for line in references[0]) < len(first):
-        log.warning("Most of %s is not in the script of %r. Check --lang.", arguments.reference[0], arguments.lang)
+    if not arguments.tokenize:
+        _check_language(arguments.lang, references[0], arguments.reference[0])
     for name in (name for name, lines in zip(names[1:], others, strict=True) if lines == first):
         log.warning("%s is the same as %s, so its p-values mean nothing.", name, names[0])
     systems = scores_with_confidence([first, *others], references, arguments.lang, arguments.tokenize)
@@ -36,3 +35,11 @@ def run(arguments: Namespace) -> None:
         print_scores(scores, prefix="  " * bool(others))
     if others:
         print(f"Each p is against {names[0]}. Below 0.05, the difference is unlikely to be the luck of the test set.")
+
+
+def _check_language(lang: str, references: list[str], name: str) -> None:
+    """The language chooses how BLEU finds words, so a wrong one gives a wrong score."""
+    refuse_country_code(lang)
+    written = [line for line in references if line.strip()]
+    if 2 * sum(is_in_script(line, lang) for line in written) < len(written):
+        raise InputError(f"Most of {name} is not in the script of {lang!r}. Check --lang, or choose with --tokenize.")

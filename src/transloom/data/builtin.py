@@ -7,6 +7,8 @@ import shutil
 import urllib.request
 from pathlib import Path
 
+import xxhash
+
 from transloom.text.errors import InputError
 
 from .atomic import written_atomically
@@ -26,6 +28,21 @@ DOWNLOADS = {
     "multi30k": (f"{_MULTI30K}/raw", [f"{split}.{lang}.gz" for split, lang in _MULTI30K_FILES]),
     "multi30k-tokenized": (f"{_MULTI30K}/tok", [f"{split}.lc.norm.tok.{lang}" for split, lang in _MULTI30K_FILES]),
     "tatoeba-en-zh": ("https://www.manythings.org/anki", ["cmn-eng.zip"]),
+}
+# Of the files that never change. See `_text_hash`.
+HASHES = {
+    "train.en.gz": "01af059324a674f1",
+    "train.de.gz": "41762ce1e4dc355a",
+    "val.en.gz": "bd291e3a42026c21",
+    "val.de.gz": "cbb8e8f5c94bb26b",
+    "test_2016_flickr.en.gz": "f249f559efb236c9",
+    "test_2016_flickr.de.gz": "1b81f7205db125b5",
+    "train.lc.norm.tok.en": "1205b7b2d2d1296b",
+    "train.lc.norm.tok.de": "8f467057d0bc4590",
+    "val.lc.norm.tok.en": "c21aa3e30b36ee56",
+    "val.lc.norm.tok.de": "68de4af111d3ece4",
+    "test_2016_flickr.lc.norm.tok.en": "f0656b053ae5ba21",
+    "test_2016_flickr.lc.norm.tok.de": "e0897e52e7ffcb01",
 }
 TOY = "toy-en-zh"
 CREDITS = {
@@ -49,7 +66,7 @@ def fetch(corpus: str) -> dict[str, File]:
     address, names = DOWNLOADS[name]
     address = os.environ.get(MIRROR_VARIABLE, address).rstrip("/")
     for file_name in names:
-        if not (folder / file_name).exists():
+        if not _is_whole(folder / file_name):
             _download(address, file_name, folder, names)
     return {file.name: file for file in (_corpus_file(folder / file_name) for file_name in names)}
 
@@ -74,14 +91,35 @@ def _download(address: str, name: str, folder: Path, names: list[str]) -> None:
             request = urllib.request.Request(f"{address}/{name}", headers=headers)
             with urllib.request.urlopen(request, timeout=30) as response, draft.open("wb") as file:
                 shutil.copyfileobj(response, file)
-            for _ in _corpus_file(draft).chunks():
-                pass  # a login page or half a file fails here, and so stays out of the cache
+            length = response.headers.get("Content-Length")
+            if length and int(length) != draft.stat().st_size:
+                raise ValueError(f"{name} was cut off after {draft.stat().st_size:,} of {int(length):,} bytes.")
+            if not _is_whole(draft):
+                raise ValueError(f"what arrived is not the published {name}. It may be a login page.")
     except (OSError, ValueError, http.client.HTTPException) as error:
-        missing = "".join(f"\n  {address}/{other}" for other in names if not (folder / other).exists())
+        missing = "".join(f"\n  {address}/{other}" for other in names if not _is_whole(folder / other))
         raise InputError(
             f"The download failed: {error}\nFetch these yourself:{missing}\nand put them in {folder}\n"
             f"Or give your own copy with --data.corpus, or the address of a mirror in {MIRROR_VARIABLE}."
         ) from error
+
+
+def _is_whole(path: Path) -> bool:
+    """Tatoeba's archive grows, so it has no fixed hash. Its own checksum fails as it is read, if it is not whole."""
+    try:
+        found = _text_hash(_corpus_file(path))
+    except InputError:
+        return False
+    return HASHES.get(path.name, found) == found
+
+
+def _text_hash(file: File) -> str:
+    """Of the words of each line, so that a copy that was packed again, or has other line ends, still counts."""
+    digest = xxhash.xxh3_64()
+    for line in file.lines():
+        if words := line.split():
+            digest.update(f"{' '.join(words)}\n".encode())
+    return digest.hexdigest()
 
 
 def _corpus_file(path: Path) -> File:

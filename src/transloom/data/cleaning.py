@@ -73,7 +73,11 @@ class Measures:
 
     @property
     def pair_hash(self) -> np.ndarray:
-        return mix(self.source.hash) ^ self.target.hash
+        return pair_hashes(self.source.hash, self.target.hash)
+
+
+def pair_hashes(source_hashes: np.ndarray, target_hashes: np.ndarray) -> np.ndarray:
+    return mix(source_hashes) ^ target_hashes
 
 
 def mix(hashes: np.ndarray, seed: int = 0) -> np.ndarray:

@@ -9,7 +9,7 @@ import xxhash
 
 from transloom.text.errors import InputError
 
-from .cleaning import broken_rules, mix
+from .cleaning import broken_rules, mix, pair_hashes, text_hashes
 from .formats import Part, Unread, unread_warnings
 from .guards import apply_guards, refuse_country_codes
 from .locate import locate, locate_all
@@ -54,6 +54,12 @@ class Split:
     def repeats(self, sentence_hashes: np.ndarray) -> np.ndarray:
         """Returns, for each pair, whether either side is among those sentences."""
         return self.origin.measures.repeats(self.rows, sentence_hashes)
+
+    def holds_pairs(self, sources: list[str], targets: list[str]) -> np.ndarray:
+        """Returns, for each pair, whether it is exactly one of those."""
+        return np.isin(
+            self.origin.measures.pair_hash[self.rows], pair_hashes(text_hashes(sources), text_hashes(targets))
+        )
 
     def fingerprint(self) -> str:
         """Of the sentences and their order, whatever format they came in."""

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -157,5 +158,6 @@ def looks_like_hub_id(name: str) -> bool:
     return not (path.parent.is_dir() or path.parent.name in _USUAL_FOLDERS or path.suffix.lower() in _FILE_ENDINGS)
 
 
+@cache  # so that it is said once
 def announce_hub_request(name: str) -> None:
     log.info("%s is no file or folder here, so it is looked up on the Hugging Face Hub.", name)

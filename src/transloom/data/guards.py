@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from transloom.text.errors import InputError
 from transloom.text.languages import language_code, language_of_country
 
 from .cache import derive_columns

@@ -1,6 +1,7 @@
 """From a clean corpus to what training needs: a tokenizer, and the pairs as token ids."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import datasets
 import numpy as np
@@ -26,12 +27,27 @@ SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
 
 @dataclass
 class Prepared:
-    corpus: Corpus
+    """The training pairs as token ids."""
+
     tokenizer: PreTrainedTokenizerFast
     token_ids: datasets.Dataset  # of both sides, on disk
     token_rows: np.ndarray  # for each training pair, its row there
     source_lengths: np.ndarray
     target_lengths: np.ndarray
+
+    @classmethod
+    def load(cls, path: Path, tokenizer: PreTrainedTokenizerFast) -> "Prepared":
+        """Reads what `save` wrote."""
+        table = StoredTable([str(path)], fingerprint="")
+        lengths = table.column("source_length"), table.column("target_length")
+        return cls(tokenizer, datasets.Dataset.from_file(str(path)), np.arange(len(table)), *lengths)
+
+    def save(self, path: Path) -> None:
+        table = StoredTable((file["filename"] for file in self.token_ids.cache_files), fingerprint="")
+        schema = pa.schema(table.types)
+        with written_atomically(path) as draft, pa.ipc.new_stream(str(draft), schema) as writer:
+            for batch in table.record_batches(self.token_rows):
+                writer.write_batch(batch)
 
     def ids(self, pairs: np.ndarray) -> dict[str, list[np.ndarray]]:
         table = self.token_ids.data.fast_gather(self.token_rows[pairs])
@@ -73,7 +89,7 @@ def prepare(corpus: Corpus, settings: DataSettings, tokenizer: PreTrainedTokeniz
         raise InputError(f"Every training pair has more than {settings.max_tokens} tokens. Raise --data.max_tokens.")
     train.drop("over_max_tokens", ~fits)
     mapped = datasets.Dataset.from_file(ids.paths[0])  # because each update takes a few rows from all over the file
-    return Prepared(corpus, tokenizer, mapped, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
+    return Prepared(tokenizer, mapped, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
 
 
 def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast:

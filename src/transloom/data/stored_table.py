@@ -40,11 +40,11 @@ class StoredTable:
     def take(self, rows: np.ndarray) -> Columns:
         """In any order, and all at once."""
         order = np.argsort(rows, kind="stable")
-        table = pa.Table.from_batches(self._batches(rows[order]), self._schema)
+        table = pa.Table.from_batches(self.record_batches(rows[order]), self._schema)
         return table.take(np.argsort(order)).to_pydict()
 
     def batches(self, rows: np.ndarray) -> Iterator[Columns]:
-        return (batch.to_pydict() for batch in self._batches(rows))
+        return (batch.to_pydict() for batch in self.record_batches(rows))
 
     def column(self, name: str) -> np.ndarray:
         # Copies, because a view would keep its whole batch alive.
@@ -53,7 +53,7 @@ class StoredTable:
     def column_parts(self, name: str) -> Iterator[pa.Array]:
         return (self._read(index)[name] for index in range(len(self._places)))
 
-    def _batches(self, rows: np.ndarray) -> Iterator[pa.RecordBatch]:
+    def record_batches(self, rows: np.ndarray) -> Iterator[pa.RecordBatch]:
         indices = np.searchsorted(self._first_rows, rows, side="right") - 1
         starts = np.flatnonzero(np.diff(indices, prepend=-1))
         for index, own in zip(indices[starts], np.split(rows, starts[1:]), strict=False):

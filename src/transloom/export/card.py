@@ -1,6 +1,7 @@
 """The model card: what a model translates, what it learned from, how well, and how to use it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,8 @@ from transloom.text.languages import language_code
 
 from .usage import USAGE
 
+MIN_SCORED_SENTENCES = 50
+
 
 @dataclass
 class Provenance:
@@ -19,6 +22,9 @@ class Provenance:
     pairs: dict[str, int]  # for each split
     credit: str = ""
     base_model: str = ""
+    # For each held-out split, the training pairs that repeat one of its sentences. None if they were not counted.
+    overlap: dict[str, int] | None = None
+    base_overlap_unknown: bool = False  # whether a base model was trained on sentences that this run knows nothing of
     steps: int = 0
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split
 
@@ -27,7 +33,7 @@ def model_card(model: TransloomForConditionalGeneration, provenance: Provenance,
     config = model.config
     rows = [
         f"| {split} | {metric} | {scores[key]:.2f} | {_code(scores[f'{key}_signature']).replace('|', chr(92) + '|')} |"
-        for split, scores in provenance.scores.items()
+        for split, scores in _telling_scores(provenance).items()
         for key, metric in [("bleu", "BLEU"), ("chrf", "chrF")]
     ]
     table = "\n".join(["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|", *rows])
@@ -52,12 +58,40 @@ Replace `MODEL` with this folder's path or Hub id. {USAGE[format_name]}
 
 {_code(provenance.corpus)}, with {sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}
 
-The model translates one sentence at a time, and knows only the kind of text that this corpus holds.
+The model sees one sentence at a time, without its context, and knows only the kind of text that this corpus holds.
 
 ## Scores
 
-{scored if rows else "These weights were not scored."}
-"""
+{scored if rows else "These weights have no score."}
+{"".join(f"{chr(10)}{note}{chr(10)}" for note in _score_notes(provenance))}"""
+
+
+def _telling_scores(provenance: Provenance) -> dict[str, dict[str, Any]]:
+    return {
+        split: scores
+        for split, scores in provenance.scores.items()
+        if provenance.pairs[split] - scores.get("blank_references", 0) >= MIN_SCORED_SENTENCES
+    }
+
+
+def _score_notes(provenance: Provenance) -> Iterator[str]:
+    """Yields what a reader must know to trust the scores."""
+    shown = _telling_scores(provenance)
+    for split in provenance.scores:
+        if split not in shown:
+            yield f"The {split} split has under {MIN_SCORED_SENTENCES} sentences, too few for a score to mean much."
+    for split, scores in shown.items():
+        if repeats := (provenance.overlap or {}).get(split):
+            yield f"{repeats:,} training pairs repeat a {split} sentence, or nearly, which can raise its score."
+        if unseen := scores.get("unseen"):
+            note = f"{unseen['seen']:,} {split} pairs have a sentence that the model was trained on."
+            if unseen["sentences"] >= MIN_SCORED_SENTENCES:
+                note += " The other {sentences:,} have BLEU {bleu:.2f} and chrF {chrf:.2f}.".format(**unseen)
+            yield note
+    if provenance.overlap is None:
+        yield "The overlap between the training pairs and the scored pairs is unknown."
+    elif provenance.base_overlap_unknown:
+        yield "The overlap between the base model's training pairs and the scored pairs is unknown."
 
 
 def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str) -> ModelCardData:
@@ -73,7 +107,7 @@ def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, 
             metric_value=round(scores[key], 2),
             metric_args={"signature": scores[f"{key}_signature"]},
         )
-        for split, scores in provenance.scores.items()
+        for split, scores in _telling_scores(provenance).items()
         for key, kind, name in [("bleu", "sacrebleu", "BLEU"), ("chrf", "chrf", "chrF")]
     ]
     return ModelCardData(

@@ -24,6 +24,7 @@ class TransloomConfig(PreTrainedConfig):
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token. In training it came on the source side (s), the target side (t),
             both (b) or neither (-).
+        vocabulary_hash: Of the tokenizer that the weights belong with, so that another one is noticed.
         carries_placeholders: Whether training taught it to pass the placeholder tokens from source to target.
         length_offset: See `length_divisor`.
         format_version: Version of the model folder's layout.
@@ -59,6 +60,7 @@ class TransloomConfig(PreTrainedConfig):
     usual_source_tokens: int = 256
     bleu_tokenize: str | None = None
     token_sides: str | None = None
+    vocabulary_hash: str | None = None
     carries_placeholders: bool = False
     length_offset: int = 0
 

@@ -1,5 +1,6 @@
 """The control tokens that every vocabulary starts with, and the way from text to token ids and back."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -28,6 +29,11 @@ def banned_after(sources: Iterable[Sequence[int]]) -> list[int]:
     """The tokens that a translation of these may not have. Placeholders are allowed if they have any."""
     allowed = PLACEHOLDER_IDS if any(map(has_placeholders, sources)) else ()
     return [token_id for token_id in NEVER_GENERATED if token_id not in allowed]
+
+
+def vocabulary_hash(tokenizer: PreTrainedTokenizerFast) -> str:
+    """Returns a hash of every token and its id."""
+    return hashlib.sha256(ascii(sorted(tokenizer.get_vocab().items())).encode()).hexdigest()[:16]
 
 
 def encode(tokenizer: PreTrainedTokenizerFast, texts: Sequence[str]) -> list[list[int]]:

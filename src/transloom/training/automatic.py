@@ -1,13 +1,9 @@
 """The rule that chooses the settings that a user leaves open, from the corpus's size and the device."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from transloom.data.settings import DataSettings
-
-from .settings import ARCHITECTURE, ModelSettings
-
-Flags = dict[str, Any]  # such as {"--model.d_model": 128}
+from .flags import Flags
 
 
 class Size(NamedTuple):
@@ -35,18 +31,19 @@ MANY_EPOCHS = 15
 PLACEHOLDER_RATE = 0.05
 FEW_PAIRS = 5000
 
-_OF_DATA = ("vocab_size", "batch_tokens", "reverse_fraction", "token_dropout", "placeholder_rate")
-_OF_MODEL = (*Size._fields[2:], "num_heads", "dropout", "weight_decay")
-PLAIN_DEFAULTS: Flags = {
-    **{f"--data.{name}": getattr(DataSettings, name) for name in _OF_DATA},
-    **{f"--model.{name}": getattr(ModelSettings, name) for name in _OF_MODEL},
-}
+SEARCH_DEFAULTS: Flags = {"--model.beam_size": 4, "--model.length_penalty": 1.0, "--model.length_offset": 0}
+# Fine-tuning moves the weights as far as its corpus can justify: the rate grows with the corpus's tokens, and reaches
+# the from-scratch rate at this many.
+FULL_RATE_TOKENS = 1_000_000
 
 
-def choose(given: Flags, tokens: int, has_gpu: bool, translates: bool) -> Flags:
-    """A value for each setting that is None in `given`. `tokens` counts one side of the training pairs."""
-    if all(given[flag] is not None for flag, default in PLAIN_DEFAULTS.items() if default):
-        return {}  # a recipe or a stored run's config, which must mean the same in every release
+def choose(given: Flags, tokens: int, has_gpu: bool, translates: bool, keeps_task: bool = False) -> Flags:
+    """Returns a value for each setting that is None in `given`.
+
+    Args:
+        tokens: Of one side of the training pairs.
+        keeps_task: Whether the run fine-tunes a model of its own direction, whose skill it must not lose.
+    """
     sizes = {limit: size for limit, size in SIZES.items() if has_gpu or size.d_model in CPU_BUDGETS}
     size = next((size for limit, size in sizes.items() if tokens < limit), sizes[max(sizes)])
     budget = GPU_BUDGET if has_gpu else CPU_BUDGETS[size.d_model]
@@ -56,26 +53,29 @@ def choose(given: Flags, tokens: int, has_gpu: bool, translates: bool) -> Flags:
         epochs = min(passes, given["--trainer.max_epochs"] or math.inf)
     many, fine_tunes = epochs >= MANY_EPOCHS, bool(given["--model.init_from"])
     width = given["--model.d_model"] or size.d_model
-    values = size._asdict() | {
-        "num_heads": 8 if width >= 512 and width % 8 == 0 else 4,
-        "dropout": 0.15 if many else 0.1,
-        "weight_decay": 0.2 if many else 0.1,
-        "token_dropout": 0.05 if many and translates else 0.0,
-        "reverse_fraction": 0.5 if many and translates and not fine_tunes else 0.0,
-        "placeholder_rate": PLACEHOLDER_RATE if translates else 0.0,
+    learning_rate = size.learning_rate
+    if keeps_task:
+        learning_rate = float(f"{learning_rate * min(1, tokens / FULL_RATE_TOKENS):.2g}")
+    chosen: Flags = {
+        "--data.vocab_size": size.vocab_size,
+        "--data.batch_tokens": size.batch_tokens,
+        "--data.reverse_fraction": 0.5 if many and translates and not fine_tunes else 0.0,
+        "--data.token_dropout": 0.05 if many and translates else 0.0,
+        "--data.placeholder_rate": PLACEHOLDER_RATE if translates else 0.0,
+        "--model.d_model": size.d_model,
+        "--model.d_ff": size.d_ff,
+        "--model.encoder_layers": size.encoder_layers,
+        "--model.decoder_layers": size.decoder_layers,
+        "--model.learning_rate": learning_rate,
+        "--model.num_heads": 8 if width >= 512 and width % 8 == 0 else 4,
+        "--model.dropout": 0.15 if many else 0.1,
+        "--model.weight_decay": 0.2 if many else 0.1,
     }
-    inherited = ("vocab_size", *ARCHITECTURE) if fine_tunes else ()
-    chosen = {flag: values[name] for flag in PLAIN_DEFAULTS if (name := flag.partition(".")[2]) not in inherited}
     if not (has_steps or given["--trainer.max_time"]):
         chosen["--trainer.max_epochs"] = epochs
-    return {flag: value for flag, value in chosen.items() if given[flag] is None}
+    return left_open(chosen, given)
 
 
-def filled(config: dict[str, Any], chosen: Flags) -> dict[str, Any]:
-    """`config`, with the chosen values in its open settings, and plain defaults in the rest of those."""
-    config = {key: dict(value) if isinstance(value, dict) else value for key, value in config.items()}
-    for flag, value in (PLAIN_DEFAULTS | chosen).items():
-        section, name = flag.removeprefix("--").split(".")
-        if config[section][name] is None:
-            config[section][name] = value
-    return config
+def left_open(values: Flags, given: Flags) -> Flags:
+    """Returns those of `values` whose settings are None in `given`."""
+    return {flag: value for flag, value in values.items() if given[flag] is None}

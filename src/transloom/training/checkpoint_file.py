@@ -16,7 +16,7 @@ from transloom.export.card import Provenance
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.text.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # of checkpoints and run folders
 Checkpoint = dict[str, Any]
 
 

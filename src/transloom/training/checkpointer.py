@@ -38,6 +38,7 @@ class Checkpointer(Checkpoint):
     """
 
     provenance: Provenance  # set once the corpus is read
+    validates_base = False  # whether the weights that the run starts from are the first to beat
 
     def __init__(self, run: RunFolder, every_n_steps: int | None, monitor: Monitor, average: WeightAverage) -> None:
         self._run, self._every_n_steps, self._monitor, self._average = run, every_n_steps, monitor, average
@@ -48,11 +49,17 @@ class Checkpointer(Checkpoint):
         self._best_unsaved = self._done = self._before_update = False
         self._saved_step, self._saved_at = 0, 0.0
 
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self.signal.listen()  # now, because Lightning has just installed a handler that does not save
         self._saved_step, self._saved_at = trainer.global_step, time.monotonic()
         if not self._run.best.exists():
             self._best = None
+        if self.validates_base and trainer.global_step == 0:
+            self._record(trainer, "validation", module.assess(trainer.datamodule.val_dataloader()).scores)  # type: ignore[attr-defined]
+            self._save_to(trainer, self._run.best)
+            self._best_unsaved = False
+            module.train()
+            self._monitor.restart_clock()
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         if not trainer.sanity_checking:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from filelock import BaseFileLock, FileLock
 from lightning.pytorch import LightningDataModule, Trainer
 from transformers import PreTrainedTokenizerFast
@@ -10,10 +11,13 @@ from transformers import PreTrainedTokenizerFast
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
 from transloom.data.cache import cache_folder, cache_key
-from transloom.data.corpus import HELD_OUT, Corpus, load_corpus
+from transloom.data.corpus import HELD_OUT, BaseData, Corpus, load_corpus
 from transloom.data.prepare import Prepared, prepare
-from transloom.data.settings import DataSettings, without_open
+from transloom.data.settings import DataSettings
+from transloom.text.errors import InputError
 from transloom.text.limits import SentenceTooLongError, encode_within_limit
+
+from .run_folder import RunFolder
 
 HELD_OUT_BATCH_PAIRS = 1024
 
@@ -34,21 +38,32 @@ class TranslationData(LightningDataModule):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
-        settings = without_open(settings)
         self.settings = DataSettings(**settings)
         self.seed = 0
         self.held_out: dict[str, tuple[list[str], list[str]]] = {}
 
-    def read(self) -> None:
-        """Like `prepare`, runs before the trainer starts: the model's size and the run's identity depend on it."""
+    def read(self, base: BaseData | None = None) -> None:
+        """Like `prepare`, runs before the trainer starts, because the model's size depends on it."""
         with self._lock():
-            self.corpus = load_corpus(self.settings.corpus, self.settings)
+            self.corpus = load_corpus(self.settings.corpus, self.settings, base)
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast | None = None) -> None:
         with self._lock():
             self.prepared = prepare(self.corpus, self.settings, tokenizer)
         for name in HELD_OUT:
-            self.hold_out(name, self.prepared.corpus[name].texts(), self.prepared.tokenizer)
+            self.hold_out(name, self.corpus[name].texts(), self.prepared.tokenizer)
+
+    def load(self, run: RunFolder, tokenizer: PreTrainedTokenizerFast) -> None:
+        """Takes the pairs that a run has stored, in place of reading and preparing its corpus."""
+        try:
+            self.prepared = Prepared.load(run.training_ids, tokenizer)
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(
+                f"{run.training_ids} is missing or damaged, so the run cannot resume. To go on from its weights, "
+                f"start a new run with --model.init_from {run.best_checkpoint()}"
+            ) from error
+        for name in HELD_OUT:
+            self.hold_out(name, run.read_split(name), tokenizer)
 
     def _lock(self) -> BaseFileLock:
         """Of a run's processes, the first to get it does the work, and the others find that in the cache."""

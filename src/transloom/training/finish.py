@@ -4,11 +4,13 @@ import logging
 from typing import Any
 
 import torch
+from transformers import PreTrainedTokenizerFast
 
 from transloom.data.atomic import write_text
 from transloom.decoding.translator import translate_test_set, translator_for
-from transloom.evaluation.scores import corpus_scores
+from transloom.evaluation.scores import corpus_scores, unseen_scores
 from transloom.export.hub import write_hub_folder
+from transloom.model import TransloomForConditionalGeneration
 
 from .checkpoint_file import provenance_of, read_checkpoint, restore_network
 from .run_folder import RunFolder
@@ -16,20 +18,34 @@ from .run_folder import RunFolder
 log = logging.getLogger(__name__)
 
 SAMPLES = 50
+BASE_TEST = "base_test"  # a fine-tuned run's copy of its base run's test split
+Scores = dict[str, dict[str, Any]]  # for each split
 
 
 def export_and_score(run: RunFolder, device: torch.device) -> tuple[dict[str, Any], list[tuple[str, str, str]]]:
     """Returns the metrics, and some test pairs with their translations."""
     checkpoint = read_checkpoint(run.best_checkpoint())
     (network, tokenizer), provenance = restore_network(checkpoint), provenance_of(checkpoint)
-    sources, references = run.read_split("test")
     log.info("Translating the test split with the best weights, from step %d.", provenance.steps)
-    translations = translate_test_set(translator_for(network.to(device), tokenizer), sources)
+    scores, translations = score_test_splits(run, network.to(device), tokenizer)
     write_text(run.test_translations, "".join(f"{line}\n" for line in translations))
-    config = network.config
-    provenance.scores["test"] = dict(
-        corpus_scores(translations, [references], config.target_lang, config.bleu_tokenize)
-    )
+    provenance.scores["test"] = scores["test"]
     write_hub_folder(network, tokenizer, provenance, run.model)
-    metrics = {**provenance.scores, "best_step": provenance.steps, "parameters": network.num_parameters()}
-    return metrics, list(zip(sources, references, translations, strict=True))[:SAMPLES]
+    metrics = {**provenance.scores, **scores, "best_step": provenance.steps, "parameters": network.num_parameters()}
+    return metrics, list(zip(*run.read_split("test"), translations, strict=True))[:SAMPLES]
+
+
+def score_test_splits(
+    run: RunFolder, network: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast
+) -> tuple[Scores, list[str]]:
+    """Returns the scores on the run's test split and on its base run's, and the translations of the first."""
+    translator, scoring = translator_for(network, tokenizer), (network.config.target_lang, network.config.bleu_tokenize)
+    scores: Scores = {}
+    translations = {}
+    for name in ("test", BASE_TEST) if run.split(BASE_TEST).exists() else ("test",):
+        sources, references = run.read_split(name)
+        translations[name] = translate_test_set(translator, sources)
+        scores[name] = corpus_scores(translations[name], [references], *scoring)
+        if (seen := run.was_trained_on(sources, references)).any():
+            scores[name]["unseen"] = unseen_scores(translations[name], [references], seen.tolist(), *scoring)
+    return scores, translations["test"]

@@ -3,36 +3,46 @@
 import logging
 import os
 import secrets
+import time
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
+import numpy as np
 import yaml
 from lightning.pytorch import Callback, Trainer, seed_everything
 
 from transloom.data.atomic import write_text
 from transloom.data.cleaning import is_translation
-from transloom.data.corpus import HELD_OUT
+from transloom.data.corpus import HELD_OUT, BaseData
 from transloom.data.report import corpus_report, short_form
 from transloom.evaluation.scores import bleu_metric
+from transloom.text.errors import InputError
 
 from .allocator import keep_few_kernels, keep_freed_memory
-from .automatic import FEW_PAIRS, Flags, choose, filled
+from .automatic import FEW_PAIRS, SEARCH_DEFAULTS, choose, left_open
 from .averaging import WeightAverage
-from .checkpoint_file import FORMAT_VERSION
+from .base import Base, data_of, knows_all_its_sentences, load_base
+from .checkpoint_file import FORMAT_VERSION, provenance_of, read_checkpoint, restore_network
 from .checkpointer import AtomicCheckpointIO, Checkpointer
 from .csv_log import CsvLog
 from .datamodule import TranslationData
-from .finish import export_and_score
+from .finish import BASE_TEST, export_and_score, score_test_splits
+from .flags import Config, Flags, as_flags, with_flags
 from .forecast import Forecast
+from .migration import migrate_run, read_record
 from .module import TranslationModule
 from .monitor import Monitor
-from .network import build_network, check_network, load_base, network_config
+from .network import build_network, ready_to_train
+from .precision import describe_device
+from .privacy import umask_for, withholding
 from .progress_bar import RunProgressBar
-from .provenance import content_hashes, describe_origin
-from .resume import as_flags, find_resume_point, refuse_changes, weight_settings
-from .run_folder import RunFolder, read_json, write_json
+from .provenance import CORPUS_ROLES, describe_origin, file_hashes, weights_hash
+from .record import RunRecord
+from .resume import ResumePoint, find_resume_point, refuse_changed_inputs, refuse_changed_settings, weight_settings
+from .run_folder import RunFolder, write_hashes, write_json
 from .schedule import Schedule
+from .settings import ModelSettings
 from .signals import Interrupted, raise_on_signals
 from .wandb_log import WandbLog, WandbSettings
 
@@ -44,8 +54,7 @@ class Fit:
     run: RunFolder
     module: TranslationModule
     data: TranslationData
-    config: dict[str, Any]  # every setting, as config.yaml has them. Those left open are None until the corpus is read
-    defaults: dict[str, Any]
+    config: Config  # every setting. Those that are left open are None until the corpus is read
     wandb: WandbSettings
     max_seconds: float | None
 
@@ -53,104 +62,175 @@ class Fit:
         monitor, average = Monitor(), WeightAverage(self.module.settings.average_fraction)
         schedule = Schedule(self.module.settings, self.data.settings, self.max_seconds)
         self.data.progress = schedule.progress
-        self._chosen: Flags = {}
         self._checkpointer = Checkpointer(self.run, self.config["checkpoint_every_n_steps"], monitor, average)
         self.callbacks: list[Callback] = [schedule, monitor, average, Forecast(schedule), self._checkpointer]
         if self.config["trainer"]["enable_progress_bar"] is not False:
             self.callbacks.append(RunProgressBar(schedule, monitor))
         self._csv_log, self.wandb_log = CsvLog(self.run.log), WandbLog(self.run, self.wandb)
+        self._base: Base | None = None
+
+        # Now, because the Trainer's precision depends on the model's width.
+        self.run.refuse_foreign()
+        self._is_new = not self.run.identity.exists()
+        if self._is_new:
+            wandb_id = os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4)  # a sweep's agent chooses it
+            self._record = RunRecord(wandb_id, self.config)
+            self._inherit_settings()
+        else:
+            self._record = read_record(self.run)
+            refuse_changed_settings(self.run, self._record, self.config)
+            self._adopt(weight_settings(self._record.settings))
 
     def __call__(self, trainer: Trainer) -> None:
         """Every process of a run comes through here. Only the first writes."""
         raise_on_signals()
-        run = self.run
-        run.refuse_foreign()
-        defaults = weight_settings(filled(self.defaults, {}))
-        if resumes := run.identity.exists():
-            self._adopt(read_json(run.identity).get("chosen", {}), trainer)
-            refuse_changes(run, weight_settings(self.config), defaults)
+        run, init_from = self.run, self.module.settings.init_from
+        if run.metrics.exists():
+            refuse_changed_inputs(run, self._record, self.data.settings, init_from)
+            log.info("%s is finished, and nothing was changed. To train on, start a new run with "
+                     "--model.init_from %s", run, run)  # fmt: skip
+            return
         with ExitStack() as stack:
-            # An existing run is locked before the corpus is read, so that a second process is refused at once.
-            # A new one is locked after, so that a mistake in the corpus leaves no folder behind.
-            locked_early = trainer.is_global_zero and resumes and not run.metrics.exists()
-            if locked_early:
+            # An existing run is locked at once, so that a second process is refused before it does any work.
+            # A new one is locked once its corpus is read, so that a mistake in that leaves no folder behind.
+            if trainer.is_global_zero and not self._is_new:
                 stack.enter_context(run.locked())
-            hashes = self._prepare(trainer, choosing=not resumes)
-            identity = weight_settings(self.config) | hashes
-            if trainer.is_global_zero and not locked_early and not run.metrics.exists():
-                stack.enter_context(run.locked())
-            refuse_changes(run, identity, defaults)
-            if run.metrics.exists():
-                log.info("%s is finished, and nothing was changed. To train on, start a new run with "
-                         "--model.init_from %s", run, run)  # fmt: skip
-                return
-            if trainer.is_global_zero:
-                self._write_inputs(identity)
-            self._train_and_export(trainer, stack)
+            if not self._is_new:
+                refuse_changed_inputs(run, self._record, self.data.settings, init_from)
+            if resume := find_resume_point(run):
+                self._load(trainer, resume)
+                stack.enter_context(withholding(self._record.umask))
+            else:
+                self._start(trainer, stack)
+            if self.config["trainer"]["max_epochs"]:
+                trainer.fit_loop.max_epochs = self.config["trainer"]["max_epochs"]
+            self._train_and_export(trainer, resume, stack)
 
-    def _adopt(self, chosen: Flags, trainer: Trainer) -> None:
-        self._chosen, self.config = chosen, filled(self.config, chosen)
+    def _adopt(self, flags: Flags) -> None:
+        known = as_flags(self.config)
+        self.config = with_flags(self.config, {flag: value for flag, value in flags.items() if flag in known})
         for section, settings in [("model", self.module.settings), ("data", self.data.settings)]:
             vars(settings).update(self.config[section])  # in place, because the callbacks hold them
-        if self.config["trainer"]["max_epochs"]:
-            trainer.fit_loop.max_epochs = self.config["trainer"]["max_epochs"]
 
-    def _prepare(self, trainer: Trainer, choosing: bool) -> dict[str, str]:
-        """Gives the module its network and the data module its pairs. Returns their hashes."""
-        module, data, settings = self.module, self.data, self.module.settings
-        base, tokenizer = load_base(settings.init_from) if settings.init_from else (None, None)
-        check_network(settings, data.settings, base.config if base else None)
-        bleu_metric(data.settings.target_lang, settings.bleu_tokenize)  # a missing word splitter fails now
-        data.read()
-        if choosing:
-            tokens, has_gpu = data.corpus["train"].estimated_tokens(), trainer.strategy.root_device.type != "cpu"
-            self._adopt(choose(as_flags(self.config), tokens, has_gpu, is_translation(data.settings)), trainer)
-        config = network_config(settings, data.settings, base.config if base else None)
-        data.prepare(tokenizer)
+    def _inherit_settings(self) -> None:
+        given, defaults = as_flags(self.config), SEARCH_DEFAULTS
+        if base := self._load_base():
+            for flag, size in base.sizes().items():
+                if given[flag] not in (None, size):
+                    self._record.replaced[flag] = given[flag]
+                    if given[flag] != getattr(ModelSettings, flag.partition(".")[2], None):
+                        log.warning("%s is ignored: --model.init_from has %s.", flag, size)
+            self._adopt(base.sizes())
+            if base.has_direction(self.data.settings):
+                defaults = defaults | base.defaults()
+        self._adopt(left_open(defaults, given))
+
+    def _load_base(self) -> Base | None:
+        if self.module.settings.init_from and not self._base:
+            self._base = load_base(self.module.settings.init_from)
+        return self._base
+
+    def _load(self, trainer: Trainer, resume: ResumePoint) -> None:
+        """Gives the module its network and the data module its pairs, all from what the run has stored."""
+        module, data = self.module, self.data
+        if self._record.format_version < FORMAT_VERSION and trainer.is_global_zero:
+            self._record = migrate_run(self.run, self._record, data.settings, resume.path)
+        while read_record(self.run).format_version < FORMAT_VERSION:
+            time.sleep(1)  # the first process is migrating the run
+        checkpoint = read_checkpoint(resume.path)
+        network, module.tokenizer = restore_network(checkpoint)
+        module.network, self._checkpointer.provenance = ready_to_train(network), provenance_of(checkpoint)
+        if not resume.training_done:
+            data.load(self.run, module.tokenizer)
         module.seed = data.seed = seed_everything(self.config["seed_everything"], verbose=False)
-        module.network, module.tokenizer = build_network(config, settings, data.prepared, base), data.prepared.tokenizer
-        self._checkpointer.provenance = describe_origin(data.settings, data.prepared.corpus, settings.init_from)
-        return content_hashes(data.prepared, base)
 
-    def _write_inputs(self, identity: dict[str, Any]) -> None:
-        run, corpus = self.run, self.data.prepared.corpus
-        if not run.identity.exists():
-            wandb_id = os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4)  # a sweep's agent chooses it
-            stored = {"format_version": FORMAT_VERSION, "wandb_id": wandb_id, "identity": identity}
-            write_json(run.identity, stored | {"chosen": self._chosen})
+    def _start(self, trainer: Trainer, stack: ExitStack) -> None:
+        """Gives the module its network and the data module its pairs, from the corpus, and stores them in the run."""
+        module, data, settings, base = self.module, self.data, self.module.settings, self._load_base()
+        bleu_metric(data.settings.target_lang, settings.bleu_tokenize)  # a missing word splitter fails now
+        keeps_task = bool(base and base.has_direction(data.settings))
+        base_run = base.run if base and keeps_task else None
+        base_data = data_of(base_run) if base_run else None
+        data.read(base_data)
+        tokens, has_gpu = data.corpus["train"].estimated_tokens(), trainer.strategy.root_device.type != "cpu"
+        chosen = choose(as_flags(self.config), tokens, has_gpu, is_translation(data.settings), keeps_task)
+        self._adopt(chosen)
+        data.prepare(base.tokenizer if base else None)
+        module.seed = data.seed = seed_everything(self.config["seed_everything"], verbose=False)
+        module.network = ready_to_train(build_network(settings, data.settings, data.prepared, base))
+        module.tokenizer = data.prepared.tokenizer
+        knows_base = base_run is not None and knows_all_its_sentences(base_run)
+        self._checkpointer.provenance = describe_origin(data.settings, data.corpus, settings.init_from, knows_base)
+        self._checkpointer.validates_base = keeps_task
+        if not trainer.is_global_zero:
+            return
+
+        inputs = [path for split in data.corpus.values() for part in split.origin.parts for path in part.paths]
+        umask = umask_for([*inputs, *([base_run.split("test")] if base_run else [])], self.run.path)
+        stack.enter_context(withholding(umask))
+        if self._is_new:
+            stack.enter_context(self.run.locked())
+            if self.run.identity.exists():
+                raise InputError(f"Another process has just made a run in {self.run}. Choose another --run_dir.")
+        self._record = replace(
+            self._record,
+            settings=self.config,
+            files={role: file_hashes(getattr(data.settings, role), data.settings) for role in CORPUS_ROLES},
+            base_weights=weights_hash(base.network) if base else "",
+            umask=umask,
+            format_version=FORMAT_VERSION,
+        )
+        self._record.write(self.run)
+        self._store_pairs(base_run, base_data)
+        self._announce(chosen)
+        if keeps_task:
+            log.info("Scoring the base model, before any training.")
+            network = deepcopy(module.network).to(trainer.strategy.root_device).eval()
+            self._record.base_scores, _ = score_test_splits(self.run, network, module.tokenizer)
+            self._record.write(self.run)
+
+    def _store_pairs(self, base_run: RunFolder | None, base_data: BaseData | None) -> None:
+        run, trained = self.run, self.data.corpus["train"].sentence_hashes()
         write_text(run.config, yaml.safe_dump(self.config, allow_unicode=True, sort_keys=False))
         for name in HELD_OUT:
             run.write_split(name, *self.data.held_out[name])
-        run.write_trained_sentences(corpus["train"].sentence_hashes())
+        self.data.prepared.save(run.training_ids)
+        if base_run and base_data:
+            trained = np.concatenate([trained, base_data.trained])
+            run.write_split(BASE_TEST, *base_run.read_split("test"))
+            write_hashes(run.base_test_hashes, base_data.tested)
+        write_hashes(run.trained_hashes, trained)
+
+    def _announce(self, chosen: Flags) -> None:
+        corpus, network = self.data.corpus, self.module.network
         report = corpus_report(corpus, self.data.settings)
-        write_json(run.corpus_report, report)
+        write_json(self.run.corpus_report, report)
         log.info("%s", short_form(report))
         for warning in report["warnings"]:
             log.warning("%s", warning)
         if len(corpus["train"]) < FEW_PAIRS and not self.module.settings.init_from:
             log.warning("%s training pairs are too few to learn a language from, so expect poor translations. Add "
                         "pairs, or fine-tune a model with --model.init_from.", f"{len(corpus['train']):,}")  # fmt: skip
-        if self._chosen:
-            choices = " ".join(f"{flag} {value}" for flag, value in self._chosen.items())
+        if chosen:
+            choices = " ".join(f"{flag} {value}" for flag, value in chosen.items())
             log.info("Chosen for this corpus and device, and open to any flag: %s", choices)
-        network = self.module.network
-        log.info("Run %s: %s parameters, %s tokens of vocabulary.", run, *(
+        log.info("Run %s: %s parameters, %s tokens of vocabulary.", self.run, *(
             f"{count:,}" for count in (network.num_parameters(), network.config.vocab_size)
         ))  # fmt: skip
 
-    def _train_and_export(self, trainer: Trainer, stack: ExitStack) -> None:
-        resume = find_resume_point(self.run)
+    def _train_and_export(self, trainer: Trainer, resume: ResumePoint | None, stack: ExitStack) -> None:
         if resume:
             log.info("Resuming from step %d (%s).", resume.step, resume.path)
         if trainer.is_global_zero:
             history = self._csv_log.start(resume.step if resume else 0)
             config = self.config | {"corpus_hash": self._checkpointer.provenance.corpus_hash}
             stack.push(lambda kind, *_: self.wandb_log.close(exit_code=1 if kind else 0))
-            self.wandb_log.start(read_json(self.run.identity)["wandb_id"], config, history)
+            self.wandb_log.start(self._record.wandb_id, config, history)
         trainer.loggers = [*trainer.loggers, self._csv_log, self.wandb_log]
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
 
         if not (resume and resume.training_done):
+            log.info("Training on %s, in %s.", describe_device(trainer.strategy.root_device), trainer.precision)
             keep_freed_memory()
             keep_few_kernels()
             trainer.fit(self.module, datamodule=self.data, ckpt_path=resume and resume.path, weights_only=True)
@@ -164,4 +244,7 @@ class Fit:
                 logger.log_metrics({f"test/{name}": metrics["test"][name] for name in ("bleu", "chrf")}, step=steps)
             self.wandb_log.log_results(metrics, samples)
             self.wandb_log.close(exit_code=0)
+            if self._record.base_scores:
+                metrics["before"] = self._record.base_scores
             write_json(self.run.metrics, metrics | {"steps": steps})
+            self.run.training_ids.unlink(missing_ok=True)

@@ -12,10 +12,10 @@ from transformers import PreTrainedTokenizerFast
 
 from transloom.data.batching import Batch
 from transloom.data.padding import group_by_length, pad, real_places
-from transloom.data.settings import without_open
 from transloom.decoding.translator import translate_test_set, translator_for
 from transloom.evaluation.metric import TranslationMetric
 from transloom.model import TransloomForConditionalGeneration
+from transloom.text.languages import language_code
 from transloom.text.tokens import PAD_ID, encode
 
 from .datamodule import HeldOutPair
@@ -43,7 +43,6 @@ class TranslationModule(LightningModule):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
-        settings = without_open(settings)
         self.settings = ModelSettings(**settings)
         self.seed = 0
         self._results: list[tuple[float, int, list[tuple[HeldOutPair, str]]]] = []
@@ -126,7 +125,7 @@ class TranslationModule(LightningModule):
         scores = TranslationMetric(keep_in_memory=True).compute(
             predictions=translations,
             references=[pair.reference for pair in pairs],
-            lang=self.network.config.target_lang,
+            lang=language_code(self.network.config.target_lang),
             tokenize=self.network.config.bleu_tokenize,
         )
         self.assessment = Assessment({"loss": sum(losses) / sum(tokens), **scores}, pairs, translations)

@@ -1,40 +1,23 @@
 """The network that a run starts from: new, or a trained one to fine-tune."""
 
-import logging
-from pathlib import Path
-
-from transformers import GenerationConfig, PreTrainedTokenizerFast
+from transformers import GenerationConfig
 
 from transloom.data.prepare import Prepared
 from transloom.data.settings import DataSettings
-from transloom.decoding.loading import load_model
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.text.errors import InputError
-from transloom.text.tokens import NEVER_GENERATED
+from transloom.text.tokens import NEVER_GENERATED, vocabulary_hash
 
-from .checkpoint_file import read_checkpoint, restore_network
+from .base import Base
 from .settings import ARCHITECTURE, ModelSettings
 
-log = logging.getLogger(__name__)
+_SIDES = "-stb"  # as two bits: whether a token came in sources, and whether in targets
 
 
-def load_base(name: str) -> tuple[TransloomForConditionalGeneration, PreTrainedTokenizerFast]:
-    path = Path(name).expanduser()
-    return restore_network(read_checkpoint(path)) if path.is_file() else load_model(name)
-
-
-def check_network(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> None:
-    """So that a bad size is refused before the corpus is read."""
-    for name in ARCHITECTURE if base else ():
-        if getattr(settings, name) not in (getattr(ModelSettings, name), getattr(base, name)):
-            log.warning("--model.%s is ignored: --model.init_from has %s.", name, getattr(base, name))
-    network_config(settings, data, base)
-
-
-def network_config(settings: ModelSettings, data: DataSettings, base: TransloomConfig | None) -> TransloomConfig:
+def network_config(settings: ModelSettings, data: DataSettings) -> TransloomConfig:
     try:
         return TransloomConfig(
-            **{name: getattr(base or settings, name) for name in ARCHITECTURE},
+            **{name: getattr(settings, name) for name in ARCHITECTURE},
             dropout=settings.dropout,
             source_lang=data.source_lang,
             target_lang=data.target_lang,
@@ -47,16 +30,18 @@ def network_config(settings: ModelSettings, data: DataSettings, base: TransloomC
 
 
 def build_network(
-    config: TransloomConfig, settings: ModelSettings, data: Prepared, base: TransloomForConditionalGeneration | None
+    settings: ModelSettings, data_settings: DataSettings, data: Prepared, base: Base | None
 ) -> TransloomForConditionalGeneration:
-    config.vocab_size = base.config.vocab_size if base else len(data.tokenizer)
+    config = network_config(settings, data_settings)
+    config.vocab_size = base.network.config.vocab_size if base else len(data.tokenizer)
+    config.vocabulary_hash = vocabulary_hash(data.tokenizer)
     config.max_length_ratio, config.token_sides = data.max_length_ratio(), data.token_sides()
     config.usual_source_tokens = data.usual_source_tokens()
+    if base and base.has_direction(data_settings):
+        _keep_statistics(config, base.network.config)
     network = TransloomForConditionalGeneration(config)
-    # The ids come from its own tokenizer, and checking them would wait for a GPU at every step.
-    network.encoder.embedding.check_ids = network.decoder.embedding.check_ids = False
     if base:
-        network.load_state_dict(base.state_dict())
+        network.load_state_dict(base.network.state_dict())
     network.generation_config = GenerationConfig(
         pad_token_id=config.pad_token_id,
         decoder_start_token_id=config.decoder_start_token_id,
@@ -69,3 +54,18 @@ def build_network(
         suppress_tokens=NEVER_GENERATED,
     )
     return network
+
+
+def _keep_statistics(config: TransloomConfig, base: TransloomConfig) -> None:
+    """A model that is tuned on short strings can still translate the sentences that its base could."""
+    config.max_length_ratio = max(config.max_length_ratio, base.max_length_ratio)
+    config.usual_source_tokens = max(config.usual_source_tokens, base.usual_source_tokens)
+    if config.token_sides and base.token_sides:
+        letters = zip(config.token_sides, base.token_sides, strict=True)
+        config.token_sides = "".join(_SIDES[_SIDES.index(own) | _SIDES.index(other)] for own, other in letters)
+
+
+def ready_to_train(network: TransloomForConditionalGeneration) -> TransloomForConditionalGeneration:
+    # The ids come from its own tokenizer, and checking them would wait for a GPU at every step.
+    network.encoder.embedding.check_ids = network.decoder.embedding.check_ids = False
+    return network.train()

@@ -1,41 +1,57 @@
 """What a run learns from: by name for the model card, and by content to notice a change."""
 
+import hashlib
 from pathlib import Path
 
 import xxhash
 from torch import nn
 
 from transloom.data import builtin
-from transloom.data.corpus import Corpus
-from transloom.data.prepare import Prepared
-from transloom.data.settings import DataSettings, listed
+from transloom.data.corpus import HELD_OUT, Corpus
+from transloom.data.locate import corpus_paths
+from transloom.data.settings import DataSettings, Names, listed
 from transloom.export.card import Provenance
 
+CORPUS_ROLES = ("corpus", *HELD_OUT)  # the settings that name files
 
-def describe_origin(settings: DataSettings, corpus: Corpus, base_model: str | None) -> Provenance:
+
+def describe_origin(settings: DataSettings, corpus: Corpus, base_model: str | None, knows_base: bool) -> Provenance:
+    """`knows_base` says whether the sentences that the base model was trained on are known."""
     names = listed(settings.corpus)
+    overlap = {name: int(corpus["train"].repeats(corpus[name].sentence_hashes()).sum()) for name in HELD_OUT}
     return Provenance(
-        corpus=", ".join(map(_public_name, names)),
+        corpus=", ".join(map(public_name, names)),
         corpus_hash=xxhash.xxh3_64_hexdigest("".join(split.fingerprint() for split in corpus.values()).encode()),
         pairs={name: len(split) for name, split in corpus.items()},
         credit=" ".join(builtin.CREDITS[name] for name in names if name in builtin.CREDITS),
-        base_model=_public_name(base_model) if base_model else "",
+        base_model=public_name(base_model) if base_model else "",
+        overlap=overlap,
+        base_overlap_unknown=bool(base_model) and not knows_base,
     )
 
 
-def _public_name(name: str) -> str:
+def public_name(name: str) -> str:
     """A model card may be published, so it names no folders of the user's machine."""
     path = Path(name).expanduser()
     return path.resolve().name if path.parent.is_dir() and not name.startswith(builtin.PREFIX) else name
 
 
-def content_hashes(data: Prepared, base: nn.Module | None) -> dict[str, str]:
-    hashes = {
-        f"the corpus's {name} split": f"{len(split)} pairs (hash {split.fingerprint()})"
-        for name, split in data.corpus.items()
-    }
-    hashes["the tokenizer"] = xxhash.xxh3_64_hexdigest(repr(sorted(data.tokenizer.get_vocab().items())).encode())
+def file_hashes(names: Names | None, settings: DataSettings) -> dict[str, str]:
+    """Returns the path and hash of each of a corpus's files. A Hub dataset has none."""
+    return {str(path.resolve()): _sha256(path) for path in corpus_paths(names, settings)} if names else {}
+
+
+def edited_files(hashes: dict[str, str]) -> list[str]:
+    return [name for name, stored in hashes.items() if Path(name).is_file() and _sha256(Path(name)) != stored]
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def weights_hash(network: nn.Module) -> str:
     digest = xxhash.xxh3_64()
-    for weight in base.parameters() if base else ():
+    for weight in network.parameters():
         digest.update(weight.detach().float().numpy().tobytes())
-    return hashes | {"the weights of --model.init_from": digest.hexdigest() if base else "none"}
+    return digest.hexdigest()

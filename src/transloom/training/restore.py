@@ -4,7 +4,7 @@ import logging
 from dataclasses import fields
 from pathlib import Path
 
-from transloom.data.corpus import load_corpus, read_split
+from transloom.data.corpus import read_split
 from transloom.data.settings import CorpusSettings, DataSettings
 from transloom.text.errors import InputError
 from transloom.text.languages import other_direction_warning
@@ -61,6 +61,9 @@ def _pairs(split: str, now: DataSettings, then: DataSettings, run: RunFolder | N
     if not run:
         raise InputError(f"This checkpoint lies in no run, so name the pairs with --data.{split} or --data.corpus.")
     names = {field.name for field in fields(CorpusSettings)} - {"validation", "test"}
-    if any(getattr(now, name) != getattr(then, name) for name in names):
-        return load_corpus(now.corpus, now)[split].texts()
+    if changed := sorted(name for name in names if getattr(now, name) != getattr(then, name)):
+        raise InputError(
+            f"--data.{changed[0]} cannot change the pairs that the run has stored, and a split that was cut again "
+            f"could hold training pairs. Leave it out, or name other pairs with --data.{split}."
+        )
     return run.read_split(split)

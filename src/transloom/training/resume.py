@@ -3,10 +3,15 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from transloom.data.settings import DataSettings
 from transloom.text.errors import InputError
 
-from .checkpoint_file import DamagedCheckpointError, check_format, read_checkpoint
-from .run_folder import RunFolder, read_json
+from .base import load_base
+from .checkpoint_file import DamagedCheckpointError, read_checkpoint
+from .flags import Config, Flags, as_flags
+from .provenance import edited_files, file_hashes, weights_hash
+from .record import RunRecord
+from .run_folder import RunFolder
 
 # These do not affect the weights. Files count by their content, so that they may move.
 _FREE_TO_CHANGE = (
@@ -22,36 +27,59 @@ class ResumePoint(NamedTuple):
     path: Path
 
 
-def as_flags(config: dict[str, Any]) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
-    return {f"--{key}": value for key, value in flat.items()}
-
-
-def weight_settings(config: dict[str, Any]) -> dict[str, Any]:
-    """The settings that affect the weights, by their flags."""
+def weight_settings(config: Config) -> Flags:
+    """Returns the settings that affect the weights."""
     return {flag: value for flag, value in as_flags(config).items() if not flag[2:].startswith(_FREE_TO_CHANGE)}
 
 
-def refuse_changes(run: RunFolder, now: dict[str, Any], defaults: dict[str, Any]) -> None:
-    """A setting that is newer than the run counts as having had its default."""
-    if not run.identity.exists():
-        return
-    stored = read_json(run.identity)
-    check_format(stored["format_version"], run.identity)
-    then = defaults | stored["identity"]
-    # As text, because a setting that takes either, such as --trainer.devices, may come as 1 or as "1".
-    changed = [key for key in now if str(then.get(key)) != str(now[key])]
-    if changes := [f"\n  {key}: was {then.get(key)}, is now {now[key]}" for key in changed]:
-        saved = [path for path in (run.best, run.last) if path.exists()]
-        cure = (
-            "Restore that to resume it, or choose another --run_dir. "
-            f"To go on from its weights, add --model.init_from {saved[0]}"
-            if saved
-            else "That run has saved no weights. Delete its folder, or choose another --run_dir."
+def refuse_changed_settings(run: RunFolder, record: RunRecord, given: Config) -> None:
+    """A setting that is left open is no change, and nor is the value that the user first gave."""
+    then, changes = as_flags(record.settings), []
+    for flag, value in weight_settings(given).items():
+        if flag not in then or value is None:
+            continue
+        if _spelling(value) not in (_spelling(then[flag]), _spelling(record.replaced.get(flag))):
+            changes.append(f"{flag}: was {then[flag]}, is now {value}")
+    refuse_changes(run, changes)
+
+
+def _spelling(value: Any) -> str:
+    """A setting that takes either, such as --trainer.devices, may come as 1 or as "1". Rules come in any order."""
+    is_names = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return str(sorted(value) if is_names else value)
+
+
+def refuse_changed_inputs(run: RunFolder, record: RunRecord, data: DataSettings, init_from: str | None) -> None:
+    """The run has its own copy of what it needs, so files may be gone or moved. But an edit must not go unnoticed."""
+    then, changes = as_flags(record.settings), []
+    for role, hashes in record.files.items():
+        names = getattr(data, role)
+        if names != then[f"--data.{role}"]:
+            now = file_hashes(names, data)
+            if sorted(now.values()) != sorted(hashes.values()) or not (now or hashes):
+                changes.append(f"--data.{role}: was {then[f'--data.{role}']}, is now {names}, whose content differs")
+        elif not run.metrics.exists():
+            changes += [f"{path} was edited" for path in edited_files(hashes)]
+    has_other_base = init_from != then.get("--model.init_from")
+    if has_other_base and not (init_from and weights_hash(load_base(init_from).network) == record.base_weights):
+        changes.append(
+            f"--model.init_from: was {then.get('--model.init_from')}, is now {init_from}, whose weights differ"
         )
-        raise InputError(f"{run} holds a different run:{''.join(changes)}\n{cure}")
+    refuse_changes(run, changes)
+
+
+def refuse_changes(run: RunFolder, changes: list[str]) -> None:
+    if not changes:
+        return
+    saved = [path for path in (run.best, run.last) if path.exists()]
+    cure = (
+        "Restore that to resume it, or choose another --run_dir. "
+        f"To go on from its weights, add --model.init_from {saved[0]}"
+        if saved
+        else "That run has saved no weights. Delete its folder, or choose another --run_dir."
+    )
+    listing = "".join(f"\n  {change}" for change in changes)
+    raise InputError(f"{run} holds a different run:{listing}\n{cure}")
 
 
 def find_resume_point(run: RunFolder) -> ResumePoint | None:
@@ -66,4 +94,5 @@ def find_resume_point(run: RunFolder) -> ResumePoint | None:
                     "checkpoint, or starts over if there is none."
                 ) from error
             points.append(ResumePoint(checkpoint["global_step"], checkpoint["transloom"]["training_done"], path))
-    return max(points, default=None)
+    # A checkpoint of step 0 is the base model, kept as the one to beat. It holds no training to go on from.
+    return max((point for point in points if point.step), default=None)

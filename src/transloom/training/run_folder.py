@@ -14,6 +14,7 @@ import regex
 from filelock import FileLock, Timeout
 
 from transloom.data.atomic import DRAFT_PREFIX, write_text, written_atomically
+from transloom.data.cleaning import fold, text_hashes
 from transloom.data.files import File
 from transloom.text.errors import InputError
 
@@ -32,7 +33,10 @@ class RunFolder:
         self.test_translations = self.path / "test_translations.txt"
         self.model = self.path / "model"
         self.metrics = self.path / "metrics.json"  # written last: it makes the run finished
-        self._trained_sentences = self.path / "splits" / "train_hashes.npy"
+        self.training_ids = self.path / "splits" / "train_ids.arrow"  # kept until the run has finished
+        # Hashes of folded sentences: those that this run or a base of it was trained on, and its bases' test sentences.
+        self.trained_hashes = self.path / "splits" / "train_hashes.npy"
+        self.base_test_hashes = self.path / "splits" / "base_test_hashes.npy"
 
     def __str__(self) -> str:
         return str(self.path)
@@ -41,6 +45,15 @@ class RunFolder:
     def fresh(cls, source_lang: str, target_lang: str) -> "RunFolder":
         languages = regex.sub(r"[^\w-]", "_", f"{source_lang}-{target_lang}")
         return cls(Path("runs") / f"{languages}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+
+    @classmethod
+    def around(cls, name: str | Path) -> "RunFolder | None":
+        """Returns the run that `name` is, or whose model folder or checkpoint it is."""
+        path = Path(name).expanduser().resolve()
+        folders = [path, path.parent] if path.name == "model" else [path]
+        if path.is_file() and path.parent.name == "checkpoints":
+            folders = [path.parents[1]]
+        return next((run for run in map(cls, folders) if run.identity.exists()), None)
 
     def refuse_foreign(self) -> None:
         if not self.path.exists() or self.identity.exists():
@@ -69,24 +82,37 @@ class RunFolder:
 
     def write_split(self, name: str, sources: list[str], targets: list[str]) -> None:
         rows = ({"source": source, "target": target} for source, target in zip(sources, targets, strict=True))
-        write_text(self._split(name), "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+        write_text(self.split(name), "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
 
     def read_split(self, name: str) -> tuple[list[str], list[str]]:
         try:
-            rows = [json.loads(line) for line in File(self._split(name)).lines() if line.strip()]
+            rows = [json.loads(line) for line in File(self.split(name)).lines() if line.strip()]
             return [row["source"] for row in rows], [row["target"] for row in rows]
         except (json.JSONDecodeError, KeyError, TypeError) as error:
-            raise InputError(f"{self._split(name)} is damaged. Name the corpus to use in its place.") from error
+            raise InputError(f"{self.split(name)} is damaged. Name the corpus to use in its place.") from error
 
-    def _split(self, name: str) -> Path:
+    def split(self, name: str) -> Path:
         return self.path / "splits" / f"{name}.jsonl"
 
-    def write_trained_sentences(self, hashes: np.ndarray) -> None:
-        with written_atomically(self._trained_sentences) as draft:
-            np.save(draft, np.unique(hashes))
+    def was_trained_on(self, sources: list[str], targets: list[str]) -> np.ndarray:
+        """Returns, for each pair, whether this run or a base of it was trained on either sentence, or a near-copy."""
+        hashes = text_hashes(map(fold, sources + targets))
+        return np.isin(hashes, read_hashes(self.trained_hashes)).reshape(2, -1).any(axis=0)
 
-    def was_trained_on(self, hashes: np.ndarray) -> np.ndarray:
-        return np.isin(hashes, np.load(self._trained_sentences) if self._trained_sentences.exists() else [])
+
+def write_hashes(path: Path, hashes: np.ndarray) -> None:
+    with written_atomically(path) as draft:
+        np.save(draft, np.unique(hashes))
+
+
+def read_hashes(path: Path) -> np.ndarray:
+    try:
+        return np.load(path)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(
+            f"{path} is missing or damaged, so nothing tells which sentences the run was trained on. Restore it, or "
+            "use a copy of the run's model folder."
+        ) from error
 
 
 def read_json(path: Path) -> Any:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from transloom.data.settings import require_positive
+from transloom.data.settings import OPEN, require_positive
 from transloom.text.errors import InputError
 from transloom.text.limits import check_search
 
@@ -46,35 +46,36 @@ class ModelSettings:
         average_fraction: About this last share of the steps is averaged. 0 turns averaging off.
         patience: Stop after this many validations with no new best; 0 never stops. The default is 0 for the
             linear schedule, whose gains come last, and 10 for inverse_sqrt.
-        beam_size: For validation and test, and the exported model's default.
-        length_penalty: Beam search ranks by logprob / length**length_penalty.
-        length_offset: Puts (offset + length) / (offset + 1) in place of that length. The paper's is 5.
+        beam_size: For validation and test, and the exported model's default. The default is 4, or the base model's.
+        length_penalty: Beam search ranks by logprob / length**length_penalty. The default is 1, or the base model's.
+        length_offset: Puts (offset + length) / (offset + 1) in place of that length. The paper's is 5. The default
+            is 0, or the base model's.
         bleu_tokenize: A sacrebleu tokenizer, in place of the target language's own.
     """
 
     init_from: str | None = None
-    d_model: int = 128
-    d_ff: int = 384
-    num_heads: int = 4
-    encoder_layers: int = 4
-    decoder_layers: int = 2
+    d_model: int = OPEN
+    d_ff: int = OPEN
+    num_heads: int = OPEN
+    encoder_layers: int = OPEN
+    decoder_layers: int = OPEN
     norm: Literal["pre", "post"] = "pre"
     bias: bool = False
     embedding_scale: float | None = None
-    dropout: float = 0.1
+    dropout: float = OPEN
     label_smoothing: float = 0.1
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: float = 5e-3
-    weight_decay: float = 0.1
+    learning_rate: float = OPEN
+    weight_decay: float = OPEN
     schedule: Literal["linear", "inverse_sqrt"] = "linear"
     warmup_fraction: float = 0.05
     decay_fraction: float = 0.7
     warmup_steps: int = 4000
     average_fraction: float = 0.1
     patience: int | None = None
-    beam_size: int = 4
-    length_penalty: float = 1.0
-    length_offset: int = 0
+    beam_size: int = OPEN
+    length_penalty: float = OPEN
+    length_offset: int = OPEN
     bleu_tokenize: str | None = None
 
     def __post_init__(self) -> None:

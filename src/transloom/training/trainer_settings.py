@@ -7,7 +7,6 @@ from lightning.pytorch.callbacks import Timer
 
 from transloom.text.errors import InputError
 
-DEFAULT_EPOCHS = 15  # for a config that leaves nothing else open, so that the rule is not asked
 PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
 
 
@@ -51,7 +50,7 @@ def trainer_overrides(given: dict[str, Any]) -> dict[str, Any]:
     if isinstance(given["val_check_interval"], int) and given["check_val_every_n_epoch"] == 1:
         overrides["check_val_every_n_epoch"] = None  # the count goes on across epochs, and so may exceed one
     if given["max_epochs"] is None:
-        overrides["max_epochs"] = -1 if given["max_time"] or given["max_steps"] > 0 else DEFAULT_EPOCHS
+        overrides["max_epochs"] = -1  # no limit, unless the rule chooses one
     return overrides
 
 

@@ -20,7 +20,6 @@ from .columns import listing, names_languages
 from .pair import Pair
 from .table import HEAD_ROWS, Row, is_header, read_table
 
-
 # A headless table is "long" if it is no mere page of notes, and may well hold pairs.
 SheetKind = Literal["pairs", "long", "other", "hidden"]
 

@@ -1,0 +1,25 @@
+"""`run.json`: what makes a run this run. A resumed run takes its settings from here, and derives nothing again."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .checkpoint_file import FORMAT_VERSION
+from .flags import Config, Flags
+from .run_folder import RunFolder, write_json
+
+
+@dataclass
+class RunRecord:
+    wandb_id: str
+    settings: Config  # every one, with the value that the run uses
+    # What the user gave where the run uses another value, such as a size that the base model decides.
+    replaced: Flags = field(default_factory=dict)
+    # For "corpus", "validation" and "test": each file's path, and the SHA-256 of its bytes.
+    files: dict[str, dict[str, str]] = field(default_factory=dict)
+    base_weights: str = ""  # a hash
+    base_scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split, before any training
+    umask: int = 0  # the permissions that the corpus withholds, and so the run does too
+    format_version: int = FORMAT_VERSION
+
+    def write(self, run: RunFolder) -> None:
+        write_json(run.identity, asdict(self))
