@@ -7,15 +7,10 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
 
 from tqdm import tqdm
-
-from transloom.data.atomic import written_atomically
-from transloom.text.errors import InputError
 
 
 class _AboveProgressBars(logging.Handler):
@@ -74,29 +69,3 @@ def print_scores(scores: Mapping[str, Any], prefix: str = "") -> None:
             print("The {sentences:,} unseen pairs have BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**unseen))
         else:
             print("No pair is unseen, so the score says nothing about new text.")
-
-
-def refuse_to_replace(output: str | None, inputs: Iterable[str | Path | IO[str]]) -> None:
-    path = Path(output or "-").expanduser()
-    if output in (None, "-") or not path.is_file():
-        return
-    for other in inputs:
-        with suppress(OSError):  # an input that is missing, or is no file, has nothing to lose
-            stat = Path(other).expanduser().stat() if isinstance(other, str | Path) else os.fstat(other.fileno())
-            if os.path.samestat(path.stat(), stat):
-                raise InputError(f"{output} is one of this command's inputs, which would be lost. Choose another name.")
-
-
-@contextmanager
-def output_to(name: str | None) -> Iterator[IO[str]]:
-    """A file is replaced only when the new one is whole, so a failure loses nothing."""
-    if name in (None, "-"):
-        yield sys.stdout
-        return
-    path = Path(str(name)).expanduser()
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("w", encoding="utf-8", newline="\n") as stream:
-            yield stream
-    else:
-        with written_atomically(path.resolve()) as draft, draft.open("w", encoding="utf-8", newline="\n") as stream:
-            yield stream

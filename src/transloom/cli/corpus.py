@@ -10,7 +10,8 @@ from transloom.data.progress import progress
 from transloom.data.report import corpus_report, long_form
 from transloom.data.settings import CorpusSettings
 
-from .console import output_to, print_json
+from .console import print_json
+from .outputs import output_to
 from .pairs import check_pairs_output, pair_line
 from .parser import settings_from
 

@@ -18,8 +18,9 @@ from transloom.text.errors import InputError
 from transloom.text.limits import SentenceTooLongError, check_search
 from transloom.training.run_folder import RunFolder
 
-from .console import output_to, print_json, print_scores, refuse_to_replace
+from .console import print_json, print_scores
 from .lines import read_references
+from .outputs import check_output, output_to
 from .pairs import settings_for_model
 from .translating import glossary_paths, load_translator
 
@@ -36,8 +37,8 @@ def run(arguments: Namespace) -> None:
     inputs += glossary_paths(arguments, model.config)
     if arguments.output and arguments.worst and Path(arguments.output).resolve() == Path(arguments.worst).resolve():
         raise InputError("--output and --worst must be different files.")
-    for output in (arguments.output, arguments.worst):
-        refuse_to_replace(output, inputs)
+    for output in filter(None, [arguments.output, arguments.worst]):
+        check_output(output, inputs)
     if arguments.corpus:
         sources, targets = read_split(arguments.corpus, "test", settings)
     elif its_run:

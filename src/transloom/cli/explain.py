@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from transloom.explain.trace import Trace
 
-from .console import output_to
+from .outputs import output_to
 
 
 def run(arguments: Namespace) -> None:

@@ -188,7 +188,7 @@ class TransloomCLI(LightningCLI):
 
 
 def _stored_settings(args: list[str]) -> list[str]:
-    """Returns the argument that makes an existing run's settings the defaults, so that only what is given can differ."""
+    """Returns the argument that makes an existing run's settings the defaults, so that only given ones can differ."""
     folder = run_dir_of(args)
     if not (folder and RunFolder(folder).identity.exists()):
         return []

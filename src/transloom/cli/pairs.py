@@ -11,7 +11,8 @@ from transloom.data.settings import ReadSettings
 from transloom.text.errors import InputError
 from transloom.text.languages import other_direction_warning
 
-from .console import json_line, refuse_to_replace
+from .console import json_line
+from .outputs import check_output
 from .parser import settings_from
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def settings_for_model(arguments: Namespace, config: Any) -> ReadSettings:
 
 
 def check_pairs_output(name: str | None, inputs: Iterable[Path]) -> None:
-    refuse_to_replace(name, inputs)
+    check_output(name, inputs)
     if Path(name or "").suffix.lower() in {*SUFFIXES, ".gz", ".zip"} - {".jsonl", ".ndjson", ".json"}:
         raise InputError(f"--output writes plain JSON Lines, so give {name} the ending .jsonl.")
 

@@ -50,6 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     translate.add_argument("model", metavar="MODEL", help=_MODEL)
     translate.add_argument("--input", metavar="FILE", help="text, .po, .pot, .xlf or .xliff (default: standard input)")
     translate.add_argument("--output", metavar="FILE", help="default: standard output")
+    translate.add_argument("--format", choices=["text", "po", "xliff"], help="default: by the ending of --input")
     translate.add_argument("--n_best", metavar="N", type=int, help="print rows of line number, score and translation")
     translate.add_argument("--json", action="store_true", help="print JSON Lines, with scores and warnings")
     translate.add_argument("--sample", action="store_true", help="draw each token at random")
@@ -105,7 +106,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     export.add_argument("--int8", action="store_true", help="quantize a ctranslate2 export")
     export.add_argument("--push_to_hub", metavar="OWNER/NAME", help="also upload it")
-    export.add_argument("--private", action="store_true", help="if the upload makes a new repository")
+    visibility = export.add_mutually_exclusive_group()
+    visibility.add_argument("--private", action="store_true", help="upload only to a private repository (the default)")
+    visibility.add_argument("--public", action="store_true", help="make a public repository, or upload to one")
+    export.add_argument("--overwrite", action="store_true", help="upload to a repository that already has files")
 
     explain = command("explain", "show one sentence's way through a model, as a web page")
     explain.add_argument("model", metavar="MODEL", help=_MODEL)
@@ -115,10 +119,21 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("--lang", choices=["en", "zh"], default="en", help="of the page's own words (default: en)")
 
     serve = command("serve", "serve a model over HTTP, with LibreTranslate's API and a page")
-    serve.epilog = "If the variable TRANSLOOM_API_KEY is set, requests need it as their api_key."
+    serve.epilog = (
+        "If the variable TRANSLOOM_API_KEY is set, requests need it as their api_key. "
+        "If it is not, and other machines can reach the server, a key is made and printed."
+    )
     serve.add_argument("model", metavar="MODEL", help=_MODEL)
     serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
     serve.add_argument("--port", metavar="N", type=int, default=5000, help="0 takes a free one (default: 5000)")
+    serve.add_argument("--no_key", action="store_true", help="serve anyone who can reach --host")
+    serve.add_argument(
+        "--allow_origin",
+        metavar="ORIGIN",
+        action="append",
+        default=[],
+        help="a web site that may call the server, or a proxy's address for it, such as https://example.org",
+    )
     _add_device(serve)
     _add_protection(serve)
     return parser

@@ -10,7 +10,7 @@ from transloom.data.progress import progress
 from transloom.decoding.translator import Translator
 from transloom.text.limits import SentenceTooLongError, check_search
 
-from .console import output_to
+from .outputs import output_to
 from .pairs import check_pairs_output, pair_line, settings_for_model
 
 log = logging.getLogger(__name__)

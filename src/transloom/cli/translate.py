@@ -9,18 +9,27 @@ from pathlib import Path
 
 from transloom.data.files import File
 from transloom.data.progress import progress
+from transloom.data.settings import ReadSettings
 from transloom.decoding.translator import Translator
 from transloom.text.errors import InputError
 from transloom.text.limits import SentenceTooLongError, check_search
 from transloom.text.translation import Translation
 
-from .console import json_line, output_to, refuse_to_replace
+from .console import json_line
 from .lines import read_line_groups
+from .outputs import check_output, output_to
 from .translating import glossary_paths, load_translator, settings_of
 
 log = logging.getLogger(__name__)
 
-_PO, _XLIFF = (".po", ".pot"), (".xlf", ".xliff", ".sdlxliff")
+_FORMATS = {".po": "po", ".pot": "po", ".xlf": "xliff", ".xliff": "xliff", ".sdlxliff": "xliff"}
+_STRUCTURED = {
+    ".html", ".htm", ".xhtml", ".xml", ".svg", ".md", ".markdown", ".mdx", ".rst", ".adoc", ".tex", ".rtf", ".ipynb",
+    ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".ini", ".csv", ".tsv", ".tab", ".parquet", ".arrow",
+    ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".ttml", ".tmx", ".tbx", ".mqxliff", ".mo", ".ts", ".properties",
+    ".strings", ".xcstrings", ".resx", ".arb", ".ftl", ".pdf", ".epub", ".doc", ".docx", ".xls", ".xlsx", ".xlsm",
+    ".ppt", ".pptx", ".odt", ".ods", ".odp", ".zip",
+}  # fmt: skip
 
 
 def run(arguments: Namespace) -> None:
@@ -29,17 +38,40 @@ def run(arguments: Namespace) -> None:
         raise InputError("--sample draws tokens at random, so it takes no --beam_size.")
     if not arguments.sample and (arguments.seed, arguments.temperature) != (None, None):
         raise InputError("--seed and --temperature need --sample. Beam search has no chance in it.")
-    refuse_to_replace(arguments.output, [arguments.input or sys.stdin])
+    file = None if arguments.input in (None, "-") else File(Path(arguments.input).expanduser())
+    format_name = arguments.format or _format_of(file)
+    check_output(arguments.output, [file.path if file else sys.stdin])
     translator = load_translator(arguments)
-    refuse_to_replace(arguments.output, glossary_paths(arguments, translator.config))
-    file = File(Path(arguments.input or "-").expanduser())
-    if file.suffix in (*_PO, *_XLIFF):
-        _fill_in(file, translator, arguments)
-    else:
+    check_output(arguments.output, glossary_paths(arguments, translator.config))
+    if arguments.output not in (None, "-"):
+        settings = settings_of(translator.config, arguments.encoding)
+        _refuse_to_lose_reviews(File(Path(arguments.output).expanduser()), file, format_name, settings)
+    if format_name == "text":
         _translate_lines(translator, arguments)
+    elif file:
+        _fill_in(file, format_name, translator, arguments)
+    else:
+        raise InputError(f"--format {format_name} reads its file more than once, so give it with --input.")
 
 
-def _fill_in(file: File, translator: Translator, arguments: Namespace) -> None:
+def _format_of(file: File | None) -> str:
+    if file and file.suffix in _STRUCTURED:
+        raise InputError(
+            f"{file} is a {file.suffix} file, which translate does not handle: its markup would be translated too. "
+            "It takes plain text, PO and XLIFF. To read it line by line all the same, give --format text."
+        )
+    return _FORMATS.get(file.suffix, "text") if file else "text"
+
+
+def _refuse_to_lose_reviews(output: File, given: File | None, format_name: str, settings: ReadSettings) -> None:
+    output_format = _FORMATS.get(output.suffix, format_name)
+    if output_format != "text" and output.path.is_file() and output.path.stat().st_size:
+        from transloom.localisation.reviews import refuse_to_lose_reviews  # only now, as in `_fill_in`
+
+        refuse_to_lose_reviews(output, given if format_name == output_format else None, output_format, settings)
+
+
+def _fill_in(file: File, format_name: str, translator: Translator, arguments: Namespace) -> None:
     from transloom.localisation import po, units, xliff  # only now, because plain text needs no parser
 
     if arguments.n_best or arguments.json or arguments.sample:
@@ -47,7 +79,7 @@ def _fill_in(file: File, translator: Translator, arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("beam_size", "batch_size", "split")}
     job = units.Job(file, settings_of(translator.config, arguments.encoding), translator, options)
     with output_to(arguments.output) as output:
-        text, count = (po.fill_po if file.suffix in _PO else xliff.fill_xliff)(job)
+        text, count = (po.fill_po if format_name == "po" else xliff.fill_xliff)(job)
         output.write(text)
     log.info("Units filled in and marked for review: %d.", count)
 

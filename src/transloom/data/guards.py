@@ -88,7 +88,7 @@ def _turn_swapped_pairs(origin: Origin, settings: ReadSettings) -> None:
     swapped = []
     for rows in origin.kept_by_part():
         sample = spread(rows, max(MIN_SAMPLE_ROWS, SAMPLE_ROWS * len(rows) // len(origin.pairs)))
-        found = Counter(directions(origin.pairs.take(sample))["direction"])
+        found: Counter[int] = Counter(directions(origin.pairs.take(sample))["direction"])
         if found[-1] < MIN_SWAPPED_ROWS and found[-1] <= len(sample) / 2:
             continue
         if found[1]:  # some are the right way round, so each pair has to be looked at

@@ -9,11 +9,13 @@ from typing import Any
 import torch
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
-from transformers import GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
 
-from transloom.data.files import looks_like_hub_id
+from transloom.data.files import announce_hub_request, looks_like_hub_id
+from transloom.export.stock import from_stock, is_stock_export
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.text.errors import InputError
+from transloom.text.tokens import vocabulary_hash
 
 from .backend import Backend, TorchBackend
 from .ctranslate2_backend import CTranslate2Backend
@@ -39,6 +41,7 @@ def find_model(name: str | os.PathLike[str]) -> str:
         raise InputError(f"{name} is neither a model folder (no config.json) nor a run folder (no config.yaml).")
     if not looks_like_hub_id(str(name)):
         raise InputError(f"Found no folder {name}. Give a model folder, a run folder or a Hub id such as owner/name.")
+    announce_hub_request(str(name))
     return str(name)
 
 
@@ -47,15 +50,44 @@ def load_model(name: str | os.PathLike[str]) -> tuple[TransloomForConditionalGen
     with _loading(name) as (location, stored_config):
         if "transloom" in stored_config:
             raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
-        if (model_type := stored_config.get("model_type")) != TransloomConfig.model_type:
+        is_stock = is_stock_export(stored_config)
+        if (model_type := stored_config.get("model_type")) != TransloomConfig.model_type and not is_stock:
             raise ValueError(
                 f"its model_type is {model_type!r}, so it is not a Transloom model. Only evaluate takes it."
             )
-        loaded: Any = TransloomForConditionalGeneration.from_pretrained(location, output_loading_info=True)
-        model, report = loaded
+        search = _load_search_settings(location)
+        kind: Any = AutoModelForSeq2SeqLM if is_stock else TransloomForConditionalGeneration
+        model, report = kind.from_pretrained(location, output_loading_info=True, trust_remote_code=False)
         if unmatched := report["missing_keys"] or report["unexpected_keys"]:
             raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
-        return model, PreTrainedTokenizerFast.from_pretrained(location)
+        if is_stock:
+            model = from_stock(model)
+        model.generation_config = search
+        return model, _load_tokenizer(location, model.config)
+
+
+def _load_search_settings(location: str) -> GenerationConfig:
+    """Left to itself, transformers would pass over a damaged file, and search with its own defaults."""
+    try:
+        search = GenerationConfig.from_pretrained(location)
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise ValueError(f"its generation_config.json is missing or damaged. Export it again. ({error})") from error
+    if search.eos_token_id is None:
+        raise ValueError("its generation_config.json has lost its settings. Export it again.")
+    return search
+
+
+def _load_tokenizer(location: str, config: TransloomConfig) -> PreTrainedTokenizerFast:
+    try:
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(location)
+    except Exception as error:  # the tokenizers library raises nothing more exact
+        raise ValueError(f"its tokenizer.json is missing or damaged. Export it again. ({error})") from error
+    learned_tokens = tokenizer.backend_tokenizer.get_vocab_size(with_added_tokens=False)
+    has_its_size = learned_tokens == len(config.token_sides) if config.token_sides else True
+    has_its_hash = config.vocabulary_hash in (None, vocabulary_hash(tokenizer))
+    if not (has_its_size and has_its_hash and len(tokenizer) <= config.vocab_size):
+        raise ValueError("its tokenizer.json belongs to another model. Restore its own, or export it again.")
+    return tokenizer
 
 
 def load_backend(name: str | os.PathLike[str], device: torch.device) -> Loaded:
@@ -63,9 +95,9 @@ def load_backend(name: str | os.PathLike[str], device: torch.device) -> Loaded:
         if "transloom" in stored_config:  # CTranslate2's own config.json, with ours inside
             folder = location if Path(location).is_dir() else str(snapshot_download(location))
             config = TransloomConfig.from_dict(stored_config["transloom"])
-            tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+            tokenizer = _load_tokenizer(folder, config)
             backend = CTranslate2Backend(folder, config, tokenizer, device)
-            return backend, tokenizer, config, GenerationConfig.from_pretrained(folder)
+            return backend, tokenizer, config, _load_search_settings(folder)
     model, tokenizer = load_model(name)
     on_torch = TorchBackend(model.to(device), threaded=device.type == "cpu")
     return on_torch, tokenizer, model.config, model.generation_config
@@ -75,7 +107,7 @@ def load_other_model(name: str | os.PathLike[str], device: torch.device) -> Othe
     """None if it is one of ours."""
     with _loading(name) as (location, stored_config):
         is_ours = "transloom" in stored_config or stored_config.get("model_type") == TransloomConfig.model_type
-        return None if is_ours else OtherModel(location, device)
+        return None if is_ours or is_stock_export(stored_config) else OtherModel(location, device)
 
 
 @contextmanager

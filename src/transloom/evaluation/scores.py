@@ -81,7 +81,7 @@ def unseen_scores(
 
 
 def tokenizer_for_text(lang: str | None, references: Sequence[str]) -> str | None:
-    """Returns the tokenizer for Chinese if the references are Chinese, and `lang` names no language that could say so."""
+    """Returns the tokenizer for Chinese if the references are Chinese and `lang` names no language."""
     if language_code(lang):
         return None
     return "zh" if 2 * sum(bool(_HAN.search(text)) for text in references) > len(references) else None

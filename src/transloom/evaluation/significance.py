@@ -15,7 +15,7 @@ def scores_with_confidence(
     """Each system's scores with 95% intervals, by sacrebleu's bootstrap. All but the first get p-values against it."""
     scored = [corpus_scores(system, references, lang, tokenize) for system in systems]
     metrics = {"bleu": bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0])), "chrf": CHRF()}
-    named = [(str(number), scorable(system, references)[0]) for number, system in enumerate(systems)]
+    named: Any = [(str(number), scorable(system, references)[0]) for number, system in enumerate(systems)]
     _, *columns = PairedTest(named, metrics, scorable(systems[0], references)[1], test_type="bs")()[1].values()
     for name, column in zip(metrics, columns, strict=True):
         results: Any = column

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.atomic import written_atomically
+from transloom.data.atomic import filled_atomically
 from transloom.data.extras import import_extra
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
@@ -41,8 +41,7 @@ def write_ctranslate2_folder(
         )
         return torch.tensor(scored.log_probs[: len(target)])
 
-    with written_atomically(folder) as draft:
-        draft.mkdir()
+    with filled_atomically(folder) as draft:
         save(draft, None)
         refuse_if_unequal(model, their_logprobs, "ctranslate2")
         if int8:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from babel.messages import Message
 from babel.messages.pofile import normalize
 
-from transloom.data.files import decode
+from transloom.data.files import File, decode
 from transloom.data.readers.gettext import messages
 from transloom.decoding.passage import Passage
 
@@ -24,7 +24,7 @@ _RARE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\[0-7abfvx]")  # Babel would read i
 
 def fill_po(job: Job) -> tuple[str, int]:
     """The new file, and how many entries were filled in."""
-    settings = replace(job.settings, encoding=_encoding(job))
+    settings = replace(job.settings, encoding=encoding_of(job.file, job.settings.encoding))
     entries = [(line, message) for line, message, obsolete in messages(job.file, settings) if not obsolete]
     text = "".join(decode(job.file.chunks(), str(job.file), settings.encoding))
     lines = _Lines(text.split("\n"), "\r" * ("\r\n" in text))
@@ -60,10 +60,10 @@ def fill_po(job: Job) -> tuple[str, int]:
     return lines.text(), filled
 
 
-def _encoding(job: Job) -> str:
+def encoding_of(file: File, given: str) -> str:
     """A file declares its own. Only one that declares it wrongly needs --encoding."""
-    declared = re.search(rb'^"Content-Type:.*charset=(?!CHARSET|ASCII)([\w-]+)', next(job.file.chunks(), b""), re.M)
-    return declared[1].decode() if declared and job.settings.encoding == "utf-8" else job.settings.encoding
+    declared = re.search(rb'^"Content-Type:.*charset=(?!CHARSET|ASCII)([\w-]+)', next(file.chunks(), b""), re.M)
+    return declared[1].decode() if declared and given == "utf-8" else given
 
 
 def _forms(message: Message, flags: list[str], header: Header) -> list[str]:

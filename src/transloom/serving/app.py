@@ -16,28 +16,34 @@ from transloom.text.translation import Candidate, Translation, best_combinations
 
 from .batcher import MAX_WAITING, Batcher, QueueFullError
 from .documents import Document, HtmlDocument, PlainDocument
-from .languages import api_code, detect, english_name, is_meant
+from .languages import Detection, api_code, detect, english_name, is_meant
+from .origins import OriginGuard
 from .parameters import MAX_CHARACTERS, alternatives_of, read_parameters, text_parameter, texts_of
 
 Explainer = Callable[[str, str], str]  # a sentence and the page's language, to the page
 
 
-def build_app(translator: Translator, explain: Explainer | None, api_key: str | None) -> FastAPI:
+def build_app(
+    translator: Translator, explain: Explainer | None, api_key: str | None, origins: list[str], on_loopback: bool
+) -> FastAPI:
+    """`origins` are the web sites that may call the server, beside its own page."""
     # FastAPI's own documentation pages would load scripts from elsewhere.
     app = FastAPI(openapi_url=None)
-    app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"])
+    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
+    app.add_middleware(OriginGuard, origins, on_loopback)
     _answer_errors_as_json(app)
     batcher = Batcher(lambda texts, n_best: translator.search(texts, n_best=n_best))
     source = api_code(translator.config.source_lang or "source")
     target = api_code(translator.config.target_lang or "target")
-    detect("", (source, target))  # loads now what the first request would wait for
+    detect("", source, target)  # loads now what the first request would wait for
 
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
         parameters = await read_parameters(request, api_key)
         texts, alternatives = texts_of(parameters), alternatives_of(parameters)
         asked_source, asked_target = (text_parameter(parameters, name) for name in ("source", "target"))
-        if not ((asked_source == "auto" or is_meant(asked_source, source)) and is_meant(asked_target, target)):
+        is_served = (asked_source == "auto" or is_meant(asked_source, source)) and is_meant(asked_target, target)
+        if not is_served and not is_meant(asked_source, api_code(asked_target)):
             asked = f"{asked_source[:20]} to {asked_target[:20]}"
             raise HTTPException(400, f"{asked} is not supported: this server translates {source} to {target}")
         if (text_format := text_parameter(parameters, "format", "text")) not in ("text", "html"):
@@ -45,16 +51,19 @@ def build_app(translator: Translator, explain: Explainer | None, api_key: str | 
 
         documents: list[Document] = [(HtmlDocument if text_format == "html" else PlainDocument)(text) for text in texts]
         stretches = [document.texts() for document in documents]
-        found = iter(await batcher.translate([text for own in stretches for text in own], 1 + alternatives))
-        results = [
-            _result(document, list(islice(found, len(own))), alternatives)
-            for document, own in zip(documents, stretches, strict=True)
-        ]
-        if asked_source == "auto":
-            for result, own in zip(results, stretches, strict=True):
-                detected = result["detectedLanguage"] = detect(" ".join(own), (source, target))
-                if detected["language"] != source and detected["confidence"] > 90:
-                    result["warnings"].append(f"The text seems to be in {target}, but was translated from {source}.")
+        detections = [detect(" ".join(own), source, target) for own in stretches] if asked_source == "auto" else []
+        # The places of the texts that are in the target language already.
+        unchanged = _in_target_language(detections, source, target) if is_served else set(range(len(texts)))
+        wanted = [text for place, own in enumerate(stretches) if place not in unchanged for text in own]
+        found = iter(await batcher.translate(wanted, 1 + alternatives))
+        results = []
+        for place, document in enumerate(documents):
+            if place in unchanged:
+                results.append(_answer([texts[place]], [], alternatives))
+            else:
+                results.append(_result(document, list(islice(found, len(stretches[place]))), alternatives))
+        for result, detection in zip(results, detections, strict=False):
+            result["detectedLanguage"] = detection.as_answer()
         answer = {key: [result[key] for result in results] for key in results[0]}
         if not any(answer["warnings"]):
             del answer["warnings"]
@@ -64,7 +73,7 @@ def build_app(translator: Translator, explain: Explainer | None, api_key: str | 
 
     @app.post("/detect")
     async def detect_language(request: Request) -> list[dict[str, Any]]:
-        return [detect(" ".join(texts_of(await read_parameters(request, api_key))), (source, target))]
+        return [detect(" ".join(texts_of(await read_parameters(request, api_key))), source, target).as_answer()]
 
     @app.get("/languages")
     async def languages() -> list[dict[str, Any]]:
@@ -109,10 +118,28 @@ def build_app(translator: Translator, explain: Explainer | None, api_key: str | 
     return app
 
 
+def _in_target_language(detections: list[Detection], source: str, target: str) -> set[int]:
+    """Returns the places of the texts that need no translation, and refuses a text in a third language."""
+    clear = {place: found.language for place, found in enumerate(detections) if found.is_clearly_not_source}
+    for language in clear.values():
+        if language != target:
+            raise HTTPException(
+                400,
+                f"The text seems to be in {english_name(language)} ({language}), which is not supported: this server "
+                f"translates {source} to {target}. To translate it all the same, give source={source}",
+            )
+    return set(clear)
+
+
 def _result(document: Document, translations: list[Translation], alternatives: int) -> dict[str, Any]:
     options: list[list[Candidate]] = [translation.candidates for translation in translations]
-    best, *others = (document.rebuilt(texts) for texts, _ in best_combinations(options, 1 + alternatives))
+    versions = [document.rebuilt(texts) for texts, _ in best_combinations(options, 1 + alternatives)]
     warnings = list(dict.fromkeys(warning for translation in translations for warning in translation.warnings))
+    return _answer(versions, warnings, alternatives)
+
+
+def _answer(versions: list[str], warnings: list[str], alternatives: int) -> dict[str, Any]:
+    best, *others = versions
     return {"translatedText": best, **({"alternatives": others} if alternatives else {}), "warnings": warnings}
 
 

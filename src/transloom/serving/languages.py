@@ -1,14 +1,20 @@
 """Languages as LibreTranslate names them."""
 
-from functools import cache
+from dataclasses import dataclass
 from typing import Any
 
+import regex
 from babel import Locale
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
+from transloom.data.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
 from transloom.text.languages import best_matches, parse_language
+from transloom.text.scripts import width
+from transloom.text.spans import SpanFinder
 
 _OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant"}
+# A text is clearly not in a language if it has this many letters, and another language is so many times likelier.
+MIN_CLEAR_LETTERS, CLEAR_ODDS = 20, 30
+_NOT_WORDS = regex.compile(r"[^\p{L}\p{M}]+")
 
 
 def api_code(label: str) -> str:
@@ -28,19 +34,38 @@ def is_meant(asked: str, code: str) -> bool:
     return bool(best_matches(_OLDER_CODES.get(asked, asked), [code]))
 
 
-def detect(text: str, among: tuple[str, ...]) -> dict[str, Any]:
-    """Which of the server's languages the text is in, with a confidence from 0 to 100."""
-    codes = {code.partition("-")[0]: code for code in among}
-    if not (identifier := _identifier(*codes)):
-        return {"confidence": 0.0, "language": among[0]}
-    language, probability = identifier.classify(text[:2000])
-    return {"confidence": round(100 * float(probability), 1), "language": codes[language]}
+@dataclass
+class Detection:
+    language: str
+    confidence: float  # from 0 to 100
+    is_clearly_not_source: bool = False
+
+    def as_answer(self) -> dict[str, Any]:
+        return {"confidence": self.confidence, "language": self.language}
 
 
-@cache
-def _identifier(*languages: str) -> LanguageIdentifier | None:
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    if not set(languages) <= set(identifier.labels):
-        return None
-    identifier.set_languages(languages)
-    return identifier
+def detect(text: str, source: str, target: str) -> Detection:
+    """Detects among all languages. Where the evidence is weak, the server's own source and target come first."""
+    source_code, target_code = identifiable_code(source), identifiable_code(target)
+    if not source_code:  # the identifier would take a text in that language for one of its relatives
+        return Detection(source, 0.0)
+    words = _without_spans(text)
+    probabilities = language_probabilities(words)
+    likeliest = next(code for code in probabilities if code != NO_LANGUAGE)
+    plausible = [
+        code
+        for code in (source_code, target_code)
+        if code and CLEAR_ODDS * probabilities[code] >= probabilities[likeliest]
+    ]
+    found = max(plausible, key=probabilities.__getitem__, default=likeliest)
+    is_long = width(_NOT_WORDS.sub("", words)) >= MIN_CLEAR_LETTERS
+    is_clear = is_long and source_code not in plausible
+    language = {target_code: target, source_code: source}.get(found) or api_code(found)
+    return Detection(language, round(100 * probabilities[found], 1), is_clear)
+
+
+def _without_spans(text: str) -> str:
+    """Links, fields and tags are in no language."""
+    for span in reversed(SpanFinder().find(text)):
+        text = f"{text[: span.start]} {text[span.end :]}"
+    return text

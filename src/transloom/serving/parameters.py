@@ -2,7 +2,9 @@
 
 import json
 import secrets
+from collections.abc import Sequence
 from typing import Any
+from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
 from starlette.types import Message
@@ -21,21 +23,38 @@ def invalid(cause: str) -> HTTPException:
 
 async def read_parameters(request: Request, api_key: str | None) -> dict[str, Any]:
     request = _with_limited_body(request)
-    if "json" in request.headers.get("content-type", ""):
+    content_type = request.headers.get("content-type", "").lower()
+    if "json" in content_type:
         try:
             given = json.loads(await request.body())
         except (ValueError, RecursionError):
             given = None
         if not isinstance(given, dict):
             raise invalid("the body is not a JSON object")
+    elif "multipart" in content_type:
+        given = _by_name((await request.form(max_files=0)).multi_items())
     else:
-        given = dict(await request.form(max_files=0))
-    parameters = dict(request.query_params) | given
+        given = _parse_form(await request.body())
+    parameters = _parse_form(request.scope["query_string"]) | given
     if api_key and not parameters.get("api_key"):
         raise invalid("missing api_key parameter")
     if api_key and not secrets.compare_digest(ascii(parameters["api_key"]), ascii(api_key)):
         raise HTTPException(403, "Invalid API key")
     return parameters
+
+
+def _parse_form(encoded: bytes) -> dict[str, Any]:
+    """Starlette would read raw UTF-8, as `curl -d` sends it, as Latin-1."""
+    try:
+        return _by_name(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
+    except UnicodeDecodeError:
+        raise invalid("the parameters are not valid UTF-8") from None
+
+
+def _by_name(fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """A form gives a batch of texts by repeating `q`."""
+    texts = [value for name, value in fields if name == "q"]
+    return dict(fields) | ({"q": texts} if len(texts) > 1 else {})
 
 
 def _with_limited_body(request: Request) -> Request:

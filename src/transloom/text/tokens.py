@@ -32,8 +32,9 @@ def banned_after(sources: Iterable[Sequence[int]]) -> list[int]:
 
 
 def vocabulary_hash(tokenizer: PreTrainedTokenizerFast) -> str:
-    """Returns a hash of every token and its id."""
-    return hashlib.sha256(ascii(sorted(tokenizer.get_vocab().items())).encode()).hexdigest()[:16]
+    """Returns a hash of the learned tokens and their ids. Tokens that a user adds later do not change it."""
+    vocabulary = tokenizer.backend_tokenizer.get_vocab(with_added_tokens=False)
+    return hashlib.sha256(ascii(sorted(vocabulary.items())).encode()).hexdigest()[:16]
 
 
 def encode(tokenizer: PreTrainedTokenizerFast, texts: Sequence[str]) -> list[list[int]]:

@@ -31,10 +31,14 @@ class Translation:
 
 
 def best_combinations(options: list[list[Candidate]], count: int) -> list[tuple[list[str], float]]:
-    """The best ways to take one candidate for each segment, with their mean scores."""
+    """Returns the best ways to take one candidate for each segment, with their mean scores.
+
+    The first takes each segment's first candidate, even where a later one, from a wider beam, scores higher.
+    """
     best: list[tuple[list[str], float]] = [([], 0.0)]
     for candidates in options:
-        ranked = sorted(product(best, candidates), key=lambda pair: -pair[0][1] - pair[1].score)[:count]
+        first, *others = product(best, candidates)
+        ranked = [first, *sorted(others, key=lambda pair: -pair[0][1] - pair[1].score)][:count]
         best = [([*texts, candidate.text], total + candidate.score) for (texts, total), candidate in ranked]
     return [(texts, total / max(1, len(options))) for texts, total in best]
 

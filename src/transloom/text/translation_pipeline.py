@@ -35,7 +35,8 @@ class TranslationPipeline(Pipeline):
         """A sentence may go through the model more than once, so `_forward` does the tokenizing."""
         return {"text": input_}
 
-    def _forward(self, input_tensors: Any, num_return_sequences: int = 1, **generate_kwargs: Any) -> Any:
+    def _forward(self, input_tensors: Any, **generate_kwargs: Any) -> Any:
+        num_return_sequences = generate_kwargs.pop("num_return_sequences", 1)
         given, config = input_tensors["text"], self.model.config
         is_batch = isinstance(given, list)
         lines = checked_texts(given if is_batch else [given])

@@ -1,7 +1,8 @@
 """The end of a run: its best weights are scored on the test split and exported."""
 
 import logging
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from transformers import PreTrainedTokenizerFast
@@ -22,17 +23,22 @@ BASE_TEST = "base_test"  # a fine-tuned run's copy of its base run's test split
 Scores = dict[str, dict[str, Any]]  # for each split
 
 
-def export_and_score(run: RunFolder, device: torch.device) -> tuple[dict[str, Any], list[tuple[str, str, str]]]:
-    """Returns the metrics, and some test pairs with their translations."""
+class Results(NamedTuple):
+    metrics: dict[str, Any]
+    samples: list[tuple[str, str, str]]  # some test pairs, with their translations
+    model_files: list[Path]
+
+
+def export_and_score(run: RunFolder, device: torch.device) -> Results:
     checkpoint = read_checkpoint(run.best_checkpoint())
     (network, tokenizer), provenance = restore_network(checkpoint), provenance_of(checkpoint)
     log.info("Translating the test split with the best weights, from step %d.", provenance.steps)
     scores, translations = score_test_splits(run, network.to(device), tokenizer)
     write_text(run.test_translations, "".join(f"{line}\n" for line in translations))
     provenance.scores["test"] = scores["test"]
-    write_hub_folder(network, tokenizer, provenance, run.model)
+    files = write_hub_folder(network, tokenizer, provenance, run.model)
     metrics = {**provenance.scores, **scores, "best_step": provenance.steps, "parameters": network.num_parameters()}
-    return metrics, list(zip(*run.read_split("test"), translations, strict=True))[:SAMPLES]
+    return Results(metrics, list(zip(*run.read_split("test"), translations, strict=True))[:SAMPLES], files)
 
 
 def score_test_splits(

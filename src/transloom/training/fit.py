@@ -239,10 +239,10 @@ class Fit:
                 raise Interrupted(self._checkpointer.signal.number)
         if trainer.is_global_zero:
             steps = max(trainer.global_step, resume.step if resume else 0)
-            metrics, samples = export_and_score(self.run, trainer.strategy.root_device)
+            metrics, samples, model_files = export_and_score(self.run, trainer.strategy.root_device)
             for logger in trainer.loggers:
                 logger.log_metrics({f"test/{name}": metrics["test"][name] for name in ("bleu", "chrf")}, step=steps)
-            self.wandb_log.log_results(metrics, samples)
+            self.wandb_log.log_results(metrics, samples, model_files)
             self.wandb_log.close(exit_code=0)
             if self._record.base_scores:
                 metrics["before"] = self._record.base_scores

@@ -57,7 +57,7 @@ def refuse_changed_inputs(run: RunFolder, record: RunRecord, data: DataSettings,
         if names != then[f"--data.{role}"]:
             now = file_hashes(names, data)
             if sorted(now.values()) != sorted(hashes.values()) or not (now or hashes):
-                changes.append(f"--data.{role}: was {then[f'--data.{role}']}, is now {names}, whose content differs")
+                changes.append(f"--data.{role}: was {then[f'--data.{role}']}, is now {names}, which differs")
         elif not run.metrics.exists():
             changes += [f"{path} was edited" for path in edited_files(hashes)]
     has_other_base = init_from != then.get("--model.init_from")

@@ -97,7 +97,7 @@ class RunFolder:
     def was_trained_on(self, sources: list[str], targets: list[str]) -> np.ndarray:
         """Returns, for each pair, whether this run or a base of it was trained on either sentence, or a near-copy."""
         hashes = text_hashes(map(fold, sources + targets))
-        return np.isin(hashes, read_hashes(self.trained_hashes)).reshape(2, -1).any(axis=0)
+        return np.logical_or(*np.isin(hashes, read_hashes(self.trained_hashes)).reshape(2, -1))
 
 
 def write_hashes(path: Path, hashes: np.ndarray) -> None:
