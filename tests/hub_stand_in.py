@@ -14,10 +14,13 @@ COMMIT = "a" * 40
 
 
 @contextmanager
-def hub(repositories, cache):
-    """`repositories` maps owner/name to its files' bytes. Yields the environment for a process that uses them."""
+def hub(repositories, cache, private=None):
+    """`repositories` maps owner/name to its files' bytes, and `private` is the set of those that are private.
+
+    Yields the environment for a process that uses them.
+    """
     with serving(_Hub) as server:
-        server.repositories = repositories
+        server.repositories, server.private = repositories, set() if private is None else private
         yield {
             "HF_ENDPOINT": server.url, "HF_HOME": str(cache), "HF_HUB_OFFLINE": "0", "HF_TOKEN": "stand-in",
             "HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0",
@@ -36,7 +39,8 @@ class _Hub(BaseHTTPRequestHandler):
         elif action == "tree" and not name:
             self.reply([self.entry(files, name) for name in files])
         elif action in (None, "revision"):
-            self.reply({"id": repository, "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]})
+            siblings, private = [{"rfilename": name} for name in files], repository in self.server.private
+            self.reply({"id": repository, "sha": COMMIT, "siblings": siblings, "private": private})
         else:
             self.reply({}, 404, {"X-Error-Code": "EntryNotFound"})
 
@@ -47,7 +51,10 @@ class _Hub(BaseHTTPRequestHandler):
         _, _, kind, *rest = urlsplit(self.path).path.split("/")
         repository = "/".join(rest[:2])
         if kind == "repos":
-            repository = "{organization}/{name}".format(**json.loads(body))
+            asked = json.loads(body)
+            repository = "{organization}/{name}".format(**asked)
+            if repository not in self.server.repositories and asked.get("visibility") == "private":
+                self.server.private.add(repository)
             self.server.repositories.setdefault(repository, {})
             self.reply({"url": f"{self.server.url}/{repository}"})
         elif "preupload" in rest:

@@ -48,6 +48,29 @@ def test_evaluate_warns_about_sentences_that_were_trained_on(trained, tmp_path):
     assert "warning" not in transloom("evaluate", trained.run, write_lines(tmp_path / "b.tsv", lines[:2])).err
 
 
+def test_evaluate_gives_the_score_of_the_unseen_pairs_too(trained, held_out, tmp_path):
+    unseen = ["\t".join(pair) for pair in held_out[:30]]
+    alone = transloom("evaluate", trained.run, write_lines(tmp_path / "a.tsv", unseen), "--json").json()
+    mixed = write_lines(tmp_path / "b.tsv", [*read_lines(trained.corpus / "train.tsv")[:20], *unseen])
+    found = transloom("evaluate", trained.model, mixed, "--json").json()["unseen"]
+    assert found == {"seen": 20, "sentences": 30, "bleu": alone["bleu"], "chrf": alone["chrf"]}
+    assert "The 30 unseen pairs have BLEU" in transloom("evaluate", trained.run, mixed).out
+
+
+@pytest.mark.parametrize("flags", [[], ["--no_split"]])
+def test_evaluate_scores_what_translate_gives(flags, trained, tmp_path):
+    text = "I love you. He is smart. Bob is a boy."
+    corpus = write_lines(tmp_path / "c.tsv", [f"{text}\t我爱你。他很聪明。鲍勃是一个男孩。"])
+    transloom("evaluate", trained.run, corpus, "--output", tmp_path / "out", *flags)
+    [translation] = read_lines(tmp_path / "out")
+    assert f"{translation}\n" == transloom("translate", trained.run, *flags, stdin=text).out
+    assert (translation.count("。") == 3) == (not flags)
+
+
+def test_a_split_is_never_cut_again(trained):
+    assert "--data.split_seed cannot change" in refusal("test", "--run_dir", trained.run, "--data.split_seed", 5)
+
+
 def test_validate_test_and_predict_need_only_the_run_even_after_it_has_moved(trained, tmp_path):
     run, metrics = shutil.copytree(trained.run, tmp_path / "moved"), read_json(trained.run / "metrics.json")
     config = run / "config.yaml"

@@ -1,7 +1,12 @@
 """Slips of the hand that must cost nothing."""
 
+import json
+import os
+import shlex
+import shutil
+
 import pytest
-from support import corpus_report, refusal, transloom, write_lines
+from support import COMMAND, process, read_json, read_lines, refusal, transloom, write_lines
 
 LANGUAGES = ["--source_lang", "en", "--target_lang", "zh"]
 
@@ -27,28 +32,92 @@ def test_json_lines_get_no_other_formats_ending(name, tiny_corpus, tmp_path):
     assert ".jsonl" in refusal("corpus", tiny_corpus, *LANGUAGES, "--output", tmp_path / name)
 
 
+def test_no_output_replaces_a_file_of_a_run_or_a_model(trained, tmp_path):
+    run = shutil.copytree(trained.run, tmp_path / "run")
+    model = shutil.copytree(trained.model, tmp_path / "model")
+    (tmp_path / "link").symlink_to(model / "tokenizer.json")
+    for path in [run / "splits/test.jsonl", run / "checkpoints/best.ckpt", run / "model/model.safetensors",
+                 run / "metrics.json", model / "config.json", tmp_path / "link"]:  # fmt: skip
+        before = path.read_bytes()
+        for command in (["translate", run], ["evaluate", run], ["explain", run, "I love you."]):
+            assert "belongs to the" in refusal(*command, "--output", path, stdin="I love you.")
+        assert path.read_bytes() == before
+    transloom("translate", run, "--output", run / "mine.txt", stdin="I love you.")
+    assert read_lines(run / "mine.txt") == ["我爱你。"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@pytest.mark.parametrize("redirection", ["--input - --output f < f", "--input f >> f", "< f >> f"])
+def test_a_redirection_cannot_destroy_the_input(redirection, trained, tmp_path):
+    file = write_lines(tmp_path / "f", ["I love you."])
+    command = f"{shlex.join([*COMMAND, 'translate', str(trained.run)])} {redirection}"
+    assert "would be lost" in process("sh", "-c", command, cwd=tmp_path, expect=2).err
+    assert read_lines(file) == ["I love you."]
+
+
+def test_a_read_only_output_is_refused(trained, tmp_path):
+    file = write_lines(tmp_path / "out", ["mine"])
+    file.chmod(0o444)
+    assert "read-only" in refusal("translate", trained.run, "--output", file, stdin="I love you.")
+    assert read_lines(file) == ["mine"]
+
+
+@pytest.mark.parametrize("name", ["page.html", "README.MD", "film.srt", "strings.json.gz"])
+def test_a_structured_file_is_refused_by_name(name, trained, tmp_path):
+    message = refusal("translate", trained.run, "--input", write_lines(tmp_path / name, ["I love you."]))
+    assert name in message and "--format text" in message
+
+
+@pytest.mark.parametrize(("name", "flags"), [("page.html", ["--format", "text"]), ("news.en", []), ("notes", [])])
+def test_other_files_are_lines(name, flags, trained, tmp_path):
+    file = write_lines(tmp_path / name, ["I love you."])
+    assert transloom("translate", trained.run, "--input", file, *flags).out == "我爱你。\n"
+
+
+@pytest.mark.parametrize("name", ["runs/mine", "models/mine", "data/pairs", "mine/pairs.tsv", "mine/best.ckpt"])
+def test_a_path_from_the_wrong_folder_is_not_sent_to_the_hub(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for command in (["translate", name], ["corpus", name, *LANGUAGES]):
+        result = transloom(*command, expect=2)
+        assert "Found no" in result.err and "looked up" not in result.err
+
+
+def test_a_hub_id_is_announced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "looked up on the Hugging Face Hub" in transloom("translate", "some/model", expect=2).err
+    assert "looked up on the Hugging Face Hub" in transloom("corpus", "some/pairs", *LANGUAGES, expect=2).err
+
+
+@pytest.mark.parametrize("format_name", ["hub", "stock", "ctranslate2"])
+def test_another_models_tokenizer_and_a_damaged_search_are_refused(format_name, trained, tmp_path):
+    transloom("export", trained.run, tmp_path, "--format", format_name)
+    tokenizer = read_json(tmp_path / "tokenizer.json")
+    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary["我"], vocabulary["你"] = vocabulary["你"], vocabulary["我"]  # so it has the right size
+    search = (tmp_path / "generation_config.json").read_text("utf-8")
+    for name, content in [
+        ("tokenizer.json", json.dumps(tokenizer)), ("tokenizer.json", "{}"),
+        ("generation_config.json", search[: len(search) // 2]), ("generation_config.json", "{}"),
+    ]:  # fmt: skip
+        whole = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        assert f"its {name}" in refusal("translate", tmp_path)
+        (tmp_path / name).write_bytes(whole)
+
+
 def test_scoring_in_the_wrong_direction_gets_a_warning(trained, tmp_path):
     path = write_lines(tmp_path / "c.tsv", ["我爱你。\tI love you.", "他很聪明。\tHe is very smart."])
-    assert "look swapped" in transloom("evaluate", trained.run, path).err
+    assert "Turned round 2" in transloom("evaluate", trained.run, path).err
     reverse = ["--source_lang", "zh", "--target_lang", "en"]
     assert "translates en to zh, not zh to en" in transloom("evaluate", trained.run, path, *reverse).err
 
 
-def test_a_language_that_is_not_the_one_named_gets_a_warning(tmp_path):
-    rows = [
-        f"There are {n} children playing in the garden.\tIl y a {n} enfants qui jouent dans le jardin."
-        for n in range(30)
-    ]
-    path = write_lines(tmp_path / "c.tsv", rows)
-    assert "the target reads as fr, not de" in corpus_report(path)["warnings"][0]
-    assert not corpus_report(path, languages=("en", "fr"))["warnings"]
-    assert "Chinese is zh" in corpus_report(path, languages=("en", "cn"))["warnings"][0]
-
-
-def test_score_warns_of_a_wrong_language_and_of_the_same_file_twice(tmp_path):
+def test_score_refuses_a_wrong_language_and_warns_of_the_same_file_twice(tmp_path):
     path = write_lines(tmp_path / "text", ["我爱你。"])
-    warnings = transloom("score", *["--hypothesis", path] * 2, "--reference", path, "--lang", "en").err
-    assert "Check --lang" in warnings and "mean nothing" in warnings
+    command = ["score", *["--hypothesis", path] * 2, "--reference", path, "--lang"]
+    assert "Check --lang" in refusal(*command, "en") and "Did you mean zh?" in refusal(*command, "cn")
+    result = transloom(*command, "answer")
+    assert "mean nothing" in result.err and "tok:zh" in result.out
 
 
 def test_rate_leaves_held_out_pairs_out_of_a_new_corpus(trained, tiny_corpus):

@@ -65,9 +65,11 @@ def test_only_training_pairs_are_dropped_for_length_or_shape_the_tokenizer(tmp_p
     write_lines(corpus / "train2.tsv", [overlong])
     for split in ("validation", "test"):
         write_lines(corpus / f"{split}.tsv", [overlong, "zqzq zqzq zqzq\t龘龘龘"])
-    data = prepared(corpus, max_tokens=50)
-    assert {name: len(split) for name, split in data.corpus.items()} == {"train": 100, "validation": 2, "test": 2}
-    assert len(data.corpus["train"].origin.dropped["over_max_tokens"]) == 1
+    settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, max_tokens=50, remove_overlap=False)
+    splits = load_corpus(str(corpus), settings)
+    data = prepare(splits, settings)
+    assert {name: len(split) for name, split in splits.items()} == {"train": 100, "validation": 2, "test": 2}
+    assert len(splits["train"].origin.dropped["over_max_tokens"]) == 1
     assert not any("zq" in token or "龘" in token for token in data.tokenizer.get_vocab())
 
 

@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler
 
 import datasets
 import pytest
-from support import read_json, refusal, serving, transloom
+from support import corpus_report, read_json, read_lines, refusal, serving, shared_data, transloom, write_lines
 
 from transloom.data.grammar import toy_corpus
 
@@ -30,17 +30,38 @@ def mirror(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "name", "pack"), [("multi30k", "{}.{}.gz", gzip.compress), ("multi30k-best", "{}.lc.norm.tok.{}", bytes)]
+    ("corpus", "name", "pack"),
+    [("multi30k", "{}.{}.gz", gzip.compress), ("multi30k-tokenized", "{}.lc.norm.tok.{}", bytes)],
 )
-def test_multi30k_is_downloaded_once(recipe, name, pack, mirror, tmp_path):
-    for split, count in {"train": 5, "val": 2, "test_2016_flickr": 3}.items():
+def test_multi30k_is_downloaded_once(corpus, name, pack, mirror):
+    for split, ours in {"train": "train", "val": "validation", "test_2016_flickr": "test"}.items():
         for lang in ("en", "de"):
-            (mirror / name.format(split, lang)).write_bytes(pack(f"{lang} {split}\n".encode() * count))
-    for run in (tmp_path / "first", tmp_path / "second"):
-        transloom("fit", "--config", recipe, "--run_dir", run, *QUICK)
-        assert read_json(run / "corpus.json")["splits"] == {"train": 5, "validation": 2, "test": 3}
+            (mirror / name.format(split, lang)).write_bytes(pack(shared_data(f"{corpus}/{ours}.{lang}").read_bytes()))
+    for _ in range(2):
+        assert corpus_report(f"builtin:{corpus}")["read"] == 31_014
         for file in mirror.iterdir():
             file.unlink()
+
+
+def test_a_wrong_file_is_neither_cached_nor_used(mirror, tmp_path):
+    cached = write_lines(tmp_path / "cache/transloom/corpora/multi30k-tokenized/train.lc.norm.tok.en", ["<html>"])
+    write_lines(mirror / cached.name, ["<html>Please log in</html>"])
+    assert "not the published" in refusal("fit", "--config", "multi30k-best", "--run_dir", tmp_path / "run")
+    assert read_lines(cached) == ["<html>"] and len(list(cached.parent.iterdir())) == 1
+
+
+def test_a_download_that_is_cut_off_is_not_cached(mirror, tmp_path, monkeypatch):
+    class Half(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", 100)
+            self.end_headers()
+            self.wfile.write(b"a line\n")
+
+    with serving(Half) as server:
+        monkeypatch.setenv("TRANSLOOM_MIRROR", server.url)
+        assert "7 of 100 bytes" in refusal("fit", "--config", "multi30k-best", "--run_dir", tmp_path / "run")
+    assert not list((tmp_path / "cache/transloom/corpora/multi30k-tokenized").iterdir())
 
 
 def test_tatoeba_is_unpacked_converted_and_split(mirror, tmp_path):

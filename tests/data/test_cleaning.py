@@ -1,9 +1,10 @@
 import json
 
 import pytest
-from support import corpus_report, read_lines, refusal, shared_data, transloom, write_lines
+import xxhash
+from support import corpus_report, read_lines, transloom, write_lines
 
-from transloom.data.grammar import toy_corpus
+from transloom.data.cleaning import fold, text_hashes
 
 EN_ZH = ("en", "zh")
 GOOD = [
@@ -56,51 +57,15 @@ def test_rules_leave_validation_and_test_pairs_alone(dirty, tmp_path):
 @pytest.mark.parametrize(
     ("script", "expected"), [("simplified", ["我们学习。", "他说话。"]), ("traditional", ["我們學習。", "他說話。"])]
 )
-def test_mixed_chinese_scripts_get_a_warning_until_converted(script, expected, tmp_path):
+def test_chinese_is_converted_to_the_script_that_is_asked_for(script, expected, tmp_path):
     file = write_lines(tmp_path / "c.tsv", ["We study.\t我們學習。", "He speaks.\t他说话。"])
-    assert "50% of sentences are traditional" in corpus_report(file, languages=EN_ZH)["warnings"][0]
     report = corpus_report(file, "--chinese_script", script, "--output", tmp_path / "out.jsonl", languages=EN_ZH)
     assert report["warnings"] == []
     assert [json.loads(line)["translation"]["zh"] for line in read_lines(tmp_path / "out.jsonl")] == expected
 
 
-def pairs_of(name):
-    if name == "toy":
-        return toy_corpus()["train"][:1000], EN_ZH
-    if name == "multi30k":
-        sides = [read_lines(shared_data(f"multi30k/train.{lang}"))[:1000] for lang in ("en", "de")]
-        return list(zip(*sides, strict=True)), ("en", "de")
-    return [line.split("\t")[:2] for line in read_lines(shared_data("tatoeba-en-zh/test.tsv"))], EN_ZH
-
-
-def warnings_for(pairs, languages, folder):
-    for lang, side in zip(languages, zip(*pairs, strict=True), strict=True):
-        write_lines(folder / f"c.{lang}", side)
-    return corpus_report(folder / "c", languages=languages)["warnings"]
-
-
-@pytest.mark.parametrize("name", ["toy", "multi30k", "tatoeba"])
-@pytest.mark.parametrize(("first", "last"), [(1, 1000), (401, 450)])
-def test_swapped_sides_get_a_warning_that_says_where(name, first, last, tmp_path):
-    pairs, languages = pairs_of(name)
-    pairs[first - 1 : last] = [pair[::-1] for pair in pairs[first - 1 : last]]
-    [warning] = warnings_for(pairs, languages, tmp_path)
-    assert "swapped" in warning and f"lines {first} to {last}" in warning
-
-
-@pytest.mark.parametrize("name", ["toy", "multi30k", "tatoeba"])
-def test_a_slipped_line_gets_a_warning_that_says_where(name, tmp_path):
-    pairs, languages = pairs_of(name)
-    assert warnings_for(pairs, languages, tmp_path) == []
-    sources, targets = map(list, zip(*pairs, strict=True))
-    targets.insert(799, targets.pop(599))
-    [warning] = warnings_for(zip(sources, targets, strict=True), languages, tmp_path)
-    first, _, last = warning.partition("lines ")[2].partition(":")[0].split()
-    assert "out of step" in warning and (int(first), int(last)) == pytest.approx((600, 800), abs=15)
-
-
-def test_a_corpus_read_backwards_names_the_flags_that_turn_it(tiny_fit, tmp_path):
-    backwards = [*tiny_fit, "--data.source_lang", "zh", "--data.target_lang", "en", "--run_dir", tmp_path]
-    cure = "--data.source_column 2 --data.target_column 1"
-    assert cure in refusal(*backwards)
-    assert "dropped none" in transloom(*backwards, *cure.split(), "--trainer.max_steps", 1).err
+def test_folding_is_as_stored_runs_have_it():
+    """Their train_hashes.npy holds hashes of folded sentences."""
+    texts = {"<b>Größe</b> 12, ＯＫ!": "grösseok", "我爱你。": "我爱你", "a < b": "ab", "Cafe\u0301": "café", "1.": ""}
+    assert {text: fold(text) for text in texts} == texts
+    assert text_hashes(["grösseok"]).tolist() == [xxhash.xxh3_64_intdigest("grösseok".encode())]

@@ -2,7 +2,7 @@ import random
 import re
 
 import pytest
-from support import corpus_report, write_lines
+from support import corpus_report, read_lines, read_pairs, refusal, write_lines
 
 from transloom.data.corpus import load_corpus
 from transloom.data.settings import CorpusSettings
@@ -60,18 +60,39 @@ def test_a_cut_has_at_most_2000_pairs(tmp_path):
 def test_a_cut_split_avoids_a_supplied_one(tmp_path):
     lines = near_copies(0, 300)
     supplied = write_lines(tmp_path / "held.tsv", lines[:150])
-    splits = splits_of(lines, tmp_path, test=str(supplied))
+    splits = splits_of(lines, tmp_path, test=str(supplied), remove_overlap=False)
     assert splits["validation"] and not set(splits["validation"]) & set(splits["test"])
 
 
-def test_overlap_with_supplied_splits_is_reported_and_removed_on_request(tmp_path):
-    write_lines(tmp_path / "train.tsv", ["A cat.\tEine Katze.", "A dog!\tEin Köter.", "A hound.\tein Hund"])
-    write_lines(tmp_path / "test.tsv", ["A dog.\tEin Hund."])
-    report = corpus_report(tmp_path)
-    assert (report["overlap"], report["splits"]["train"]) == ({"test": 2}, 3)
-    assert "train.tsv, line 2" in report["warnings"][0]
-    report = corpus_report(tmp_path, "--remove_overlap")
-    assert (report["dropped"], report["warnings"]) == ({"overlap": 2}, [])
+@pytest.fixture
+def overlapping(tmp_path):
+    rng = random.Random(0)
+    others = [f"{word(rng)}\t{word(rng)}" for _ in range(8)]
+    write_lines(tmp_path / "c" / "train.tsv", [*others, "A dog!\tEin Köter.", "A hound.\tein Hund"])
+    write_lines(tmp_path / "c" / "test.tsv", ["A dog.\tEin Hund."])
+    return tmp_path / "c"
+
+
+def test_overlap_with_supplied_splits_is_removed_unless_switched_off(overlapping):
+    for flags in ([], ["--remove_overlap"]):
+        report = corpus_report(overlapping, *flags)
+        assert (report["dropped"], report["warnings"]) == ({"overlap": 2}, [])
+    report = corpus_report(overlapping, "--remove_overlap", "false")
+    assert (report["overlap"], report["splits"]["train"]) == ({"test": 2}, 10)
+    assert "train.tsv, line 9" in report["warnings"][0]
+
+
+def test_overlap_of_more_than_a_fifth_is_refused(overlapping):
+    write_lines(overlapping / "train2.tsv", ["a DOG\tEin Wauwau."])
+    message = refusal("corpus", overlapping, "--source_lang", "en", "--target_lang", "de")
+    assert "3 of the 11" in message and "--data.remove_overlap false" in message
+
+
+def test_the_written_corpus_keeps_its_splits_apart(overlapping, tmp_path):
+    corpus_report(overlapping, "--output", tmp_path / "out" / "clean.jsonl")
+    assert len(read_lines(tmp_path / "out" / "clean.jsonl")) == 8
+    assert read_pairs(tmp_path / "out", "test") == [("A dog.", "Ein Hund.")]
+    assert corpus_report(tmp_path / "out")["splits"] == {"train": 8, "test": 1}
 
 
 def test_too_few_pairs_to_cut_are_refused(tmp_path):

@@ -58,11 +58,6 @@ def test_an_unclosed_quote_in_a_csv_names_its_line(tmp_path):
         read_pairs(write_lines(tmp_path / "c.csv", ["en,de", "a,b", '"Stop,Halt', "c,d"]))
 
 
-def test_a_row_cut_at_an_unquoted_comma_gets_a_warning(tmp_path):
-    file = write_lines(tmp_path / "c.csv", ["en,de", "Good.,Gut.", "Yes, please.,Ja, bitte."])
-    assert "c.csv, line 3" in corpus_report(file)["warnings"][0]
-
-
 def test_a_workbooks_numbers_and_dates_read_as_they_are_shown(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes for translators"])
@@ -129,34 +124,6 @@ def test_a_pair_that_looks_like_a_header_loses_nothing(tmp_path):
 def test_records_may_respell_a_language_partway(tmp_path):
     rows = ['{"en": "a", "zh": "甲"}', '{"en": "b", "zh-CN": "乙"}']
     assert read_pairs(write_lines(tmp_path / "c.jsonl", rows), target_lang="zh") == [("a", "甲"), ("b", "乙")]
-
-
-@pytest.mark.parametrize(
-    ("names", "splits"),
-    [
-        ("manual unit-test-guide dev-guide", {"train": 3}),
-        ("training-manual user-manual faq", {"train": 3}),
-        ("train_clean test_clean", {"train": 1, "test": 1}),
-        ("news news-test_en-de dev2010", {"train": 1, "validation": 1, "test": 1}),
-        ("news test_2016_flickr", {"train": 1, "test": 1}),
-    ],
-)
-def test_only_names_that_mean_a_split_make_one(names, splits, tmp_path):
-    for name in names.split():
-        write_lines(tmp_path / f"{name}.tsv", [f"the {name}\tdas {name}"])
-    assert corpus_report(tmp_path)["splits"] == splits
-
-
-def test_what_was_not_read_is_reported(tmp_path):
-    for name in ("train.tsv", "extra.tsv", "test.tsv.bz2"):
-        write_lines(tmp_path / name, ["one\teins"])
-    book = openpyxl.Workbook()
-    book.create_sheet("More").append(["three", "drei"])
-    for row in (["en", "de"], ["two", "zwei"]):
-        book.active.append(row)
-    book.save(tmp_path / "dev.xlsx")
-    warnings = "\n".join(corpus_report(tmp_path)["warnings"])
-    assert all(name in warnings for name in ("extra.tsv", "test.tsv.bz2", "sheet More"))
 
 
 @pytest.mark.parametrize(

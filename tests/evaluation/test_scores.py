@@ -76,3 +76,43 @@ def test_a_lone_reference_may_stand_beside_a_list_of_one():
     texts = ["the cat sat on the mat", "a dog is in the park"]
     scores = TranslationMetric().compute(predictions=texts, references=[texts[0], [texts[1]]], lang="en")
     assert scores["bleu"] == pytest.approx(100)
+
+
+SENTENCES = [f"Der {word} läuft über die grüne Wiese am Fluss." for word in ("Hund", "Bär", "Löwe", "Käfer")]
+GUESSES = [sentence.replace("am Fluss", "dort") for sentence in SENTENCES]
+
+
+def scored(folder, hypotheses, *references):
+    flags = ["--hypothesis", write_lines(folder / "hypotheses", hypotheses), "--lang", "de", "--json"]
+    for number, lines in enumerate(references):
+        flags += ["--reference", write_lines(folder / f"reference{number}", lines)]
+    return transloom("score", *flags).json()
+
+
+def test_segments_with_blank_references_are_left_out_and_counted(tmp_path):
+    holes = [SENTENCES[0], "", SENTENCES[2], " "]
+    assert scored(tmp_path, GUESSES, holes) == scored(tmp_path, GUESSES[::2], SENTENCES[::2]) | {"blank_references": 2}
+    assert scored(tmp_path, GUESSES, SENTENCES, holes)["bleu"] == scored(tmp_path, GUESSES, SENTENCES)["bleu"]
+    with pytest.raises(ValueError, match="Every reference is blank"):
+        TranslationMetric().compute(predictions=["a"], references=[""], lang="de")
+
+
+def test_decomposed_accents_score_as_composed_ones(tmp_path):
+    decomposed = [unicodedata.normalize("NFD", sentence) for sentence in SENTENCES]
+    assert scored(tmp_path, GUESSES, decomposed) == scored(tmp_path, GUESSES, SENTENCES)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"predictions": "ab"}, "predictions must be a list"),
+        ({"references": "ab"}, "references must be a list"),
+        ({"predictions": ["a", None]}, "None at index 1"),
+        ({"references": ["a", None]}, "not NoneType"),
+        ({"references": [["a"], [None]]}, "None at index 0"),
+        ({"lang": "cn"}, "Did you mean zh"),
+    ],
+)
+def test_the_metric_refuses_what_would_give_a_wrong_score(given, cause):
+    with pytest.raises(ValueError, match=cause):
+        TranslationMetric().compute(**{"predictions": ["a", "b"], "references": ["a", "b"], "lang": "de"} | given)

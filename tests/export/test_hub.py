@@ -1,15 +1,18 @@
 import json
 import sys
+from itertools import count
+from pathlib import Path
 
 import pytest
 from hub_stand_in import hub
 from huggingface_hub import ModelCard
-from support import COMMAND, exported_weights, process, read_json, refusal, transloom, write_lines
+from support import COMMAND, exported_weights, process, read_json, read_lines, refusal, transloom, write_lines
 from transformers import AutoModelForSeq2SeqLM
 
 from transloom import Translator, TransloomForConditionalGeneration
+from transloom.data.grammar import toy_corpus
 
-SENTENCES = ["I love you.", "", "Bob is a boy, he is smart."]
+SENTENCES = ["I love you.", "", "Bob is a boy, he is smart.", "I love {name}. He is smart. See https://example.org/a."]
 WITHOUT_TRANSLOOM = """
 import json, sys
 sys.modules["transloom"] = None  # importing it now fails
@@ -62,6 +65,44 @@ def test_export_writes_the_runs_model_again(source, trained, tmp_path):
 def test_export_replaces_nothing(trained, tmp_path):
     write_lines(tmp_path / "notes.txt", ["mine"])
     assert "already exists" in refusal("export", trained.run, tmp_path)
+
+
+def test_export_fills_an_empty_folder_and_keeps_it(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = tmp_path.stat()
+    transloom("export", trained.run, ".")
+    assert (tmp_path.stat().st_ino, tmp_path.stat().st_mode) == (before.st_ino, before.st_mode)
+    assert {path.name for path in Path().iterdir()} == {path.name for path in trained.model.iterdir()}
+
+
+def test_a_push_is_private_and_replaces_nothing_unless_told_to(trained, tmp_path):
+    repositories = {"me/open": {".gitattributes": b""}, "me/used": {"README.md": b"mine"}}
+    private, folders = {"me/used"}, (tmp_path / str(number) for number in count())
+
+    with hub(repositories, tmp_path / "cache", private) as env:
+
+        def push(*flags, expect=0):
+            return process(
+                *COMMAND, "export", trained.run, next(folders), "--push_to_hub", *flags, env=env, expect=expect
+            )
+
+        assert "add --public" in push("me/open", expect=2).err and "add --overwrite" in push("me/used", expect=2).err
+        assert repositories == {"me/open": {".gitattributes": b""}, "me/used": {"README.md": b"mine"}}
+        for flags in (["me/new"], ["me/shown", "--public"], ["me/open", "--public"], ["me/used", "--overwrite"]):
+            push(*flags)
+    assert private == {"me/new", "me/used"} and all("model.safetensors" in files for files in repositories.values())
+    advice = refusal("export", trained.run, tmp_path / "offline", "--push_to_hub", "me/new")
+    assert advice.strip().endswith("--private")
+
+
+def test_the_card_gives_the_overlap_and_no_score_from_a_few_sentences(tiny_fit, tiny_corpus, tmp_path):
+    lines = read_lines(tiny_corpus / "train.tsv")
+    test = write_lines(tmp_path / "test.tsv", [*lines[:10], *map("\t".join, toy_corpus()["test"][:50])])
+    flags = ["--data.test", test, "--data.remove_overlap", "false", "--trainer.max_steps", 1]
+    transloom(*tiny_fit, *flags, "--run_dir", tmp_path / "run")
+    card = ModelCard.load(tmp_path / "run" / "model" / "README.md")
+    assert "10 training pairs repeat a test sentence" in card.text and "The other 50 have BLEU" in card.text
+    assert {row.dataset_split for row in card.data.eval_results} == {"test"} and "| validation |" not in card.text
 
 
 def test_a_pushed_model_works_by_its_hub_id(trained, tmp_path):

@@ -7,6 +7,7 @@ from support import process, random_model, read_lines, refusal, transloom
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedTokenizerFast
 
 from transloom import Translator
+from transloom.decoding.loading import load_model
 from transloom.export.card import Provenance
 from transloom.export.ctranslate2_folder import write_ctranslate2_folder
 from transloom.export.stock import write_stock_folder
@@ -41,6 +42,7 @@ def test_a_stock_model_gives_our_logits(norm, bias, scale, kind, tokenizer, tmp_
     assert theirs.config.model_type == kind and not list(tmp_path.glob("out/*.py"))
     logits = [model(SOURCE, attention_mask=SOURCE != 0, labels=TARGET).logits for model in (ours, theirs)]
     torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
+    torch.testing.assert_close(load_model(tmp_path / "out")[0].state_dict(), ours.state_dict(), atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(("norm", "bias", "scale"), [("post", True, None), ("pre", False, 0.25), ("pre", True, 1.0)])
@@ -81,13 +83,19 @@ def test_edited_layers_are_refused_and_leave_no_folder(write, tokenizer, tmp_pat
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("format_name", ["stock", "ctranslate2"])
-def test_the_cards_example_works_without_transloom(format_name, trained, tmp_path):
+@pytest.mark.parametrize("format_name", ["hub", "stock", "ctranslate2"])
+def test_the_cards_examples_work_with_transloom_and_without(format_name, trained, tmp_path):
     transloom("export", trained.run, tmp_path / "MODEL", "--format", format_name)
-    example = re.search(r"```python\n(.*?)```", (tmp_path / "MODEL" / "README.md").read_text("utf-8"), re.DOTALL)[1]
-    script = 'import sys; sys.modules["transloom"] = None\n' + example.replace("Your sentence.", "I love you.")
+    card = (tmp_path / "MODEL" / "README.md").read_text("utf-8")
+    text, sentences = "I love {name}. He is smart.", ["I love you.", "Bob is a boy, he is smart."]
+    for blank, own in zip(["text", "first sentence", "second sentence"], [text, *sentences], strict=True):
+        card = card.replace(f"Your {blank}.", own)
+    first, second = re.findall(r"```python\n(.*?)```", card, re.DOTALL)
+    assert "from transloom import Translator" in first
+    script = f"{first}\nimport sys; sys.modules['transloom'] = None\n{second}"
     printed = process(sys.executable, "-X", "utf8", "-c", script, cwd=tmp_path).out
-    assert printed.splitlines() == Translator.from_pretrained(trained.model).translate(["I love you."])
+    expected = [text, text] if format_name == "hub" else [text, *sentences]
+    assert printed.splitlines() == Translator.from_pretrained(trained.model).translate(expected)
 
 
 @pytest.mark.parametrize("flags", [[], ["--int8"]])

@@ -16,17 +16,27 @@ from libretranslatepy import LibreTranslateAPI
 from support import COMMAND, read_lines, refusal
 
 from transloom import Translator
+from transloom.serving.languages import detect
+from transloom.text.translation import Candidate, best_combinations
 
 KEY, TEXT = "open sesame", "I love you."
 GOOD = {"q": TEXT, "source": "en", "target": "zh-Hans", "api_key": KEY}
 
 
 @contextmanager
-def started(model):
-    command, env = [*COMMAND, "serve", model, "--port", "0"], os.environ | {"TRANSLOOM_API_KEY": KEY}
+def started(model, *flags, key=KEY):
+    command, env = (
+        [*COMMAND, "serve", model, "--port", "0", *flags],
+        os.environ | ({"TRANSLOOM_API_KEY": key} if key else {}),
+    )
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as child:
         try:
-            child.url = next(line for line in child.stderr if line.startswith("Serving")).split()[-1]
+            child.said = []
+            for line in child.stderr:
+                child.said.append(line)
+                if line.startswith("Serving"):
+                    break
+            child.url = child.said[-1].split()[-1].replace("0.0.0.0", "127.0.0.1")
             yield child
         finally:
             child.kill()
@@ -34,7 +44,7 @@ def started(model):
 
 @pytest.fixture(scope="module")
 def url(trained):
-    with started(trained.model) as server:
+    with started(trained.model, "--allow_origin", "https://Mine.example/") as server:
         yield server.url
 
 
@@ -43,10 +53,10 @@ def translator(trained):
     return Translator.from_pretrained(trained.model)
 
 
-def call(address, body=None):
+def call(address, body=None, **headers):
     data = json.dumps(body).encode() if isinstance(body, dict) else body
     try:
-        response = urlopen(Request(address, data, {"Content-Type": "application/json"}), timeout=120)
+        response = urlopen(Request(address, data, {"Content-Type": "application/json"} | headers), timeout=120)
     except HTTPError as error:
         response = error
     with response:
@@ -104,6 +114,71 @@ def test_a_bad_request_gets_its_cause(url):
         405,
         400,
     ]
+
+
+def test_only_the_servers_own_page_and_allowed_sites_may_call_it(url):
+    port = url.rpartition(":")[2]
+    for headers, status in [
+        ({"Origin": url}, 200), ({"Host": f"localhost:{port}"}, 200), ({"Origin": "https://mine.example"}, 200),
+        ({"Host": "mine.example", "Origin": "https://mine.example"}, 200),
+        ({"Origin": "https://other.example"}, 403), ({"Origin": "null"}, 403), ({"Origin": "http://localhost:1"}, 403),
+        ({"Host": "other.example"}, 403), ({"Host": "127.0.0.1.other.example"}, 403),
+        ({"Host": f"other.example:{port}", "Origin": f"http://other.example:{port}"}, 403),
+    ]:  # fmt: skip
+        assert call(f"{url}/translate", GOOD, **headers)[0] == call(f"{url}/languages", **headers)[0] == status, headers
+    with urlopen(Request(f"{url}/health", headers={"Origin": "https://mine.example"})) as response:
+        assert response.headers["Access-Control-Allow-Origin"] == "https://mine.example"
+
+
+def test_off_the_loopback_a_key_is_made_unless_the_user_declines(trained, monkeypatch):
+    with started(trained.model, "--host", "0.0.0.0", key=None) as server:
+        [key] = [line.split()[-1] for line in server.said if "api_key" in line]
+        statuses = [call(f"{server.url}/translate", GOOD | {"api_key": given})[0] for given in (None, KEY, key)]
+        assert statuses == [400, 403, 200]
+    with started(trained.model, "--host", "0.0.0.0", "--no_key", key=None) as server:
+        assert call(f"{server.url}/translate", GOOD | {"api_key": None}, Host="box.example")[0] == 200
+    assert "such as https://" in refusal("serve", trained.model, "--allow_origin", "example.org")
+    monkeypatch.setenv("TRANSLOOM_API_KEY", "")
+    assert "is empty" in refusal("serve", trained.model)
+
+
+def test_a_form_is_utf8_and_may_repeat_q(url, translator):
+    def form(fields):
+        body = fields + f"&source=en&target=zh&api_key={KEY}".encode()
+        return call(f"{url}/translate", body, **{"Content-Type": "application/x-www-form-urlencoded"})
+
+    link = "https://example.org/Müller"
+    assert link in form(f"q=I love {link}".encode())[1]["translatedText"]
+    assert form(b"q=I+love+you.&q=He+is+smart.")[1] == {"translatedText": translator.translate([TEXT, "He is smart."])}
+    assert form(b"q=M%FCller")[0] == form(b"q=M\xfcller")[0] == 400
+
+
+def test_auto_detects_among_all_languages(url, translator):
+    spanish, chinese = "El perro corre por la nieve y los niños juegan.", "我爱你，他是一个很聪明的男孩。"
+    assert call(f"{url}/detect", GOOD | {"q": spanish})[1][0]["language"] == "es"
+    status, answer = call(f"{url}/translate", GOOD | {"q": spanish, "source": "auto"})
+    assert status == 400 and "Spanish" in answer["error"]
+    _, answer = call(f"{url}/translate", GOOD | {"q": [chinese, TEXT, "Gracias"], "source": "auto"})
+    assert answer["translatedText"] == [chinese, *translator.translate([TEXT, "Gracias"])]
+    assert [found["language"] for found in answer["detectedLanguage"][:2]] == ["zh-Hans", "en"]
+    assert call(f"{url}/translate", GOOD | {"q": spanish})[0] == 200
+
+
+def test_a_source_that_the_identifier_lacks_is_never_called_foreign():
+    found = detect("Der Hund läuft durch den Schnee, und die Kinder spielen.", "hsb", "de")
+    assert (found.language, found.is_clearly_not_source) == ("hsb", False)
+
+
+@pytest.mark.parametrize(("source", "target"), [("en", "en"), ("zh", "zh-Hans")])
+def test_a_request_whose_source_is_its_target_gets_its_text_back(source, target, url):
+    assert call(f"{url}/translate", GOOD | {"source": source, "target": target}) == (200, {"translatedText": TEXT})
+
+
+def test_alternatives_never_change_the_best_translation(url):
+    texts = [f"{word} zebra quickly {word}. Who {word} is not?" for word in ("Tom", "eat", "Beijing", "she", "kind")]
+    answers = [call(f"{url}/translate", GOOD | {"q": texts, "alternatives": count})[1] for count in (0, 2, 10)]
+    assert answers[0]["translatedText"] == answers[1]["translatedText"] == answers[2]["translatedText"]
+    assert best_combinations([[Candidate("narrow", -2.0), Candidate("wide", -1.0)]], 2)[0][0] == ["narrow"]
 
 
 def test_many_clients_each_get_their_own_answer(url, translator, trained):

@@ -7,12 +7,16 @@ from support import read_json, refusal, transloom
 
 from transloom import TransloomConfig, TransloomForConditionalGeneration
 from transloom.cli.recipes import recipes
-from transloom.training.automatic import PLAIN_DEFAULTS, choose
+from transloom.data.settings import DataSettings
+from transloom.training.automatic import choose
+from transloom.training.flags import as_flags
 from transloom.training.schedule import inverse_sqrt
-from transloom.training.settings import ARCHITECTURE
+from transloom.training.settings import ARCHITECTURE, ModelSettings
 
 TOKENS_A_PAIR = 25
-OPEN = dict.fromkeys([*PLAIN_DEFAULTS, "--trainer.max_epochs", "--trainer.max_time", "--model.init_from"])
+OPEN = as_flags(
+    {"data": vars(DataSettings()), "model": vars(ModelSettings()), "trainer": {"max_epochs": None, "max_time": None}}
+)
 
 
 def chosen(pairs, has_gpu=False, translates=True, **given):
@@ -43,7 +47,7 @@ def test_the_rule_fits_itself_to_what_is_given():
     assert "d_model" not in (choices := chosen(4_000_000, True, d_model=100)) and choices["num_heads"] == 4
     assert chosen(3000, max_epochs=3)["reverse_fraction"] == 0 < chosen(3000)["reverse_fraction"]
     assert "max_epochs" not in chosen(3000, max_steps=9) | chosen(3000, max_time="00:00:01:00")
-    assert not {"d_model", "vocab_size"} & set(chosen(3000, init_from="run"))
+    assert chosen(3000, init_from="run")["reverse_fraction"] == 0
     other_task = chosen(3000, translates=False)
     assert other_task["reverse_fraction"] == other_task["placeholder_rate"] == 0
 
@@ -68,7 +72,7 @@ def test_choices_are_shown_recorded_and_kept_on_resuming(tiny_corpus, tmp_path, 
 @pytest.mark.parametrize("recipe", recipes())
 def test_a_recipe_leaves_nothing_to_the_rule(recipe):
     config = yaml.safe_load(recipes()[recipe].read_bytes())
-    assert chosen(3000, **config["data"], **config["model"]) == {}
+    assert chosen(3000, **config["data"], **config["model"], **config["trainer"]) == {}
 
 
 @pytest.mark.parametrize(("recipe", "published"), [("paper-base", 65e6), ("paper-big", 213e6)])

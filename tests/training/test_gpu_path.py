@@ -16,7 +16,7 @@ from transloom.data.settings import DataSettings
 from transloom.model import attention
 from transloom.model.stacks import Encoder
 from transloom.training.module import TranslationModule
-from transloom.training.network import build_network, network_config
+from transloom.training.network import build_network, ready_to_train
 
 
 class Operations(TorchDispatchMode):
@@ -32,16 +32,16 @@ class Operations(TorchDispatchMode):
 
 @pytest.fixture
 def settings(tiny_corpus):
-    return DataSettings(corpus=str(tiny_corpus), source_lang="en", target_lang="zh", vocab_size=600)
+    return DataSettings(corpus=str(tiny_corpus), source_lang="en", target_lang="zh", vocab_size=600, placeholder_rate=0)
 
 
 def test_a_step_reads_nothing_back_from_the_device(settings):
     """Meta tensors have no values, so whatever would wait for a GPU's result fails on them."""
-    data, module = (
-        prepare(load_corpus(settings.corpus, settings), settings),
-        TranslationModule(d_model=16, encoder_layers=1, decoder_layers=1),
-    )
-    module.network = build_network(network_config(module.settings, settings, None), module.settings, data, None)
+    data = prepare(load_corpus(settings.corpus, settings), settings)
+    sizes = {"d_model": 16, "d_ff": 32, "num_heads": 2, "encoder_layers": 1, "decoder_layers": 1}
+    search = {"beam_size": 1, "length_offset": 0}
+    module = TranslationModule(**sizes, **search, dropout=0.1, learning_rate=0.01, weight_decay=0.1)
+    module.network = ready_to_train(build_network(module.settings, settings, data, None))
     module.to("meta").network.tie_weights()
     module._trainer = SimpleNamespace(
         accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0, precision="bf16-mixed"

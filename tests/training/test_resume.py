@@ -17,7 +17,7 @@ from support import (
     transloom,
     write_lines,
 )
-from wandb_records import history_of
+from wandb_records import history_of, of_kind, records_of
 
 from transloom.training.run_folder import RunFolder
 
@@ -144,10 +144,41 @@ def test_a_corpus_may_move_but_not_change(command, stopped, undisturbed, tiny_co
     moved = shutil.copytree(tiny_corpus, tmp_path / "moved")
     command, lines = [*command, "--data.corpus", moved, "--run_dir", stopped], read_lines(moved / "train.tsv")
     write_lines(moved / "train.tsv", [lines[0] + "！", *lines[1:]])
-    assert "the corpus's train split: was 240 pairs" in refusal(*command)
+    assert f"is now {moved}, which differs" in refusal(*command)
     write_lines(moved / "train.tsv", lines)
     transloom(*command, "--checkpoint_every_n_steps", 100)
     assert_same_run(stopped, undisturbed)
+
+
+def test_a_run_needs_neither_its_corpus_nor_its_flags_nor_the_same_rules(command, undisturbed, tiny_corpus, tmp_path):
+    corpus, run = shutil.copytree(tiny_corpus, tmp_path / "own" / tiny_corpus.name), tmp_path / "run"
+    fit_in_a_process([*command, "--data.corpus", corpus, "--run_dir", run], signal.SIGTERM, MOMENTS["later step"])
+    write_lines(corpus / "test.tsv", ["Hello.\t你好。"])
+    assert "test.tsv was edited" in refusal("fit", "--run_dir", run)
+    shutil.rmtree(corpus)
+    transloom("fit", "--run_dir", run)
+    assert_same_run(run, undisturbed)
+    assert not (run / "splits" / "train_ids.arrow").exists()
+    assert "is finished" in transloom(*command, "--data.corpus", corpus, "--run_dir", run).err
+
+
+def test_resuming_keeps_the_users_own_files(command, stopped):
+    mine = [write_lines(stopped / name, ["mine"]) for name in ("model/notes.txt", ".draft-chapter/text")]
+    transloom(*command, "--wandb", "offline", "--run_dir", stopped)
+    assert all(read_lines(path) == ["mine"] for path in mine) and (stopped / "model" / "config.json").exists()
+    [model] = [artifact for artifact in of_kind(records_of(stopped), "artifact") if artifact.type == "model"]
+    assert "notes.txt" not in [entry.path for entry in model.manifest.contents]
+
+
+def test_a_fine_tuned_run_resumes_exactly_without_its_base(command, trained, tmp_path):
+    base = shutil.copytree(trained.run, tmp_path / "base")
+    command = [*command, "--model.init_from", base, "--model.learning_rate", 0.001]
+    transloom(*command, "--run_dir", tmp_path / "whole")
+    fit_in_a_process([*command, "--run_dir", tmp_path / "pieces"], signal.SIGKILL, MOMENTS["first step"])
+    fit_in_a_process([*command, "--run_dir", tmp_path / "pieces"], signal.SIGTERM, (STEP, 5))
+    shutil.rmtree(base)
+    assert "Resuming from step 3" in transloom(*command, "--run_dir", tmp_path / "pieces").err
+    assert_same_run(tmp_path / "pieces", tmp_path / "whole")
 
 
 def test_a_finished_run_says_so_and_changes_nothing(command, undisturbed):

@@ -1,5 +1,6 @@
 """`transloom evaluate`"""
 
+import logging
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +24,8 @@ from .lines import read_references
 from .outputs import check_output, output_to
 from .pairs import settings_for_model
 from .translating import glossary_paths, load_translator
+
+log = logging.getLogger(__name__)
 
 WORST_SENTENCES = 100
 
@@ -60,6 +63,11 @@ def run(arguments: Namespace) -> None:
             _write_worst(worst, sources, translations, references)
     [report] = scores_with_confidence([translations], references, *scoring)
     if its_run and (seen := its_run.was_trained_on(sources, targets)).any():
+        first = int(seen.argmax())
+        log.warning(
+            "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so trust the score "
+            "of the unseen ones. The first is pair %d: %r", seen.sum(), len(sources), first + 1, sources[first],
+        )  # fmt: skip
         report["unseen"] = unseen_scores(translations, references, seen.tolist(), *scoring)
     copied = corpus_scores(sources, references, *scoring)
     report["copy_baseline"] = {"bleu": copied["bleu"], "chrf": copied["chrf"]}

@@ -51,7 +51,7 @@ def _file_status(file: str | Path | IO[str]) -> os.stat_result | None:
 
 
 def _refuse_own_file(output: Path) -> None:
-    for path in (Path(os.path.abspath(output)), Path(os.path.realpath(output))):
+    for path in (output.parent.resolve() / output.name, output.resolve()):
         for kind, (signs, patterns) in _OWN_FILES.items():
             for folder in path.parents if kind == "run" else [path.parent]:
                 is_own = any(fnmatch(path.relative_to(folder).as_posix(), pattern) for pattern in patterns)

@@ -255,11 +255,11 @@ def _with_splits(found: _Found, settings: ReadSettings) -> Iterator[_Named]:
     has_splits = any(split and (split != "train" or not title) for split, title in zip(splits, titles, strict=True))
     names_decide = "train" in splits and (has_splits or "left_out" in settings.disable_rules)
     for part, split, title in zip(parts.values(), splits, titles, strict=True):
-        yield _Named(part, split if names_decide else split or "train", title if split else part.name)
+        yield _Named(part, split if names_decide else split or "train", title)
 
 
 def _refuse_doubtful_names(named: list[_Named]) -> None:
-    """`blood-test.tsv` is a test split only beside a plain `train.tsv`, or a `blood-train.tsv`."""
+    """`blood-test.tsv` is a test split only beside a plain `train.tsv`, or one such as `blood-train.tsv`."""
     for one in named:
         others = [other for other in named if other.split != one.split]
         is_held_out = one.split in ("validation", "test")

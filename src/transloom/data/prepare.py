@@ -82,7 +82,7 @@ def prepare(corpus: Corpus, settings: DataSettings, tokenizer: PreTrainedTokeniz
     train = corpus["train"]
     if tokenizer is None:
         tokenizer = _trained_tokenizer(train, settings.vocab_size)
-    ids = _tokenized(train, tokenizer, settings.placeholder_rate > 0)
+    ids = _tokenized(train, tokenizer, bool(settings.placeholder_rate))
     source_lengths, target_lengths = ids.column("source_length"), ids.column("target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():

@@ -1,6 +1,7 @@
 """Which split a file belongs to, by its name."""
 
 import re
+from pathlib import PurePosixPath
 
 from transloom.text.languages import language_code
 
@@ -25,12 +26,12 @@ def splits_of(names: list[str]) -> list[str | None]:
 
 
 def title_of(name: str) -> str:
-    """Returns the words that stand beside the name's split word: `blood` for `blood-test.tsv`, and none for `test`."""
+    """Returns what a name says apart from its split: `blood` for `blood-test.tsv`, and nothing for `test.tsv`."""
     for piece in reversed(re.split(r"[./]", name.lower())):
         words = _telling_words(piece)
         if _last_split(words):
             return " ".join(word for word in words if word not in _SPLIT_WORDS)
-    return ""
+    return " ".join(_telling_words(PurePosixPath(name.lower()).name.partition(".")[0])) or name
 
 
 def _last_split(words: list[str]) -> str | None:

@@ -83,7 +83,7 @@ def from_stock(stock: Any) -> TransloomForConditionalGeneration:
 
 
 def _their_order(d_model: int) -> Tensor:
-    """Our sines and cosines alternate. Theirs come in two halves, so every vector of the stream is reordered to match."""
+    """Our sines and cosines alternate. Theirs come in two halves, so every vector of the stream is reordered."""
     return torch.arange(d_model).view(-1, 2).T.flatten()
 
 

@@ -8,6 +8,7 @@ from torch import nn
 
 from transloom.data import builtin
 from transloom.data.corpus import HELD_OUT, Corpus
+from transloom.data.files import looks_like_hub_id
 from transloom.data.locate import corpus_paths
 from transloom.data.settings import DataSettings, Names, listed
 from transloom.export.card import Provenance
@@ -32,8 +33,9 @@ def describe_origin(settings: DataSettings, corpus: Corpus, base_model: str | No
 
 def public_name(name: str) -> str:
     """A model card may be published, so it names no folders of the user's machine."""
-    path = Path(name).expanduser()
-    return path.resolve().name if path.parent.is_dir() and not name.startswith(builtin.PREFIX) else name
+    if name.startswith(builtin.PREFIX) or looks_like_hub_id(name):
+        return name
+    return Path(name).expanduser().resolve().name
 
 
 def file_hashes(names: Names | None, settings: DataSettings) -> dict[str, str]:
