@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import pairwise
 from typing import get_args
 
 import openpyxl
@@ -128,7 +129,7 @@ def test_good_rows_in_any_order_of_length_are_no_slip(name, order, tmp_path):
 
 def test_a_dialogue_whose_reply_is_the_next_prompt_is_no_slip(tmp_path):
     lines = [source for source, _ in pairs_of("toy")[0]]
-    file = written(zip(lines, lines[1:], strict=False), tmp_path)
+    file = written(pairwise(lines), tmp_path)
     for languages in [("en", "en"), ("prompt", "reply")]:
         assert "slipped" not in corpus_report(file, languages=languages)["dropped"]
 

@@ -1,4 +1,5 @@
 import sys
+import unicodedata
 
 import evaluate
 import pytest
