@@ -19,7 +19,7 @@ from babel.messages.pofile import write_po
 from support import read_pairs, shared_data, transloom
 
 PIECES = [
-    "NA", "null", "None", "007", "1e3", "2020-01-01", "TRUE", "=1+1", "#N/A", '"', '""', "'", ",", ";", "|", "\\",
+    "NA", "null", "None", "007", "1e3", "2020-01-01", "TRUE", "=1+1", "#N/A!", '"', '""', "'", ",", ";", "|", "\\",
     "\\n", "\u2028", "\x85", "\r", "\u00a0", "  ", "<b>", "&amp;", "]]>", "</s>", "%s", "{0}", "#", "Größe", "你好，",
     "😀", "word",
 ]  # fmt: skip

@@ -10,10 +10,9 @@ import opencc
 
 from transloom.text.errors import InputError
 from transloom.text.languages import language_code
-from transloom.text.scripts import has_half_character, trim
 
 from .cache import cache_folder, cache_key
-from .files import MAX_SEGMENT_CHARACTERS
+from .files import MAX_SEGMENT_CHARACTERS, has_half_character, trim
 from .formats import Part
 from .progress import progress
 from .readers.columns import OtherLanguagesError
@@ -30,11 +29,6 @@ _TYPES = {
     "ragged": "bool",
 }
 _OPENCC_CONVERSIONS = {"simplified": "t2s", "traditional": "s2t"}
-# What a spreadsheet shows, and exports, in place of a formula's value. The last four are German Excel's.
-_ERROR_CELLS = {
-    "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!",
-    "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!", "#NV", "#BEZUG!", "#WERT!", "#ZAHL!",
-}  # fmt: skip
 
 
 def read_parts(parts: list[Part], settings: ReadSettings) -> StoredTable:
@@ -86,15 +80,7 @@ def _check_segments(pair: Pair, part: Part) -> None:
 
 
 def _tidier(language: str, settings: ReadSettings) -> Callable[[str], str]:
-    errors = () if "error_cell" in settings.disable_rules else _ERROR_CELLS
-    converter = None
-    if settings.chinese_script and language_code(language) == "zh":
-        converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])
-
-    def tidy(text: str) -> str:
-        text = trim(text)
-        if text in errors:
-            return ""
-        return converter.convert(text) if converter else text
-
-    return tidy
+    if not settings.chinese_script or language_code(language) != "zh":
+        return trim
+    converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])
+    return lambda text: converter.convert(trim(text))

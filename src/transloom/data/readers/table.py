@@ -17,6 +17,11 @@ HEAD_ROWS = 30
 MAX_TITLE_ROWS = 3  # of several cells each
 _CHOOSE = "Choose with --source_column and --target_column (in fit: --data.source_column ...)."
 _IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w\.\w)[!-~]*")
+# What a spreadsheet shows, and exports, in place of a formula's value. The last four are German Excel's.
+_ERROR_CELLS = {
+    "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!",
+    "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!", "#NV", "#BEZUG!", "#WERT!", "#ZAHL!",
+}  # fmt: skip
 
 
 def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, delimiter: str = "") -> Iterator[Pair]:
@@ -42,6 +47,10 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, deli
     for line, cells in chain(head, rows):
         if cells != header:
             cells += [""] * (max(source, target, *stating) + 1 - len(cells))
+            if "error_cell" not in settings.disable_rules:
+                for column in (source, target):
+                    if cells[column].strip() in _ERROR_CELLS:
+                        cells[column] = ""
             surplus = cells[max(width, source + 1, target + 1) :]
             pair = Pair(cells[source], cells[target], line, ragged=bool(delimiter and _filled(surplus)))
             yield as_stated(pair, [cells[i] for i in stating], settings)
