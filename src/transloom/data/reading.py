@@ -10,9 +10,10 @@ import opencc
 
 from transloom.text.errors import InputError
 from transloom.text.languages import language_code
+from transloom.text.scripts import has_half_character, trim
 
 from .cache import cache_folder, cache_key
-from .files import MAX_SEGMENT_CHARACTERS, has_half_character, trim
+from .files import MAX_SEGMENT_CHARACTERS
 from .formats import Part
 from .progress import progress
 from .readers.columns import OtherLanguagesError
