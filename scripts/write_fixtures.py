@@ -42,7 +42,7 @@ RUNS = {
     "automatic": (20, [*TINY, "--data.corpus=corpora/pairs.tsv"]),
     "timed": (20, [*TINY, "--data.corpus=corpora/pairs.tsv", "--trainer.max_time=00:00:00:03"]),
     "tuned": (20, ["--model.init_from=runs/finished", "--data.corpus=corpora/more.tsv"]),
-    "faulty": (20, [*TINY, "--data.corpus=corpora/faulty", "--data.disable_rules=[wrong_script]"]),
+    "faulty": (20, [*TINY, "--data.corpus=corpora/faulty"]),
 }
 
 

@@ -44,8 +44,12 @@ def contents(folder):
 def test_every_export_and_the_checkpoint_give_their_recorded_output(recorded):
     sources = [json.loads(line)["source"] for line in read_lines(Path("runs/finished/splits/test.jsonl"))]
     transloom("export", "runs/finished/checkpoints/best.ckpt", "exports/again")
-    for model in ["runs/finished", *Path("exports").iterdir()]:
-        assert Translator.from_pretrained(model).translate(sources) == recorded["finished"]["translations"]
+    expected = recorded["finished"]["translations"]
+    for model in ("runs/finished", "exports/hub", "exports/stock", "exports/again"):
+        assert Translator.from_pretrained(model).translate(sources) == expected
+    # CTranslate2's search stops by another rule than ours, so it is held to the same probabilities.
+    ours, theirs = (Translator.from_pretrained(f"exports/{name}") for name in ("hub", "ctranslate2"))
+    assert theirs.rate(sources, expected) == pytest.approx(ours.rate(sources, expected), abs=1e-3)
 
 
 def test_a_finished_run_needs_no_corpus_and_is_not_changed(recorded):

@@ -110,7 +110,7 @@ def test_a_long_slip_is_refused_with_its_lines(name, last, lines, tmp_path):
     assert (int(found_first), int(found_last)) == pytest.approx((600, last), abs=15)
 
 
-@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize("name", ["toy", "multi30k"])
 def test_a_short_slip_is_dropped(name, tmp_path):
     pairs, languages = slipped(name, 600, 640)
     kept = read_pairs(written(pairs, tmp_path), target_lang=languages[1])

@@ -11,10 +11,10 @@ import torch
 from support import random_model, read_lines
 
 from transloom import Translator
-from transloom.decoding import segments
 from transloom.decoding.loading import load_model
 from transloom.decoding.sampling import sample
 from transloom.decoding.translator import translator_for
+from transloom.text import segments
 from transloom.text.translation import Candidate, best_combinations, has_loop
 
 
@@ -125,6 +125,7 @@ def test_alternatives_differ_and_their_scores_are_the_models(translator, pairs):
 def test_the_best_combinations_are_those_of_trying_all():
     rng = random.Random(0)
     options = [[Candidate(f"{part}{rank}", -rng.random()) for rank in range(3)] for part in "abcd"]
+    options = [sorted(candidates, key=lambda candidate: -candidate.score) for candidates in options]
     every = sorted(product(*options), key=lambda taken: -sum(candidate.score for candidate in taken))
     assert [texts for texts, _ in best_combinations(options, 5)] == [[c.text for c in taken] for taken in every[:5]]
 

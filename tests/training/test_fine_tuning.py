@@ -44,6 +44,14 @@ def test_with_nothing_new_the_bases_own_splits_are_used(trained, tmp_path):
     assert read_json(run / "corpus.json")["splits"]["train"] == 300
 
 
+def test_the_bases_validation_pairs_may_be_trained_on_and_its_test_pairs_may_not(trained, tmp_path):
+    base = shutil.copytree(trained.run, tmp_path / "base", ignore=shutil.ignore_patterns("checkpoints"))
+    run = tuned(base, split_of(base, "validation"), tmp_path).run
+    assert read_json(run / "corpus.json")["splits"] == {"train": 54, "validation": 3, "test": 3}
+    flags = ["--data.corpus", base / "splits" / "test.jsonl", "--run_dir", tmp_path / "second"]
+    assert "never trained on" in refusal("fit", "--config", run / "config.yaml", *flags)
+
+
 def test_a_supplied_test_split_loses_the_pairs_that_the_base_saw(trained, tmp_path):
     test = write_lines(tmp_path / "held.tsv", [*SEEN[:5], *NEW[-5:]])
     assert split_of(tuned(trained.run, NEW[:100], tmp_path, "--data.test", test).run, "test") == NEW[-5:]

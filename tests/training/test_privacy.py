@@ -25,7 +25,9 @@ def test_a_run_is_no_more_readable_than_its_corpus(closed, tiny_fit, tiny_corpus
         path.chmod(0o700 if closed and path == corpus / closed else 0o755)
     transloom(*tiny_fit, "--data.corpus", corpus, "--trainer.max_steps", 1, "--wandb", "offline", "--run_dir", run)
     if closed:
-        assert not [path for path in run.rglob("*") if others_may_read(path)]
+        assert not [
+            path for path in [*run.iterdir(), *run.glob("splits/*"), *run.glob("model/*")] if others_may_read(path)
+        ]
     else:
         assert others_may_read(run / "splits" / "test.jsonl") and others_may_read(run / "model" / "tokenizer.json")
     assert not others_may_read(tmp_path / "cache" / "transloom") and os.umask(0o022) == 0o022

@@ -129,6 +129,8 @@ def test_wandb_goes_on_as_one_run_with_each_step_once(command, undisturbed, tmp_
     [
         ("--model.learning_rate", 0.001, "was 0.005, is now 0.001"),
         ("--trainer.max_epochs", 3, "was 2, is now 3"),
+        ("--data.max_pairs", 9, "was None, is now 9"),
+        ("--trainer.max_epochs", "null", "was 2, is now None"),
         ("--seed_everything", 2, "was 1, is now 2"),
         ("--data.batch_tokens", 256, "was 512, is now 256"),
         ("--trainer.devices", 2, "was 1, is now 2"),

@@ -175,7 +175,10 @@ def _handle_overlap(splits: Corpus, settings: CorpusSettings) -> None:
 def _keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSettings) -> None:
     """Keeps the base's test pairs out of training, and its training pairs out of the held-out splits."""
     train = splits["train"]
-    train.drop("base_test", train.repeats(base.tested))
+    is_tested = train.repeats(base.tested)
+    if len(train) and is_tested.all():
+        raise InputError("Every training pair repeats a test sentence of the base run, and those are never trained on.")
+    train.drop("base_test", is_tested)
     for name in HELD_OUT:
         if name in splits and settings.remove_overlap:
             seen = splits[name].repeats(base.trained)
@@ -197,10 +200,12 @@ def _keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSettin
 
 
 def _met(train: Split, base: BaseData | None) -> np.ndarray:
-    """Returns, for each pair, whether the base model was trained or chosen on one of its sentences."""
+    """Returns, for each pair, whether the base model has met one of its sentences, so that it cannot be held out."""
     if base is None:
         return np.zeros(len(train), dtype=bool)
-    return train.repeats(np.concatenate([base.trained, base.validated]))
+    trained, validated = train.repeats(base.trained), train.repeats(base.validated)
+    # The base was only chosen by its validation pairs. If the corpus is mostly those, some of them have to serve.
+    return trained if 2 * validated.sum() > len(train) else trained | validated
 
 
 def sample(train: Split, settings: CorpusSettings) -> None:

@@ -149,7 +149,7 @@ def _refuse_other_languages(origin: Origin, settings: ReadSettings) -> None:
 def _foreign_language(text: str, stated: str) -> str | None:
     """Returns the text's language if that is far likelier than the stated one, which a close relative seldom is."""
     probabilities = language_probabilities(text)
-    likeliest = next(iter(probabilities))
+    likeliest = max(probabilities, key=probabilities.__getitem__)
     if likeliest != NO_LANGUAGE and probabilities[likeliest] > FOREIGN_ODDS * probabilities[stated]:
         return likeliest
     return None

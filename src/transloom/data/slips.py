@@ -4,6 +4,7 @@ A sentence's length predicts its translation's. After a slip it predicts a neigh
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +13,9 @@ from .cleaning import RATIO_SLACK
 
 MAX_OFFSET = 10
 # In units of log length ratio. One pair gives at most the first and pays the second, and a slip must total the third.
-MAX_EVIDENCE, TOLL, MIN_EVIDENCE = 0.3, 0.05, 3.0
+MAX_EVIDENCE, TOLL, MIN_EVIDENCE = 0.3, 0.04, 1.5
 # The lengths must fit the neighbour by this many standard errors, and this much more closely than their own line.
-MIN_Z_SCORE, MIN_CORRELATION_GAIN = 6.0, 0.4
-MAX_CANDIDATES = 50  # for each offset
+MIN_Z_SCORE, MIN_CORRELATION_GAIN = 5.0, 0.4
 
 
 @dataclass
@@ -37,15 +37,22 @@ def find_slips(source_widths: np.ndarray, target_widths: np.ndarray) -> list[Sli
         shifted = np.roll(target, -offset)
         gains = np.abs(source - target) - np.abs(source - shifted)
         evidence = gains.clip(-MAX_EVIDENCE, MAX_EVIDENCE) - TOLL
-        for _ in range(MAX_CANDIDATES):
-            total, first, last = _strongest_run(evidence)
-            if total < MIN_EVIDENCE:
-                break
+        for total, first, last in _strong_runs(evidence):
             rows = slice(first, last + 1)
             if _fits_neighbour_better(source[rows], target[rows], shifted[rows]):
                 slips.append(Slip(first, last, offset, total))
-            evidence[rows] = -TOLL
     return sorted(slips, key=lambda slip: -slip.evidence)
+
+
+def _strong_runs(evidence: np.ndarray) -> Iterator[tuple[float, int, int]]:
+    """Yields the strongest run of evidence, and likewise those before and after it, for as long as any is strong."""
+    stretches = [(0, len(evidence))]
+    while stretches:
+        start, end = stretches.pop()
+        total, first, last = _strongest_run(evidence[start:end])
+        if total >= MIN_EVIDENCE:
+            yield total, start + first, start + last
+            stretches += [(start, start + first), (start + last + 1, end)]
 
 
 def _strongest_run(evidence: np.ndarray) -> tuple[float, int, int]:

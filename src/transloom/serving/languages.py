@@ -51,7 +51,7 @@ def detect(text: str, source: str, target: str) -> Detection:
         return Detection(source, 0.0)
     words = _without_spans(text)
     probabilities = language_probabilities(words)
-    likeliest = next(code for code in probabilities if code != NO_LANGUAGE)
+    likeliest = max((code for code in probabilities if code != NO_LANGUAGE), key=probabilities.__getitem__)
     plausible = [
         code
         for code in (source_code, target_code)

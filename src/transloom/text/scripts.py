@@ -13,7 +13,7 @@ _DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+")
 _LETTER = regex.compile(r"\p{L}")
 _UNICODE_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
 # Widely written in more than one script, so only a tag such as sr-Latn says which is right.
-_SEVERAL_SCRIPTS = {"az", "bs", "ha", "kk", "ks", "ku", "mn", "pa", "sd", "sr", "tk", "tt", "ug", "uz"}
+SEVERAL_SCRIPTS = {"az", "bs", "ha", "kk", "ks", "ku", "mn", "pa", "sd", "sr", "tk", "tt", "ug", "uz"}
 
 
 def has_half_character(text: str) -> bool:
@@ -51,7 +51,7 @@ def is_in_script(text: str, language: str) -> bool:
 @cache
 def _script_patterns(label: str) -> tuple[regex.Pattern[str], regex.Pattern[str]] | None:
     language = parse_language(label)
-    if not language or not language.usual_script or (language.code in _SEVERAL_SCRIPTS and not language.script):
+    if not language or not language.usual_script or (language.code in SEVERAL_SCRIPTS and not language.script):
         return None
     script = language.usual_script
     own = "".join(rf"\p{{Script={name}}}" for name in _UNICODE_SCRIPTS.get(script, [script]))

@@ -18,7 +18,7 @@ from transloom.decoding.translator import search_settings
 from transloom.model import TransloomForConditionalGeneration
 from transloom.text.languages import language_code
 
-from .checkpoint_file import provenance_of, read_checkpoint, restore_network
+from .checkpoint_file import read_checkpoint, restore_network
 from .flags import Flags
 from .run_folder import RunFolder, read_hashes
 from .settings import ARCHITECTURE
@@ -69,12 +69,6 @@ def data_of(run: RunFolder) -> BaseData:
     if run.base_test_hashes.exists():  # it was itself fine-tuned
         tested = np.concatenate([tested, read_hashes(run.base_test_hashes)])
     return BaseData(read_hashes(run.trained_hashes), tested, validated, {name: _part(run, name) for name in HELD_OUT})
-
-
-def knows_all_its_sentences(run: RunFolder) -> bool:
-    """Whether a run's hashes cover all that its model was trained on. They do not if a base of it had none."""
-    provenance = provenance_of(read_checkpoint(run.best_checkpoint()))
-    return not provenance.base_model or (run.base_test_hashes.exists() and not provenance.base_overlap_unknown)
 
 
 def _part(run: RunFolder, name: str) -> Part:

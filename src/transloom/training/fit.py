@@ -22,7 +22,7 @@ from transloom.text.errors import InputError
 from .allocator import keep_few_kernels, keep_freed_memory
 from .automatic import FEW_PAIRS, SEARCH_DEFAULTS, choose, left_open
 from .averaging import WeightAverage
-from .base import Base, data_of, knows_all_its_sentences, load_base
+from .base import Base, data_of, load_base
 from .checkpoint_file import FORMAT_VERSION, provenance_of, read_checkpoint, restore_network
 from .checkpointer import AtomicCheckpointIO, Checkpointer
 from .csv_log import CsvLog
@@ -107,8 +107,10 @@ class Fit:
             self._train_and_export(trainer, resume, stack)
 
     def _adopt(self, flags: Flags) -> None:
-        known = as_flags(self.config)
-        self.config = with_flags(self.config, {flag: value for flag, value in flags.items() if flag in known})
+        given = as_flags(self.config)
+        changes = {flag: value for flag, value in flags.items() if flag in given and value != given[flag]}
+        self._record.replaced = {flag: given[flag] for flag in changes} | self._record.replaced
+        self.config = with_flags(self.config, changes)
         for section, settings in [("model", self.module.settings), ("data", self.data.settings)]:
             vars(settings).update(self.config[section])  # in place, because the callbacks hold them
 
@@ -116,10 +118,9 @@ class Fit:
         given, defaults = as_flags(self.config), SEARCH_DEFAULTS
         if base := self._load_base():
             for flag, size in base.sizes().items():
-                if given[flag] not in (None, size):
-                    self._record.replaced[flag] = given[flag]
-                    if given[flag] != getattr(ModelSettings, flag.partition(".")[2], None):
-                        log.warning("%s is ignored: --model.init_from has %s.", flag, size)
+                default = getattr(ModelSettings, flag.partition(".")[2], None)
+                if given[flag] not in (default, size):
+                    log.warning("%s is ignored: --model.init_from has %s.", flag, size)
             self._adopt(base.sizes())
             if base.has_direction(self.data.settings):
                 defaults = defaults | base.defaults()
@@ -159,7 +160,7 @@ class Fit:
         module.seed = data.seed = seed_everything(self.config["seed_everything"], verbose=False)
         module.network = ready_to_train(build_network(settings, data.settings, data.prepared, base))
         module.tokenizer = data.prepared.tokenizer
-        knows_base = base_run is not None and knows_all_its_sentences(base_run)
+        knows_base = base_run is not None and read_record(base_run).knows_all_sentences()
         self._checkpointer.provenance = describe_origin(data.settings, data.corpus, settings.init_from, knows_base)
         self._checkpointer.validates_base = keeps_task
         if not trainer.is_global_zero:
@@ -177,6 +178,7 @@ class Fit:
             settings=self.config,
             files={role: file_hashes(getattr(data.settings, role), data.settings) for role in CORPUS_ROLES},
             base_weights=weights_hash(base.network) if base else "",
+            knows_base=knows_base,
             umask=umask,
             format_version=FORMAT_VERSION,
         )

@@ -37,6 +37,13 @@ _ABSENT_SETTINGS = {
     "--data.consistency": 0.0,
     "--data.placeholder_rate": 0.0,
 }
+# A config could give these as null.
+_OPEN_SETTINGS = [
+    "--data.vocab_size", "--data.batch_tokens", "--data.reverse_fraction", "--data.token_dropout",
+    "--data.placeholder_rate", "--model.d_model", "--model.d_ff", "--model.num_heads", "--model.encoder_layers",
+    "--model.decoder_layers", "--model.learning_rate", "--model.dropout", "--model.weight_decay",
+    "--trainer.max_epochs",
+]  # fmt: skip
 _EPOCHS_WITHOUT_A_BUDGET = 15
 _LATER_GUARDS = ["left_out", "error_cell", "ragged", "swapped", "wrong_language", "slipped", "mixed_script"]
 MIN_SHARED_SENTENCES = 0.9
@@ -57,9 +64,9 @@ def _record_of_format_1(run: RunFolder, stored: dict[str, Any]) -> RunRecord:
     identity = {flag: value for flag, value in stored["identity"].items() if flag.startswith("--")}
     record = RunRecord(stored["wandb_id"], _completed(with_flags(config or {}, identity)), format_version=1)
     record.base_weights = stored["identity"]["the weights of --model.init_from"]
+    record.replaced = dict.fromkeys(_OPEN_SETTINGS)
     if run.last.exists() or run.best.exists():
-        rules = identity["--data.disable_rules"]
-        record.replaced = {"--data.disable_rules": rules}
+        rules = record.replaced["--data.disable_rules"] = identity["--data.disable_rules"]
         record.settings = with_flags(record.settings, {"--data.disable_rules": [*rules, *_LATER_GUARDS]})
     return record
 

@@ -40,7 +40,7 @@ def public_name(name: str) -> str:
 
 def file_hashes(names: Names | None, settings: DataSettings) -> dict[str, str]:
     """Returns the path and hash of each of a corpus's files. A Hub dataset has none."""
-    return {str(path.resolve()): _sha256(path) for path in corpus_paths(names, settings)} if names else {}
+    return {str(path): _sha256(path) for path in corpus_paths(names, settings)} if names else {}
 
 
 def edited_files(hashes: dict[str, str]) -> list[str]:

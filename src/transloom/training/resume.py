@@ -33,12 +33,12 @@ def weight_settings(config: Config) -> Flags:
 
 
 def refuse_changed_settings(run: RunFolder, record: RunRecord, given: Config) -> None:
-    """A setting that is left open is no change, and nor is the value that the user first gave."""
+    """Each setting may have the value that the run uses, or the one that the user first gave."""
     then, changes = as_flags(record.settings), []
     for flag, value in weight_settings(given).items():
-        if flag not in then or value is None:
-            continue
-        if _spelling(value) not in (_spelling(then[flag]), _spelling(record.replaced.get(flag))):
+        if flag not in then:
+            continue  # such as an argument that a later Lightning has gained
+        if _spelling(value) not in (_spelling(then[flag]), _spelling(record.replaced.get(flag, then[flag]))):
             changes.append(f"{flag}: was {then[flag]}, is now {value}")
     refuse_changes(run, changes)
 
