@@ -39,7 +39,7 @@ main(["corpus", "me/nested", *languages])
     assert all(word in result.err for word in ("de-en", "en-fr", "--name"))
     rows = [
         json.loads(line)["translation"]
-        for name in ("nested", "nested.test", "flat")
+        for name in ("nested", "flat", "flat.test")
         for line in read_lines(tmp_path / f"{name}.jsonl")
     ]
     assert [(row["en"], row["de"]) for row in rows] == [("dog", "Hund"), ("cat", "Katze"), ("cow", "Kuh")]
