@@ -38,7 +38,7 @@ def model_card(model: TransloomForConditionalGeneration, provenance: Provenance,
     ]
     table = "\n".join(["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|", *rows])
     converted = "" if format_name == "hub" else f", before the conversion to the {format_name} format"
-    scored = f"With a beam of {model.generation_config.num_beams}{converted}:\n\n{table}"
+    scored = f"With `Translator` and a beam of {model.generation_config.num_beams}{converted}:\n\n{table}"
     sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
     return f"""---

@@ -15,6 +15,7 @@ from transloom.data.tokenizer import load_tokenizer
 from transloom.export.card import Provenance
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.text.errors import InputError
+from transloom.text.tokens import vocabulary_hash
 
 FORMAT_VERSION = 2  # of checkpoints and run folders
 Checkpoint = dict[str, Any]
@@ -75,7 +76,9 @@ def restore_network(checkpoint: Checkpoint) -> tuple[TransloomForConditionalGene
     network = TransloomForConditionalGeneration(TransloomConfig.from_dict(ours["config"]))
     network.generation_config = GenerationConfig.from_dict(ours["generation_config"])
     network.load_state_dict({key.removeprefix("network."): value for key, value in checkpoint["state_dict"].items()})
-    return network.eval(), load_tokenizer(ours["tokenizer"])
+    tokenizer = load_tokenizer(ours["tokenizer"])
+    network.config.vocabulary_hash = vocabulary_hash(tokenizer)  # so that every export can tell its own tokenizer
+    return network.eval(), tokenizer
 
 
 def provenance_of(checkpoint: Checkpoint) -> Provenance:

@@ -6,7 +6,7 @@ from transloom.data.prepare import Prepared
 from transloom.data.settings import DataSettings
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.text.errors import InputError
-from transloom.text.tokens import NEVER_GENERATED, vocabulary_hash
+from transloom.text.tokens import NEVER_GENERATED
 
 from .base import Base
 from .settings import ARCHITECTURE, ModelSettings
@@ -34,7 +34,6 @@ def build_network(
 ) -> TransloomForConditionalGeneration:
     config = network_config(settings, data_settings)
     config.vocab_size = base.network.config.vocab_size if base else len(data.tokenizer)
-    config.vocabulary_hash = vocabulary_hash(data.tokenizer)
     config.max_length_ratio, config.token_sides = data.max_length_ratio(), data.token_sides()
     config.usual_source_tokens = data.usual_source_tokens()
     if base and base.has_direction(data_settings):
