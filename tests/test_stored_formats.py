@@ -85,10 +85,11 @@ def test_the_migration_turns_the_guards_off_and_says_what_they_would_find(format
         "--run_dir",
         "runs/faulty",
     ]
-    assert "would have found: 40 swapped" in transloom(*command).err
+    assert "would have found: 4 overlap; 40 swapped" in transloom(*command).err
     assert "swapped" in read_json(Path("runs/faulty/run.json"))["settings"]["data"]["disable_rules"]
     assert "is finished" in transloom(*command).err
     assert "is unknown" in Path("runs/faulty/model/README.md").read_text("utf-8")
+    assert "swapped" in yaml.safe_load(Path("runs/faulty/config.yaml").read_bytes())["data"]["disable_rules"]
 
 
 def test_the_migration_takes_nearly_the_same_pairs_and_refuses_others(format_1):

@@ -55,6 +55,18 @@ def test_evaluate_gives_the_score_of_the_unseen_pairs_too(trained, held_out, tmp
     found = transloom("evaluate", trained.model, mixed, "--json").json()["unseen"]
     assert found == {"seen": 20, "sentences": 30, "bleu": alone["bleu"], "chrf": alone["chrf"]}
     assert "The 30 unseen pairs have BLEU" in transloom("evaluate", trained.run, mixed).out
+    tested = transloom("test", "--run_dir", trained.run, "--data.test", mixed).out
+    assert f"The 30 unseen pairs have BLEU {alone['bleu']:.2f}" in tested
+
+
+def test_a_dropped_test_row_keeps_its_line(trained, held_out, tmp_path):
+    rows = ["I love\tyou.\t我爱你。", *map("\t".join, held_out[:9])]
+    flags = ["--output", tmp_path / "out", "--json"]
+    assert (
+        transloom("evaluate", trained.run, write_lines(tmp_path / "c.tsv", rows), *flags).json()["blank_references"]
+        == 1
+    )
+    assert read_lines(tmp_path / "out")[1:] == read_lines(trained.run / "test_translations.txt")[:9]
 
 
 @pytest.mark.parametrize("flags", [[], ["--no_split"]])

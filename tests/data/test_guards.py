@@ -102,7 +102,7 @@ def slipped(name, first, last, lines=1):
 
 
 @pytest.mark.parametrize("name", CORPORA)
-@pytest.mark.parametrize(("last", "lines"), [(800, 1), (1000, 1), (1000, 7)])
+@pytest.mark.parametrize(("last", "lines"), [(800, 1), (1000, 1), (1000, 7), (980, 14)])
 def test_a_long_slip_is_refused_with_its_lines(name, last, lines, tmp_path):
     pairs, languages = slipped(name, 600, last, lines)
     message = refused(written(pairs, tmp_path), "slipped", languages=languages)
@@ -113,7 +113,7 @@ def test_a_long_slip_is_refused_with_its_lines(name, last, lines, tmp_path):
 @pytest.mark.parametrize("name", ["toy", "multi30k"])
 def test_a_short_slip_is_dropped(name, tmp_path):
     pairs, languages = slipped(name, 600, 640)
-    kept = read_pairs(written(pairs, tmp_path), target_lang=languages[1])
+    kept = [pair for pair in read_pairs(written(pairs, tmp_path), target_lang=languages[1]) if pair[1]]
     assert set(kept) <= set(pairs_of(name)[0]) and len(kept) >= 930
 
 
@@ -163,6 +163,11 @@ def test_chinese_comes_in_the_named_script_or_else_the_commoner(language, tradit
     assert [target for _, target in read_pairs(file, target_lang=language)] == [f"{expected}{n}" for n in range(10)]
     assert corpus_report(file, languages=("en", language))["repaired"].get("mixed_script", 0) == count
     assert not corpus_report(file, "--disable_rules", "mixed_script", languages=("en", language))["repaired"]
+
+
+def test_a_sentence_in_both_scripts_is_converted_and_a_traditional_one_is_not_respelled(tmp_path):
+    file = written([("Hard to say", "這個问题很难说"), ("In Taipei", "他們在台北")], tmp_path)
+    assert [target for _, target in read_pairs(file, target_lang="zh-Hant")] == ["這個問題很難說", "他們在台北"]
 
 
 def test_a_test_split_gets_the_script_of_the_training_pairs(tmp_path):
@@ -241,6 +246,7 @@ def test_all_that_is_passed_over_is_listed(tmp_path):
     report = corpus_report(tmp_path)
     listed = {name.removeprefix(f"{tmp_path}/") for name in report["passed_over"]}
     assert report["kept"] == 1 and listed == {*names, "c.xlsx (sheet Notes)", "c.xlsx (sheet Hidden)"}
+    assert all(name in "".join(report["warnings"]) for name in ("_posts", "c.tsv.bz2", "Hidden"))
     text = transloom("corpus", tmp_path, "--source_lang", "en", "--target_lang", "de").out
     assert all(name in text for name in listed)
 
@@ -258,6 +264,15 @@ def test_a_spreadsheets_error_is_an_empty_cell(suffix, trained, tmp_path):
     assert ("Bob", "#N/A") in read_pairs(file, target_lang="zh", disable_rules=["error_cell"])
     bob, tom = Translator.from_pretrained(trained.model, glossary=file).translate(["Bob is smart.", "Tom is smart."])
     assert "#" not in bob and "小汤" in tom
+
+
+def test_an_error_that_was_copied_from_a_spreadsheet_is_empty_too(tmp_path):
+    write_lines(tmp_path / "c.en", ["dog"])
+    for file in (
+        write_lines(tmp_path / "c.de", ["#N/A"]),
+        write_lines(tmp_path / "c.jsonl", ['{"en": "dog", "de": "#N/A"}']),
+    ):
+        assert read_pairs(file) == [("dog", "")]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ def test_reviewed_translations_are_not_replaced(suffix, language, trained, tmp_p
     for source in (template, write_lines(tmp_path / "text", ["I love you."])):
         message = refusal("translate", trained.run, "--input", source, "--output", output)
         assert "reviewed translations" in message and (language == "fr" or "msgmerge" in message)
+    assert "only translate writes" in refusal("evaluate", trained.run, "--output", output)
     assert output.read_bytes() == before
 
 

@@ -100,8 +100,12 @@ def test_it_records_the_bases_sizes_and_keeps_its_statistics_and_search(trained,
     assert "is finished" in tuned(base, NEW[:100], tmp_path, "--model.d_model", 512).err
 
 
-def test_another_direction_is_a_new_task(trained, tmp_path):
-    backwards = ["\t".join(line.split("\t")[::-1]) for line in NEW[:100]]
-    run = tuned(trained.run, backwards, tmp_path, "--data.source_lang", "zh", "--data.target_lang", "en").run
+def test_the_reverse_direction_is_a_new_task_on_pairs_that_the_base_has_met(trained, tmp_path):
+    def backwards(lines):
+        return ["\t".join(line.split("\t")[::-1]) for line in lines]
+
+    flags = ["--data.source_lang", "zh", "--data.target_lang", "en", "--model.beam_size", 1]
+    run = tuned(trained.run, backwards(SEEN[:100]), tmp_path, *flags).run
+    assert split_of(run, "test") == backwards(split_of(trained.run, "test"))
     assert yaml.safe_load((run / "config.yaml").read_bytes())["model"]["learning_rate"] == 0.005
     assert "before" not in read_json(run / "metrics.json")

@@ -24,6 +24,20 @@ def test_a_run_is_no_more_readable_than_its_corpus(closed, tiny_fit, tiny_corpus
     for path in [corpus, *corpus.iterdir()]:
         path.chmod(0o700 if closed and path == corpus / closed else 0o755)
     transloom(*tiny_fit, "--data.corpus", corpus, "--trainer.max_steps", 1, "--wandb", "offline", "--run_dir", run)
+    transloom("corpus", corpus, "--source_lang", "en", "--target_lang", "zh", "--output", tmp_path / "clean.jsonl")
+    backwards = ["--data.source_lang", "zh", "--data.target_lang", "en", "--trainer.max_steps", 1]
+    transloom(
+        *tiny_fit,
+        *backwards,
+        "--data.corpus",
+        "builtin:toy-en-zh",
+        "--model.init_from",
+        run / "model",
+        "--run_dir",
+        tmp_path / "tuned",
+    )
+    for copy in (tmp_path / "clean.jsonl", tmp_path / "tuned" / "model" / "tokenizer.json"):
+        assert others_may_read(copy) == (not closed)
     if closed:
         assert not [
             path for path in [*run.iterdir(), *run.glob("splits/*"), *run.glob("model/*")] if others_may_read(path)

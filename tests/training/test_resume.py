@@ -157,6 +157,8 @@ def test_a_run_needs_neither_its_corpus_nor_its_flags_nor_the_same_rules(command
     fit_in_a_process([*command, "--data.corpus", corpus, "--run_dir", run], signal.SIGTERM, MOMENTS["later step"])
     write_lines(corpus / "test.tsv", ["Hello.\t你好。"])
     assert "test.tsv was edited" in refusal("fit", "--run_dir", run)
+    (corpus / "test.tsv").rename(corpus / "train2.tsv")
+    assert "train2.tsv was edited or added" in refusal("fit", "--run_dir", run)
     shutil.rmtree(corpus)
     transloom("fit", "--run_dir", run)
     assert_same_run(run, undisturbed)

@@ -9,6 +9,7 @@ from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
 from transloom.data.report import corpus_report, long_form
 from transloom.data.settings import CorpusSettings
+from transloom.training.privacy import umask_for, withholding
 
 from .console import print_json
 from .outputs import output_to
@@ -32,7 +33,8 @@ def run(arguments: Namespace) -> None:
         for output in outputs.values():
             check_pairs_output(output, inputs)
         for name, output in outputs.items():
-            _write_pairs(corpus[name], settings, output)
+            with withholding(umask_for(inputs, Path(output).expanduser())):
+                _write_pairs(corpus[name], settings, output)
             if len(corpus) > 1:
                 log.info("The %s split is in %s.", name, "standard output" if output == "-" else output)
     if arguments.json:

@@ -21,7 +21,7 @@ from transloom.training.run_folder import RunFolder
 
 from .console import print_json, print_scores
 from .lines import read_references
-from .outputs import check_output, output_to
+from .outputs import check_output, output_to, refuse_localisation_file
 from .pairs import settings_for_model
 from .translating import glossary_paths, load_translator
 
@@ -42,6 +42,7 @@ def run(arguments: Namespace) -> None:
         raise InputError("--output and --worst must be different files.")
     for output in filter(None, [arguments.output, arguments.worst]):
         check_output(output, inputs)
+        refuse_localisation_file(output)
     if arguments.corpus:
         sources, targets = read_split(arguments.corpus, "test", settings)
     elif its_run:

@@ -13,6 +13,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from transloom.data.settings import DataSettings
+from transloom.evaluation.scores import unseen_scores
 from transloom.text.errors import InputError
 from transloom.training.datamodule import TranslationData
 from transloom.training.fit import Fit
@@ -175,7 +176,16 @@ class TransloomCLI(LightningCLI):
         self._restore(split)
         loop(self.model, datamodule=self.datamodule, verbose=False)
         if self.trainer.is_global_zero:
-            print_scores(self.model.assessment.scores, prefix=f"{split} ")
+            print_scores(self.model.assessment.scores | self._unseen_scores(), prefix=f"{split} ")
+
+    def _unseen_scores(self) -> dict[str, Any]:
+        assessment, config = self.model.assessment, self.model.network.config
+        if not (folder := self.config[self._command].run_dir):
+            return {}
+        references = [pair.reference for pair in assessment.pairs]
+        seen = RunFolder(folder).was_trained_on([pair.source for pair in assessment.pairs], references).tolist()
+        scoring = config.target_lang, config.bleu_tokenize
+        return {"unseen": unseen_scores(assessment.translations, [references], seen, *scoring)} if any(seen) else {}
 
     def _restore(self, split: str) -> None:
         given, parser = self.config[self._command], self._parser(self._command)

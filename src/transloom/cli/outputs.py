@@ -12,6 +12,7 @@ from typing import IO
 from transloom.data.atomic import written_atomically
 from transloom.text.errors import InputError
 
+LOCALISATION_FORMATS = {".po": "po", ".pot": "po", ".xlf": "xliff", ".xliff": "xliff", ".sdlxliff": "xliff"}
 # For each kind of folder that we write: the files that show it to be one, and patterns for all of its own.
 _OWN_FILES = {
     "run": (
@@ -38,7 +39,15 @@ def check_output(output: str | None, inputs: Iterable[str | Path | IO[str]] = ()
             raise InputError(f"{output} is read-only. Choose another name, or make it writable.")
     for other in inputs:
         if status and (its_status := _file_status(other)) and os.path.samestat(status, its_status):
-            raise InputError(f"{name} is one of this command's inputs, which would be lost. Choose another file.")
+            raise InputError(
+                f"{name} is one of this command's inputs, which would be lost or spoilt. Choose another file."
+            )
+
+
+def refuse_localisation_file(output: str) -> None:
+    """For the commands that write no PO or XLIFF. Such a file may hold a person's translations."""
+    if Path(output).suffix.lower() in LOCALISATION_FORMATS:
+        raise InputError(f"{output} is named as a PO or XLIFF file, which only translate writes. Choose another name.")
 
 
 def _file_status(file: str | Path | IO[str]) -> os.stat_result | None:

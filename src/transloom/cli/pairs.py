@@ -37,7 +37,7 @@ def settings_for_model(arguments: Namespace, config: Any) -> ReadSettings:
 
 def check_pairs_output(name: str | None, inputs: Iterable[Path]) -> None:
     check_output(name, inputs)
-    if Path(name or "").suffix.lower() in {*SUFFIXES, ".gz", ".zip"} - {".jsonl", ".ndjson", ".json"}:
+    if Path(name or "").suffix.lower() in {*SUFFIXES, ".pot", ".gz", ".zip"} - {".jsonl", ".ndjson", ".json"}:
         raise InputError(f"--output writes plain JSON Lines, so give {name} the ending .jsonl.")
 
 

@@ -3,12 +3,14 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 
 from transloom.data.corpus import training_pairs
 from transloom.data.locate import corpus_paths
 from transloom.data.progress import progress
 from transloom.decoding.translator import Translator
 from transloom.text.limits import SentenceTooLongError, check_search
+from transloom.training.privacy import umask_for, withholding
 
 from .outputs import output_to
 from .pairs import check_pairs_output, pair_line, settings_for_model
@@ -20,10 +22,12 @@ def run(arguments: Namespace) -> None:
     check_search(None, arguments.batch_size)
     translator = Translator.from_pretrained(arguments.model, device=arguments.device)
     settings = settings_for_model(arguments, translator.config)
-    check_pairs_output(arguments.output, corpus_paths(arguments.corpus, settings))
+    inputs = corpus_paths(arguments.corpus, settings)
+    check_pairs_output(arguments.output, inputs)
     settings.disable_rules.append("slipped")  # rating is the way to find such pairs
     pairs, kept, too_long = training_pairs(arguments.corpus, settings), 0, 0
-    with output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:
+    umask = umask_for(inputs, Path(arguments.output or "-").expanduser())
+    with withholding(umask), output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:
         for batch in pairs.batches():
             texts = batch["source"], batch["target"]
             for source, target, score in zip(*texts, _scores(translator, *texts, arguments.batch_size), strict=True):

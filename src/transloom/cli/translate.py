@@ -17,18 +17,18 @@ from transloom.text.translation import Translation
 
 from .console import json_line
 from .lines import read_line_groups
-from .outputs import check_output, output_to
+from .outputs import LOCALISATION_FORMATS, check_output, output_to
 from .translating import glossary_paths, load_translator, settings_of
 
 log = logging.getLogger(__name__)
 
-_FORMATS = {".po": "po", ".pot": "po", ".xlf": "xliff", ".xliff": "xliff", ".sdlxliff": "xliff"}
 _STRUCTURED = {
     ".html", ".htm", ".xhtml", ".xml", ".svg", ".md", ".markdown", ".mdx", ".rst", ".adoc", ".tex", ".rtf", ".ipynb",
     ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".ini", ".csv", ".tsv", ".tab", ".parquet", ".arrow",
     ".srt", ".vtt", ".ass", ".ssa", ".sbv", ".ttml", ".tmx", ".tbx", ".mqxliff", ".mo", ".ts", ".properties",
     ".strings", ".xcstrings", ".resx", ".arb", ".ftl", ".pdf", ".epub", ".doc", ".docx", ".xls", ".xlsx", ".xlsm",
-    ".ppt", ".pptx", ".odt", ".ods", ".odp", ".zip",
+    ".ppt", ".pptx", ".odt", ".ods", ".odp", ".zip", ".jsonc", ".json5", ".plist", ".sub", ".php", ".js", ".jsx",
+    ".tsx", ".vue", ".css", ".py",
 }  # fmt: skip
 
 
@@ -60,11 +60,11 @@ def _format_of(file: File | None) -> str:
             f"{file} is a {file.suffix} file, which translate does not handle: its markup would be translated too. "
             "It takes plain text, PO and XLIFF. To read it line by line all the same, give --format text."
         )
-    return _FORMATS.get(file.suffix, "text") if file else "text"
+    return LOCALISATION_FORMATS.get(file.suffix, "text") if file else "text"
 
 
 def _refuse_to_lose_reviews(output: File, given: File | None, format_name: str, settings: ReadSettings) -> None:
-    output_format = _FORMATS.get(output.suffix, format_name)
+    output_format = LOCALISATION_FORMATS.get(output.suffix, format_name)
     if output_format != "text" and output.path.is_file() and output.path.stat().st_size:
         from transloom.localisation.reviews import refuse_to_lose_reviews  # only now, as in `_fill_in`
 

@@ -45,7 +45,15 @@ def _simplified(text: str) -> str:
 
 def _traditional(text: str) -> str:
     """OpenCC would also respell some text that is traditional already, so that is left as it is."""
-    return text if _simplified(text) != text else _converter("s2t").convert(text)
+    converted = _converter("s2t").convert(text)
+    has_traditional = _simplified(text) != text
+    has_simplified = _big5_characters(converted) > _big5_characters(text)
+    return text if has_traditional and not has_simplified else converted
+
+
+def _big5_characters(text: str) -> int:
+    """Counts the characters that Big5 has. It is an encoding of the traditional script alone."""
+    return len(text.encode("big5", "ignore").decode("big5"))
 
 
 @cache

@@ -128,7 +128,7 @@ def cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
     parts, passed_over = located.splits, located.passed_over
     for name, (its_parts, its_passed_over) in given.items():
         replaced = {part.name for part in parts.get(name, [])} - {part.name for part in its_parts}
-        passed_over += [Unread(part, f"another {name} split was given", "no") for part in sorted(replaced)]
+        passed_over += [Unread(part, f"another {name} split was given", holds_pairs="no") for part in sorted(replaced)]
         passed_over += its_passed_over
         parts[name] = its_parts
     origins = {name: Origin.read(parts[name], settings) for name in ("train", *HELD_OUT) if name in parts}
@@ -188,9 +188,9 @@ def _keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSettin
                     f"--data.{name}. To keep it, and get a score that is too high, give --data.remove_overlap false."
                 )
             splits[name].drop("seen_by_base", seen)
-    new_pairs = int((~_met(train, base)).sum())
-    if new_pairs >= min(len(train), max(MIN_NEW_PAIRS, MIN_NEW_SHARE * len(train))):
-        return
+    is_new = ~_met(train, base)
+    if is_new.all() or (is_new.sum() >= MIN_NEW_PAIRS and is_new.mean() >= MIN_NEW_SHARE):
+        return  # the missing splits can be cut from the new pairs
     for name in HELD_OUT:
         if name not in splits:
             log.info("The base model has met nearly all of this corpus, so its run's %s split is used.", name)
@@ -229,18 +229,26 @@ def _locate_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[lis
 
 
 def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
-    """Returns the sources and targets to score on. The guards apply, and the rules for single pairs do not."""
+    """Returns the sources and targets to score on. The guards apply, and the rules for single pairs do not.
+
+    A row that a guard drops keeps its place, so that other files still line up. It loses its target, and so its score.
+    """
     refuse_country_codes(settings)
-    return _uncleaned(*_locate_split(corpus, name, settings), settings).texts()
+    split = _uncleaned(*_locate_split(corpus, name, settings), settings)
+    rows = split.rows
+    for guard in ("ragged", "slipped"):
+        rows = np.union1d(rows, split.origin.dropped.get(guard, rows))
+    sources, targets = Split(split.origin, rows).texts()
+    return sources, [target if kept else "" for target, kept in zip(targets, np.isin(rows, split.rows), strict=True)]
 
 
 def read_pairs(corpus: Names, settings: ReadSettings) -> list[tuple[str, str]]:
-    """Returns the pairs of every split, likewise."""
+    """Returns the pairs of every split that the guards keep."""
     return list(zip(*_uncleaned(*locate_all(corpus, settings), settings).texts(), strict=True))
 
 
 def training_pairs(corpus: Names, settings: ReadSettings) -> Split:
-    """Returns the training split, likewise."""
+    """Returns the training pairs that the guards keep."""
     refuse_country_codes(settings)
     return _uncleaned(*_locate_split(corpus, "train", settings), settings)
 

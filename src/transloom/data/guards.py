@@ -41,7 +41,7 @@ def refuse_country_codes(settings: ReadSettings) -> None:
             raise refusal_by(
                 "wrong_language",
                 f"{label!r} is the code of a country, and of no language. Did you mean {meant}? If your files say "
-                f"{label}, give --{side}_lang {meant} --{side}_column {label} (in fit: --data.{side}_lang ...).",
+                f"{label}, give --{side}_lang {meant} --{side}_column {label} (in fit, both start with --data.).",
             )
 
 
@@ -167,7 +167,7 @@ def _drop_slipped_rows(origin: Origin) -> None:
         clearest = slips[0]
         distance = "1 line" if abs(clearest.offset) == 1 else f"{abs(clearest.offset)} lines"
         finding = (
-            f"The sides are out of step in about {origin.place(rows[clearest.first], rows[clearest.last])}: each "
+            f"The sides are out of step, roughly in {origin.place(rows[clearest.first], rows[clearest.last])}: each "
             f"source fits the target {distance} {'below' if clearest.offset > 0 else 'above'} it better than its own. "
             "Look there for a line that was added, lost or split."
         )

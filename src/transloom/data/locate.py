@@ -41,7 +41,7 @@ class _Named(NamedTuple):
 
     part: Part
     split: str | None  # None if it says nothing, and lies beside a training file
-    title: str
+    title: str  # the rest of its name: `blood` for `blood-test.tsv`
 
 
 def locate(corpus: Names, settings: ReadSettings, held_out: Collection[Part] = ()) -> Located:
@@ -60,7 +60,7 @@ def locate(corpus: Names, settings: ReadSettings, held_out: Collection[Part] = (
     for one in unexplained:
         if one.split is None:
             reason = "its name says no split, beside a training file (to train on it, give it after the folder)"
-            passed_over.append(Unread(one.part.name, reason, "yes"))
+            passed_over.append(Unread(one.part.name, reason, holds_pairs="yes"))
     if "left_out" not in settings.disable_rules:
         _refuse_doubtful_names(unexplained)
         for unread in passed_over:
@@ -235,7 +235,7 @@ def _parts(files: dict[str, File], settings: ReadSettings) -> _Found:
             elif not language_code(file.suffix):
                 parts[name] = Unread(str(file), "its ending is of no known format")
             else:
-                parts[name] = Unread(str(file), "its ending names another language", "no")
+                parts[name] = Unread(str(file), "its ending names another language", holds_pairs="no")
     return parts
 
 
@@ -245,17 +245,22 @@ def _not_data(name: str, file: File) -> dict[str, Unread]:
     depth = next(depth for depth, piece in enumerate(pieces) if _NOT_DATA.match(piece))
     inside = "/".join(pieces[depth + 1 :])
     shown = str(file)[: -len(inside) - 1] if inside else str(file)
-    return {shown: Unread(shown, "its name is that of a hidden file, a note or metadata", "no")}
+    if re.match(r"_(?!_)", pieces[depth]) and (file.suffix in SUFFIXES or language_code(file.suffix)):
+        return {f"{shown}/pairs": Unread(shown, "its name starts with _")}
+    return {shown: Unread(shown, "its name is that of a hidden file, a note or metadata", holds_pairs="no")}
 
 
 def _with_splits(found: _Found, settings: ReadSettings) -> Iterator[_Named]:
+    """Yields each part with the split that its name says. One that says none is for training, unless another is."""
     parts = {name: part for name, part in found.items() if isinstance(part, Part)}
     splits, titles = splits_of(list(parts)), [title_of(name) for name in parts]
-    # With no other split beside it, `safety-training.tsv` is one more document, and no sign of a folder of splits.
-    has_splits = any(split and (split != "train" or not title) for split, title in zip(splits, titles, strict=True))
-    names_decide = "train" in splits and (has_splits or "left_out" in settings.disable_rules)
+    has_held_out = "validation" in splits or "test" in splits
+    has_plain_train = ("train", "") in zip(splits, titles, strict=True)
+    # With neither beside it, `safety-training.tsv` is one more document, and the others are trained on with it.
+    takes_names_at_their_word = has_held_out or has_plain_train or "left_out" in settings.disable_rules
+    split_of_unnamed = None if "train" in splits and takes_names_at_their_word else "train"
     for part, split, title in zip(parts.values(), splits, titles, strict=True):
-        yield _Named(part, split if names_decide else split or "train", title)
+        yield _Named(part, split or split_of_unnamed, title)
 
 
 def _refuse_doubtful_names(named: list[_Named]) -> None:

@@ -11,11 +11,14 @@ import numpy as np
 
 from .cleaning import RATIO_SLACK
 
-MAX_OFFSET = 10
-# In units of log length ratio. One pair gives at most the first and pays the second, and a slip must total the third.
-MAX_EVIDENCE, TOLL, MIN_EVIDENCE = 0.3, 0.04, 1.5
-# The lengths must fit the neighbour by this many standard errors, and this much more closely than their own line.
-MIN_Z_SCORE, MIN_CORRELATION_GAIN = 5.0, 0.4
+NEAR_OFFSETS = range(-10, 11)
+FAR_OFFSETS = 3  # how many others are tried
+# A pair's evidence is how much better its source's length fits the shifted target's, in units of log length ratio.
+MAX_EVIDENCE = 0.3  # of one pair, so that no single odd pair makes a slip
+TOLL = 0.04  # which each pair pays, so that a stretch ends where its evidence does
+MIN_EVIDENCE = 1.5  # of a stretch
+MIN_Z_SCORE = 5.0  # of the correlation between a stretch's sources and its shifted targets
+MIN_CORRELATION_GAIN = 0.4  # of that, over the correlation with their own targets
 
 
 @dataclass
@@ -30,10 +33,12 @@ class Slip:
 
 def find_slips(source_widths: np.ndarray, target_widths: np.ndarray) -> list[Slip]:
     """Returns the stretches that are out of step, the clearest first."""
+    if len(source_widths) < MIN_EVIDENCE / MAX_EVIDENCE:
+        return []
     source, target = (np.log(widths + np.float32(RATIO_SLACK)) for widths in (source_widths, target_widths))
     target -= target.mean() - source.mean()
     slips = []
-    for offset in range(-MAX_OFFSET, MAX_OFFSET + 1):
+    for offset in sorted({*NEAR_OFFSETS, *_best_fitting_offsets(source, target)}):
         shifted = np.roll(target, -offset)
         gains = np.abs(source - target) - np.abs(source - shifted)
         evidence = gains.clip(-MAX_EVIDENCE, MAX_EVIDENCE) - TOLL
@@ -42,6 +47,14 @@ def find_slips(source_widths: np.ndarray, target_widths: np.ndarray) -> list[Sli
             if _fits_neighbour_better(source[rows], target[rows], shifted[rows]):
                 slips.append(Slip(first, last, offset, total))
     return sorted(slips, key=lambda slip: -slip.evidence)
+
+
+def _best_fitting_offsets(source: np.ndarray, target: np.ndarray) -> list[int]:
+    """Returns the offsets at which the whole sides correlate most. A long slip stands out there, however far it is."""
+    rows = len(source)
+    spectra = [np.fft.rfft(side - side.mean()) for side in (source, target)]
+    correlations = np.fft.irfft(spectra[0].conj() * spectra[1], rows)
+    return [offset if 2 * offset < rows else offset - rows for offset in correlations.argsort()[-FAR_OFFSETS:].tolist()]
 
 
 def _strong_runs(evidence: np.ndarray) -> Iterator[tuple[float, int, int]]:

@@ -25,8 +25,8 @@ def load_glossary(glossary: GlossarySource | None, settings: ReadSettings) -> Gl
         entries = read_pairs(os.fspath(glossary), replace(settings, disable_rules=_rules_off(glossary)))
     except InputError as error:
         raise InputError(_with_glossary_advice(str(error), settings)) from error
-    if entries:
-        log.info("Terms in the glossary: %d. The first is %r, as %r.", len(entries), *entries[0])
+    if terms := [entry for entry in entries if all(entry)]:
+        log.info("Terms in the glossary: %d. The first is %r, as %r.", len(terms), *terms[0])
     return Glossary(entries)
 
 

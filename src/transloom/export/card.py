@@ -38,7 +38,7 @@ def model_card(model: TransloomForConditionalGeneration, provenance: Provenance,
     ]
     table = "\n".join(["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|", *rows])
     converted = "" if format_name == "hub" else f", before the conversion to the {format_name} format"
-    scored = f"With `Translator` and a beam of {model.generation_config.num_beams}{converted}:\n\n{table}"
+    scored = f"With a beam of {model.generation_config.num_beams}{converted}:\n\n{table}"
     sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
     return f"""---
@@ -89,7 +89,7 @@ def _score_notes(provenance: Provenance) -> Iterator[str]:
                 note += " The other {sentences:,} have BLEU {bleu:.2f} and chrF {chrf:.2f}.".format(**unseen)
             yield note
     if provenance.overlap is None:
-        yield "The overlap between the training pairs and the scored pairs is unknown."
+        yield "The number of training pairs that repeat a scored sentence is unknown."
     elif provenance.base_overlap_unknown:
         yield "The overlap between the base model's training pairs and the scored pairs is unknown."
 

@@ -39,6 +39,10 @@ class Push:
         repository = HfApi().model_info(repo_id)
         if not (repository.private or self.public):
             raise InputError(f"{repo_id} is public, so anyone could read the model. If you mean that, add --public.")
+        if repository.private and self.public:
+            raise InputError(
+                f"{repo_id} is private, and a push cannot change that. Leave out --public, or open it on the Hub."
+            )
         files = {file.rfilename for file in repository.siblings or []} - _FILES_OF_A_NEW_REPOSITORY
         if files and not self.overwrite:
             raise InputError(f"{repo_id} already has files, such as {min(files)}. To replace them, add --overwrite.")

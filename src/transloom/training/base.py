@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,8 @@ from transloom.data.readers.pair import Pair
 from transloom.data.settings import DataSettings
 from transloom.decoding.loading import load_model
 from transloom.decoding.translator import search_settings
-from transloom.model import TransloomForConditionalGeneration
-from transloom.text.languages import language_code
+from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.text.languages import language_code, language_of_country
 
 from .checkpoint_file import read_checkpoint, restore_network
 from .flags import Flags
@@ -29,6 +30,7 @@ class Base:
     network: TransloomForConditionalGeneration
     tokenizer: PreTrainedTokenizerFast
     run: RunFolder | None  # None for a model folder or checkpoint that lies in no run
+    files: list[Path]  # those on this machine that hold its tokenizer
 
     def sizes(self) -> Flags:
         """Returns the settings that the weights decide, whatever the flags say."""
@@ -38,9 +40,18 @@ class Base:
 
     def has_direction(self, settings: DataSettings) -> bool:
         """Whether the new run has the base's task, and so should keep what the base can do."""
-        config = self.network.config
-        labels = [(config.source_lang, settings.source_lang), (config.target_lang, settings.target_lang)]
-        return all((language_code(one) or one) == (language_code(other) or other) for one, other in labels)
+        return _languages(self.network.config) == _languages(settings)
+
+    def data(self, settings: DataSettings) -> BaseData | None:
+        """Returns the sentences that the base has met, if its run is at hand and has the same two languages."""
+        run = self.run
+        if not run or sorted(_languages(self.network.config)) != sorted(_languages(settings)):
+            return None
+        validated, tested = (sentence_hashes(chain(*run.read_split(name))) for name in HELD_OUT)
+        if run.base_test_hashes.exists():  # it was itself fine-tuned
+            tested = np.concatenate([tested, read_hashes(run.base_test_hashes)])
+        held_out = {name: _part(run, name, turned=not self.has_direction(settings)) for name in HELD_OUT}
+        return BaseData(read_hashes(run.trained_hashes), tested, validated, held_out)
 
     def defaults(self) -> Flags:
         """Returns the settings that a run of the same direction takes from the base, unless flags give them."""
@@ -60,18 +71,19 @@ class Base:
 def load_base(name: str) -> Base:
     path = Path(name).expanduser()
     network, tokenizer = restore_network(read_checkpoint(path)) if path.is_file() else load_model(name)
-    return Base(network, tokenizer, RunFolder.around(path))
+    files = [file for file in (path, path / "tokenizer.json", path / "model" / "tokenizer.json") if file.is_file()]
+    return Base(network, tokenizer, RunFolder.around(path), files)
 
 
-def data_of(run: RunFolder) -> BaseData:
-    """Returns the sentences that a run's model has met."""
-    validated, tested = (sentence_hashes(text for side in run.read_split(name) for text in side) for name in HELD_OUT)
-    if run.base_test_hashes.exists():  # it was itself fine-tuned
-        tested = np.concatenate([tested, read_hashes(run.base_test_hashes)])
-    return BaseData(read_hashes(run.trained_hashes), tested, validated, {name: _part(run, name) for name in HELD_OUT})
+def _languages(owner: TransloomConfig | DataSettings) -> list[str]:
+    """Returns the source and the target, in one spelling. A model may have been labelled `cn` for `zh`."""
+    labels = [owner.source_lang or "", owner.target_lang or ""]
+    return [language_code(label) or language_of_country(label) or label for label in labels]
 
 
-def _part(run: RunFolder, name: str) -> Part:
+def _part(run: RunFolder, name: str, turned: bool) -> Part:
+    sides = run.read_split(name)
+    rows = zip(*(sides[::-1] if turned else sides), strict=True)
+    pairs = [Pair(source, target, line) for line, (source, target) in enumerate(rows, start=1)]
     path = run.split(name)
-    pairs = [Pair(*pair, line) for line, pair in enumerate(zip(*run.read_split(name), strict=True), start=1)]
-    return Part(str(path), File(path).fingerprint, partial(iter, pairs), (path,))
+    return Part(str(path), partial(File(path).fingerprint, f"turned {turned}"), partial(iter, pairs), (path,))

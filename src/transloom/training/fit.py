@@ -6,13 +6,13 @@ import secrets
 import time
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-import yaml
+import torch
 from lightning.pytorch import Callback, Trainer, seed_everything
 
-from transloom.data.atomic import write_text
 from transloom.data.cleaning import is_translation
 from transloom.data.corpus import HELD_OUT, BaseData
 from transloom.data.report import corpus_report, short_form
@@ -22,7 +22,7 @@ from transloom.text.errors import InputError
 from .allocator import keep_few_kernels, keep_freed_memory
 from .automatic import FEW_PAIRS, SEARCH_DEFAULTS, choose, left_open
 from .averaging import WeightAverage
-from .base import Base, data_of, load_base
+from .base import Base, load_base
 from .checkpoint_file import FORMAT_VERSION, provenance_of, read_checkpoint, restore_network
 from .checkpointer import AtomicCheckpointIO, Checkpointer
 from .csv_log import CsvLog
@@ -107,6 +107,7 @@ class Fit:
             self._train_and_export(trainer, resume, stack)
 
     def _adopt(self, flags: Flags) -> None:
+        """Changes these settings, and records what the user gave for them, so that the same command resumes."""
         given = as_flags(self.config)
         changes = {flag: value for flag, value in flags.items() if flag in given and value != given[flag]}
         self._record.replaced = {flag: given[flag] for flag in changes} | self._record.replaced
@@ -147,61 +148,72 @@ class Fit:
 
     def _start(self, trainer: Trainer, stack: ExitStack) -> None:
         """Gives the module its network and the data module its pairs, from the corpus, and stores them in the run."""
-        module, data, settings, base = self.module, self.data, self.module.settings, self._load_base()
-        bleu_metric(data.settings.target_lang, settings.bleu_tokenize)  # a missing word splitter fails now
-        keeps_task = bool(base and base.has_direction(data.settings))
-        base_run = base.run if base and keeps_task else None
-        base_data = data_of(base_run) if base_run else None
+        module, data, base = self.module, self.data, self._load_base()
+        bleu_metric(data.settings.target_lang, module.settings.bleu_tokenize)  # a missing word splitter fails now
+        # What the base has met stays out of the held-out splits, even if the new run translates the other way.
+        base_data = base.data(data.settings) if base else None
+        # Only a run of the base's own direction has a skill to keep, and a score to beat.
+        keeps_task = self._checkpointer.validates_base = base is not None and base.has_direction(data.settings)
         data.read(base_data)
         tokens, has_gpu = data.corpus["train"].estimated_tokens(), trainer.strategy.root_device.type != "cpu"
         chosen = choose(as_flags(self.config), tokens, has_gpu, is_translation(data.settings), keeps_task)
         self._adopt(chosen)
         data.prepare(base.tokenizer if base else None)
         module.seed = data.seed = seed_everything(self.config["seed_everything"], verbose=False)
-        module.network = ready_to_train(build_network(settings, data.settings, data.prepared, base))
+        module.network = ready_to_train(build_network(module.settings, data.settings, data.prepared, base))
         module.tokenizer = data.prepared.tokenizer
-        knows_base = base_run is not None and read_record(base_run).knows_all_sentences()
-        self._checkpointer.provenance = describe_origin(data.settings, data.corpus, settings.init_from, knows_base)
-        self._checkpointer.validates_base = keeps_task
+        self._complete_record(base, base_data)
+        self._checkpointer.provenance = describe_origin(
+            data.settings, data.corpus, module.settings.init_from, self._record.knows_base
+        )
         if not trainer.is_global_zero:
             return
 
-        inputs = [path for split in data.corpus.values() for part in split.origin.parts for path in part.paths]
-        umask = umask_for([*inputs, *([base_run.split("test")] if base_run else [])], self.run.path)
-        stack.enter_context(withholding(umask))
+        stack.enter_context(withholding(self._record.umask))
         if self._is_new:
             stack.enter_context(self.run.locked())
             if self.run.identity.exists():
                 raise InputError(f"Another process has just made a run in {self.run}. Choose another --run_dir.")
-        self._record = replace(
-            self._record,
-            settings=self.config,
-            files={role: file_hashes(getattr(data.settings, role), data.settings) for role in CORPUS_ROLES},
-            base_weights=weights_hash(base.network) if base else "",
-            knows_base=knows_base,
-            umask=umask,
-            format_version=FORMAT_VERSION,
-        )
         self._record.write(self.run)
-        self._store_pairs(base_run, base_data)
+        self._store_pairs(base_data)
         self._announce(chosen)
-        if keeps_task:
-            log.info("Scoring the base model, before any training.")
-            network = deepcopy(module.network).to(trainer.strategy.root_device).eval()
-            self._record.base_scores, _ = score_test_splits(self.run, network, module.tokenizer)
-            self._record.write(self.run)
+        if base and keeps_task:
+            self._score_base(base, trainer.strategy.root_device)
+        elif base:
+            log.info("The base model has another direction, so this run takes the settings for a new model.")
 
-    def _store_pairs(self, base_run: RunFolder | None, base_data: BaseData | None) -> None:
+    def _complete_record(self, base: Base | None, base_data: BaseData | None) -> None:
+        record, settings = self._record, self.data.settings
+        record.settings, record.format_version = self.config, FORMAT_VERSION
+        record.files = {role: file_hashes(getattr(settings, role), settings) for role in CORPUS_ROLES}
+        inputs = [Path(name) for hashes in record.files.values() for name in hashes]
+        if base:
+            record.base_weights = weights_hash(base.network)
+            inputs += base.files
+        if base and base.run and base_data:
+            record.knows_base = read_record(base.run).knows_all_sentences()
+            inputs.append(base.run.split("test"))
+        record.umask = umask_for(inputs, self.run.path)
+
+    def _store_pairs(self, base_data: BaseData | None) -> None:
         run, trained = self.run, self.data.corpus["train"].sentence_hashes()
-        write_text(run.config, yaml.safe_dump(self.config, allow_unicode=True, sort_keys=False))
+        self._record.write_config(run)
         for name in HELD_OUT:
             run.write_split(name, *self.data.held_out[name])
         self.data.prepared.save(run.training_ids)
-        if base_run and base_data:
+        if base_data:
             trained = np.concatenate([trained, base_data.trained])
-            run.write_split(BASE_TEST, *base_run.read_split("test"))
             write_hashes(run.base_test_hashes, base_data.tested)
         write_hashes(run.trained_hashes, trained)
+
+    def _score_base(self, base: Base, device: torch.device) -> None:
+        """Scores the weights that the run starts from, now, because the base may be gone when the run ends."""
+        log.info("Scoring the base model, before any training.")
+        if base.run:
+            self.run.write_split(BASE_TEST, *base.run.read_split("test"))
+        network = deepcopy(self.module.network).to(device).eval()
+        self._record.base_scores, _ = score_test_splits(self.run, network, self.module.tokenizer)
+        self._record.write(self.run)
 
     def _announce(self, chosen: Flags) -> None:
         corpus, network = self.data.corpus, self.module.network

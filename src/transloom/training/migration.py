@@ -96,14 +96,15 @@ def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, check
         {"train": train}, settings, load_tokenizer(read_checkpoint(checkpoint)["transloom"]["tokenizer"])
     )
     trained = read_hashes(run.trained_hashes)
-    then = read_json(run.identity)["identity"]["the corpus's train split"]
+    identity = read_json(run.identity)["identity"]
+    then = identity["the corpus's train split"]
     if then != f"{len(train)} pairs (hash {train.fingerprint()})":
         shared = np.isin(train.sentence_hashes(), trained).mean(), np.isin(trained, train.sentence_hashes()).mean()
         change = f"the corpus's train split: was {then.partition(' (')[0]}, is now {len(train)} pairs"
         if not min(shared) >= MIN_SHARED_SENTENCES:
             refuse_changes(run, [f"{change}, and fewer than nine in ten of their sentences are the same"])
-        log.warning("The run goes on with nearly the same pairs (%s).", change)
-    _report_guards(replace(settings, disable_rules=record.replaced["--data.disable_rules"]))
+        log.warning("The run goes on with nearly the same pairs (%s, %.1f%% the same).", change, 100 * min(shared))
+    _report_guards(run, replace(settings, disable_rules=identity["--data.disable_rules"]))
 
     files = {role: file_hashes(getattr(settings, role), settings) for role in CORPUS_ROLES}
     umask = umask_for((Path(name) for hashes in files.values() for name in hashes), run.path)
@@ -116,6 +117,7 @@ def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, check
     with withholding(umask):
         prepared.save(run.training_ids)
         write_hashes(run.trained_hashes, np.concatenate([trained, train.sentence_hashes()]))
+        record.write_config(run)
         record.write(run)
     return record
 
@@ -136,7 +138,7 @@ def _training_pairs(run: RunFolder, settings: DataSettings) -> Split:
     return train
 
 
-def _report_guards(settings: DataSettings) -> None:
+def _report_guards(run: RunFolder, settings: DataSettings) -> None:
     """Says what the guards would have found, had they been on."""
     try:
         origins = [split.origin for split in cleaned_splits(settings.corpus, settings).values()]
@@ -149,10 +151,13 @@ def _report_guards(settings: DataSettings) -> None:
             for guard, rows in (origin.repaired | origin.dropped).items()
             if guard in _LATER_GUARDS
         ]
+    overlap = sum(read_json(run.corpus_report)["overlap"].values()) if run.corpus_report.exists() else 0
+    if overlap and not settings.remove_overlap:
+        findings.insert(0, f"{overlap:,} overlap")
     if findings:
         log.warning(
-            "This run has learned from its pairs as they were, so it goes on with --data.disable_rules [%s]. Those "
-            "rules would have found: %s\nA new run would be better.",
+            "This run has learned from its pairs as they were, so it goes on with --data.disable_rules [%s]. A new "
+            "run would have found: %s",
             ",".join(_LATER_GUARDS),
             "; ".join(findings),
         )

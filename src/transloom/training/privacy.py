@@ -11,8 +11,8 @@ from transloom.data.cache import cache_folder
 GROUP, OTHERS = stat.S_IRWXG, stat.S_IRWXO
 
 
-def umask_for(inputs: Iterable[Path], run: Path) -> int:
-    """Returns the permissions that the run must withhold, because one of `inputs` does."""
+def umask_for(inputs: Iterable[Path], copy: Path) -> int:
+    """Returns the permissions that a run, or another copy of a corpus, must withhold, because one of `inputs` does."""
     if os.name == "nt":  # there a new file takes its folder's permissions
         return 0
     umask = 0
@@ -21,7 +21,7 @@ def umask_for(inputs: Iterable[Path], run: Path) -> int:
             continue
         umask |= _shut_out(file, stat.S_IRGRP, stat.S_IROTH)
         for folder in file.parents:
-            if not run.resolve().is_relative_to(folder):  # a folder around both protects both
+            if not copy.resolve().is_relative_to(folder):  # a folder around both protects both
                 umask |= _shut_out(folder, stat.S_IXGRP, stat.S_IXOTH)
     return umask
 

@@ -1,6 +1,7 @@
 """What a run learns from: by name for the model card, and by content to notice a change."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import xxhash
@@ -12,6 +13,7 @@ from transloom.data.files import looks_like_hub_id
 from transloom.data.locate import corpus_paths
 from transloom.data.settings import DataSettings, Names, listed
 from transloom.export.card import Provenance
+from transloom.text.errors import InputError
 
 CORPUS_ROLES = ("corpus", *HELD_OUT)  # the settings that name files
 
@@ -43,8 +45,13 @@ def file_hashes(names: Names | None, settings: DataSettings) -> dict[str, str]:
     return {str(path): _sha256(path) for path in corpus_paths(names, settings)} if names else {}
 
 
-def edited_files(hashes: dict[str, str]) -> list[str]:
-    return [name for name, stored in hashes.items() if Path(name).is_file() and _sha256(Path(name)) != stored]
+def changed_files(stored: dict[str, str], names: Names, settings: DataSettings) -> list[str]:
+    """Returns the corpus's files whose content is none of the `stored` hashes. A corpus that is gone has none."""
+    now = {name: _sha256(Path(name)) for name in stored if Path(name).is_file()}
+    if now:
+        with suppress(InputError):  # what is left of it may be no corpus
+            now |= {str(path): _sha256(path) for path in corpus_paths(names, settings) if str(path) not in now}
+    return [name for name, found in now.items() if found not in stored.values()]
 
 
 def _sha256(path: Path) -> str:

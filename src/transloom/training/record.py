@@ -3,6 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import yaml
+
+from transloom.data.atomic import write_text
+
 from .checkpoint_file import FORMAT_VERSION
 from .flags import Config, Flags
 from .run_folder import RunFolder, write_json
@@ -25,6 +29,10 @@ class RunRecord:
     def knows_all_sentences(self) -> bool:
         """Whether the run's hashes cover all that its model was trained on."""
         return self.knows_base or not self.settings["model"].get("init_from")
+
+    def write_config(self, run: RunFolder) -> None:
+        """Writes the settings for people to read, and for `--config` to repeat the run with."""
+        write_text(run.config, yaml.safe_dump(self.settings, allow_unicode=True, sort_keys=False))
 
     def write(self, run: RunFolder) -> None:
         write_json(run.identity, asdict(self))

@@ -9,7 +9,7 @@ from transloom.text.errors import InputError
 from .base import load_base
 from .checkpoint_file import DamagedCheckpointError, read_checkpoint
 from .flags import Config, Flags, as_flags
-from .provenance import edited_files, file_hashes, weights_hash
+from .provenance import changed_files, file_hashes, weights_hash
 from .record import RunRecord
 from .run_folder import RunFolder
 
@@ -55,11 +55,11 @@ def refuse_changed_inputs(run: RunFolder, record: RunRecord, data: DataSettings,
     for role, hashes in record.files.items():
         names = getattr(data, role)
         if names != then[f"--data.{role}"]:
-            now = file_hashes(names, data)
-            if sorted(now.values()) != sorted(hashes.values()) or not (now or hashes):
+            is_same = bool(hashes) and sorted(file_hashes(names, data).values()) == sorted(hashes.values())
+            if not is_same:  # a Hub dataset has no hashes, so another name is another corpus
                 changes.append(f"--data.{role}: was {then[f'--data.{role}']}, is now {names}, which differs")
         elif not run.metrics.exists():
-            changes += [f"{path} was edited" for path in edited_files(hashes)]
+            changes += [f"{path} was edited or added" for path in changed_files(hashes, names, data)]
     has_other_base = init_from != then.get("--model.init_from")
     if has_other_base and not (init_from and weights_hash(load_base(init_from).network) == record.base_weights):
         changes.append(

@@ -9,7 +9,7 @@ from transloom.text.languages import best_matches
 
 from ..settings import ReadSettings
 from .columns import choose_columns
-from .pair import Pair
+from .pair import Pair, without_errors
 from .row_languages import as_stated, language_columns
 from .table import read_table
 
@@ -36,7 +36,7 @@ def read_records(records: Iterable[tuple[int, Any]], settings: ReadSettings, ori
         if not all(key in fields for key in keys):  # as when files that spell a language differently were joined
             fields = {key: fields.get(key, _respelled(key, fields)) for key in keys}
         pair = Pair(_text(fields[keys[0]], origin, line), _text(fields[keys[1]], origin, line), line)
-        yield as_stated(pair, languages, settings)
+        yield as_stated(without_errors(pair, settings), languages, settings)
 
 
 def _respelled(key: str, fields: dict[str, Any]) -> Any:

@@ -9,7 +9,7 @@ from transloom.text.errors import InputError
 
 from ..settings import ReadSettings
 from .columns import candidates, choose_columns, direction, listing, names_languages, numbered
-from .pair import Pair
+from .pair import Pair, without_errors
 from .row_languages import as_stated, language_columns
 
 Row = tuple[int, list[str]]  # its line, and its cells
@@ -17,11 +17,6 @@ HEAD_ROWS = 30
 MAX_TITLE_ROWS = 3  # of several cells each
 _CHOOSE = "Choose with --source_column and --target_column (in fit: --data.source_column ...)."
 _IDENTIFIER = re.compile(r"[!-~]*(\d|_|\w\.\w)[!-~]*")
-# What a spreadsheet shows, and exports, in place of a formula's value. The last four are German Excel's.
-_ERROR_CELLS = {
-    "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!",
-    "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!", "#NV", "#BEZUG!", "#WERT!", "#ZAHL!",
-}  # fmt: skip
 
 
 def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, delimiter: str = "") -> Iterator[Pair]:
@@ -47,13 +42,9 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, deli
     for line, cells in chain(head, rows):
         if cells != header:
             cells += [""] * (max(source, target, *stating) + 1 - len(cells))
-            if "error_cell" not in settings.disable_rules:
-                for column in (source, target):
-                    if cells[column].strip() in _ERROR_CELLS:
-                        cells[column] = ""
             surplus = cells[max(width, source + 1, target + 1) :]
             pair = Pair(cells[source], cells[target], line, ragged=bool(delimiter and _filled(surplus)))
-            yield as_stated(pair, [cells[i] for i in stating], settings)
+            yield as_stated(without_errors(pair, settings), [cells[i] for i in stating], settings)
 
 
 def _headless_width(head: list[Row], delimiter: str) -> int:
