@@ -34,7 +34,7 @@ FEW_PAIRS = 5000
 SEARCH_DEFAULTS: Flags = {"--model.beam_size": 4, "--model.length_penalty": 1.0, "--model.length_offset": 0}
 # Fine-tuning moves the weights as far as its corpus can justify: the rate grows with the corpus's tokens, and reaches
 # the from-scratch rate at this many.
-FULL_RATE_TOKENS = 200_000
+FULL_RATE_TOKENS = 700_000
 
 
 def choose(given: Flags, tokens: int, has_gpu: bool, translates: bool, keeps_task: bool = False) -> Flags:
