@@ -50,11 +50,11 @@ def locate(corpus: Names, settings: ReadSettings, held_out: Collection[Part] = (
     if not found:
         raise InputError("The list of corpora is empty.")
     passed_over = [part for some in found for part in some.values() if isinstance(part, Unread)]
-    named: dict[object, _Named] = {}
+    named: dict[str, _Named] = {}
     for one in (one for some in found for one in _with_splits(some, settings)):
-        earlier = named.get(_identity(one.part))  # train.en and train.de are one part
-        if earlier is None or earlier.split is None:
-            named[_identity(one.part)] = one
+        key = _identity(one.part)  # train.en and train.de are one part
+        if key not in named or named[key].split is None:
+            named[key] = one
     given = {_identity(part) for part in held_out}
     unexplained = [one for key, one in named.items() if key not in given]
     for one in unexplained:
@@ -84,12 +84,12 @@ def corpus_paths(corpus: Names, settings: ReadSettings) -> list[Path]:
     return [path for part in locate_all(corpus, settings)[0] for path in part.paths]
 
 
-def _identity(part: Part) -> object:
+def _identity(part: Part) -> str:
     """Returns the same for a part, by whichever path it was reached."""
-    name = part.name
-    for path in part.paths[:1]:
-        name = name.replace(str(path), str(path.resolve()), 1)
-    return name
+    if not part.paths:  # a Hub dataset
+        return part.name
+    path = part.paths[0]
+    return part.name.replace(str(path), str(path.resolve()), 1)
 
 
 def _find_some(corpus: str, settings: ReadSettings) -> _Found:
@@ -266,11 +266,11 @@ def _with_splits(found: _Found, settings: ReadSettings) -> Iterator[_Named]:
 def _refuse_doubtful_names(named: list[_Named]) -> None:
     """`blood-test.tsv` is a test split only beside a plain `train.tsv`, or one such as `blood-train.tsv`."""
     for one in named:
-        others = [other for other in named if other.split != one.split]
-        is_held_out = one.split in ("validation", "test")
-        if not (is_held_out and one.title and others):
+        if one.split not in ("validation", "test") or not one.title:
             continue
-        if not any(other.title == one.title or (other.split == "train" and not other.title) for other in others):
+        others = [other for other in named if other.split != one.split]
+        is_confirmed = any(other.title == one.title or (other.split == "train" and not other.title) for other in others)
+        if others and not is_confirmed:
             raise refusal_by(
                 "left_out",
                 f"By its name, {one.part.name} would be the {one.split} split, and not be trained on. If it is one, "

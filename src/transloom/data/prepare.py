@@ -23,6 +23,7 @@ from .tokenizer import load_tokenizer, train_tokenizer
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
 TOKENIZER_SAMPLE_WIDTH = 8_000_000
 SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
+TOKEN_SIDES = "-stb"  # as two bits: whether a token came in sources, and whether in targets
 
 
 @dataclass
@@ -65,7 +66,7 @@ class Prepared:
         """See `TransloomConfig`. A side counts if it has a tenth of the token's uses: names stray into both."""
         ids = self._sample()
         source, target = (np.bincount(np.concatenate(ids[side]), minlength=len(self.tokenizer)) for side in ids)
-        return "".join("-stb"[kind] for kind in (9 * source > target) + 2 * (9 * target > source))
+        return "".join(TOKEN_SIDES[kind] for kind in (9 * source > target) + 2 * (9 * target > source))
 
     def usual_source_tokens(self) -> int:
         """Enough for 99.9% of the training sources, and for an ordinary sentence even if they are all short."""

@@ -9,7 +9,7 @@ from babel import Locale
 from transloom.data.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
 from transloom.text.languages import best_matches, parse_language
 from transloom.text.scripts import width
-from transloom.text.spans import SpanFinder
+from transloom.text.spans import SpanFinder, text_between
 
 _OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant"}
 # A text is clearly not in a language if it has this many letters, and another language is so many times likelier.
@@ -49,7 +49,7 @@ def detect(text: str, source: str, target: str) -> Detection:
     source_code, target_code = identifiable_code(source), identifiable_code(target)
     if not source_code:  # the identifier would take a text in that language for one of its relatives
         return Detection(source, 0.0)
-    words = _without_spans(text)
+    words = " ".join(text_between(text, SpanFinder().find(text)))  # links, fields and tags are in no language
     probabilities = language_probabilities(words)
     likeliest = max((code for code in probabilities if code != NO_LANGUAGE), key=probabilities.__getitem__)
     plausible = [
@@ -62,10 +62,3 @@ def detect(text: str, source: str, target: str) -> Detection:
     is_clear = is_long and source_code not in plausible
     language = {target_code: target, source_code: source}.get(found) or api_code(found)
     return Detection(language, round(100 * probabilities[found], 1), is_clear)
-
-
-def _without_spans(text: str) -> str:
-    """Links, fields and tags are in no language."""
-    for span in reversed(SpanFinder().find(text)):
-        text = f"{text[: span.start]} {text[span.end :]}"
-    return text

@@ -37,7 +37,7 @@ from .network import build_network, ready_to_train
 from .precision import describe_device
 from .privacy import umask_for, withholding
 from .progress_bar import RunProgressBar
-from .provenance import CORPUS_ROLES, describe_origin, file_hashes, weights_hash
+from .provenance import describe_origin, hashes_by_role, weights_hash
 from .record import RunRecord
 from .resume import ResumePoint, find_resume_point, refuse_changed_inputs, refuse_changed_settings, weight_settings
 from .run_folder import RunFolder, write_hashes, write_json
@@ -183,9 +183,9 @@ class Fit:
             log.info("The base model has another direction, so this run takes the settings for a new model.")
 
     def _complete_record(self, base: Base | None, base_data: BaseData | None) -> None:
-        record, settings = self._record, self.data.settings
+        record = self._record
         record.settings, record.format_version = self.config, FORMAT_VERSION
-        record.files = {role: file_hashes(getattr(settings, role), settings) for role in CORPUS_ROLES}
+        record.files = hashes_by_role(self.data.settings)
         inputs = [Path(name) for hashes in record.files.values() for name in hashes]
         if base:
             record.base_weights = weights_hash(base.network)

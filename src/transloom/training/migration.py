@@ -22,7 +22,7 @@ from transloom.text.errors import InputError
 from .checkpoint_file import FORMAT_VERSION, check_format, read_checkpoint
 from .flags import Config, as_flags, with_flags
 from .privacy import umask_for, withholding
-from .provenance import CORPUS_ROLES, file_hashes
+from .provenance import CORPUS_ROLES, hashes_by_role
 from .record import RunRecord
 from .resume import refuse_changes
 from .run_folder import RunFolder, read_hashes, read_json, write_hashes
@@ -95,18 +95,18 @@ def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, check
     prepared = prepare(
         {"train": train}, settings, load_tokenizer(read_checkpoint(checkpoint)["transloom"]["tokenizer"])
     )
-    trained = read_hashes(run.trained_hashes)
+    trained, sentences = read_hashes(run.trained_hashes), train.sentence_hashes()
     identity = read_json(run.identity)["identity"]
     then = identity["the corpus's train split"]
     if then != f"{len(train)} pairs (hash {train.fingerprint()})":
-        shared = np.isin(train.sentence_hashes(), trained).mean(), np.isin(trained, train.sentence_hashes()).mean()
+        shared = np.isin(sentences, trained).mean(), np.isin(trained, sentences).mean()
         change = f"the corpus's train split: was {then.partition(' (')[0]}, is now {len(train)} pairs"
         if not min(shared) >= MIN_SHARED_SENTENCES:
             refuse_changes(run, [f"{change}, and fewer than nine in ten of their sentences are the same"])
         log.warning("The run goes on with nearly the same pairs (%s, %.1f%% the same).", change, 100 * min(shared))
     _report_guards(run, replace(settings, disable_rules=identity["--data.disable_rules"]))
 
-    files = {role: file_hashes(getattr(settings, role), settings) for role in CORPUS_ROLES}
+    files = hashes_by_role(settings)
     umask = umask_for((Path(name) for hashes in files.values() for name in hashes), run.path)
     names = {f"--data.{role}": getattr(settings, role) for role in CORPUS_ROLES}
     record = replace(
@@ -116,7 +116,7 @@ def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, check
         path.chmod(path.stat().st_mode & ~umask)
     with withholding(umask):
         prepared.save(run.training_ids)
-        write_hashes(run.trained_hashes, np.concatenate([trained, train.sentence_hashes()]))
+        write_hashes(run.trained_hashes, np.concatenate([trained, sentences]))
         record.write_config(run)
         record.write(run)
     return record

@@ -2,7 +2,7 @@
 
 from transformers import GenerationConfig
 
-from transloom.data.prepare import Prepared
+from transloom.data.prepare import TOKEN_SIDES, Prepared
 from transloom.data.settings import DataSettings
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.text.errors import InputError
@@ -10,8 +10,6 @@ from transloom.text.tokens import NEVER_GENERATED
 
 from .base import Base
 from .settings import ARCHITECTURE, ModelSettings
-
-_SIDES = "-stb"  # as two bits: whether a token came in sources, and whether in targets
 
 
 def network_config(settings: ModelSettings, data: DataSettings) -> TransloomConfig:
@@ -61,7 +59,9 @@ def _keep_statistics(config: TransloomConfig, base: TransloomConfig) -> None:
     config.usual_source_tokens = max(config.usual_source_tokens, base.usual_source_tokens)
     if config.token_sides and base.token_sides:
         letters = zip(config.token_sides, base.token_sides, strict=True)
-        config.token_sides = "".join(_SIDES[_SIDES.index(own) | _SIDES.index(other)] for own, other in letters)
+        config.token_sides = "".join(
+            TOKEN_SIDES[TOKEN_SIDES.index(own) | TOKEN_SIDES.index(other)] for own, other in letters
+        )
 
 
 def ready_to_train(network: TransloomForConditionalGeneration) -> TransloomForConditionalGeneration:

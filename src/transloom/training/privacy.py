@@ -15,13 +15,13 @@ def umask_for(inputs: Iterable[Path], copy: Path) -> int:
     """Returns the permissions that a run, or another copy of a corpus, must withhold, because one of `inputs` does."""
     if os.name == "nt":  # there a new file takes its folder's permissions
         return 0
-    umask = 0
+    umask, cache, copy = 0, cache_folder().resolve(), copy.resolve()
     for file in (path.resolve() for path in inputs):
-        if file.is_relative_to(cache_folder().resolve()):  # a public download
+        if file.is_relative_to(cache):  # a public download
             continue
         umask |= _shut_out(file, stat.S_IRGRP, stat.S_IROTH)
         for folder in file.parents:
-            if not copy.resolve().is_relative_to(folder):  # a folder around both protects both
+            if not copy.is_relative_to(folder):  # a folder around both protects both
                 umask |= _shut_out(folder, stat.S_IXGRP, stat.S_IXOTH)
     return umask
 

@@ -40,9 +40,17 @@ def public_name(name: str) -> str:
     return Path(name).expanduser().resolve().name
 
 
+def hashes_by_role(settings: DataSettings) -> dict[str, dict[str, str]]:
+    """Returns the file hashes of the corpus, and of the validation and test pairs that were given apart from it."""
+    return {role: file_hashes(getattr(settings, role), settings) for role in CORPUS_ROLES}
+
+
 def file_hashes(names: Names | None, settings: DataSettings) -> dict[str, str]:
     """Returns the path and hash of each of a corpus's files. A Hub dataset has none."""
-    return {str(path): _sha256(path) for path in corpus_paths(names, settings)} if names else {}
+    if not names:
+        return {}
+    paths = dict.fromkeys(corpus_paths(names, settings))  # an archive or a workbook comes once for each of its parts
+    return {str(path): _sha256(path) for path in paths}
 
 
 def changed_files(stored: dict[str, str], names: Names, settings: DataSettings) -> list[str]:
@@ -50,8 +58,11 @@ def changed_files(stored: dict[str, str], names: Names, settings: DataSettings) 
     now = {name: _sha256(Path(name)) for name in stored if Path(name).is_file()}
     if now:
         with suppress(InputError):  # what is left of it may be no corpus
-            now |= {str(path): _sha256(path) for path in corpus_paths(names, settings) if str(path) not in now}
-    return [name for name, found in now.items() if found not in stored.values()]
+            for path in corpus_paths(names, settings):
+                if str(path) not in now:
+                    now[str(path)] = _sha256(path)
+    known = set(stored.values())
+    return [name for name, found in now.items() if found not in known]
 
 
 def _sha256(path: Path) -> str:
