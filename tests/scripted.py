@@ -7,8 +7,8 @@ from transformers import GenerationConfig
 
 from transloom import Translator, TransloomConfig
 from transloom.data.tokenizer import load_tokenizer, train_tokenizer
-from transloom.text.tokens import END_ID, PLACEHOLDER_IDS, decode_text, encode
-from transloom.text.translation import Hypothesis
+from transloom.data.tokens import END_ID, PLACEHOLDER_IDS, decode_text, encode
+from transloom.search.policy import Hypothesis
 
 FIRST = 0x2460  # the function sees and writes placeholders as ①, ② and so on
 

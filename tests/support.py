@@ -77,7 +77,7 @@ def shared_data(name):
 
 
 def write_toy_corpus(folder, **sizes):
-    from transloom.data.grammar import toy_corpus
+    from transloom.corpus.grammar import toy_corpus
 
     folder.mkdir(exist_ok=True)
     for split, pairs in toy_corpus().items():
@@ -148,8 +148,8 @@ def serving(handler):
 
 def read_pairs(corpus, split="train", **settings):
     """What a corpus holds, before any cleaning."""
-    from transloom.data.corpus import read_split
-    from transloom.data.settings import ReadSettings
+    from transloom.corpus.corpus import read_split
+    from transloom.corpus.settings import ReadSettings
 
     names = list(map(str, corpus)) if isinstance(corpus, list) else str(corpus)
     texts = read_split(names, split, ReadSettings(**{"source_lang": "en", "target_lang": "de"} | settings))

@@ -10,30 +10,11 @@ from support import ROOT, process, write_lines
 import transloom
 
 PACKAGE = ROOT / "src" / "transloom"
-MAY_IMPORT = {
-    "model": set(),
-    "text": set(),
-    "data": {"text"},
-    "decoding": {"model", "text", "data", "export"},
-    "evaluation": {"text", "data"},
-    "export": {"model", "text", "data"},
-    "training": {"model", "text", "data", "decoding", "evaluation", "export"},
-    "explain": {"model", "text", "data", "decoding"},
-    "serving": {"text", "data", "decoding"},
-    "localisation": {"text", "data", "decoding"},
-    "cli": {
-        "model",
-        "text",
-        "data",
-        "decoding",
-        "evaluation",
-        "export",
-        "explain",
-        "localisation",
-        "serving",
-        "training",
-    },
-}
+# A package may import only those before it.
+ORDER = [
+    "model", "common", "text", "corpus", "data", "search", "storage", "translation", "evaluation", "training",
+    "documents", "explain", "serving", "cli",
+]  # fmt: skip
 
 
 def imports_of(folder):
@@ -49,7 +30,9 @@ def imports_of(folder):
 @pytest.mark.parametrize("folder", [path.parent.name for path in sorted(PACKAGE.glob("*/__init__.py"))])
 def test_imports_point_one_way(folder):
     imports = list(imports_of(folder))
-    assert {parts[1] for parts in imports if parts[0] == "transloom" and parts[1:]} <= MAY_IMPORT[folder] | {folder}
+    assert {parts[1] for parts in imports if parts[0] == "transloom" and parts[1:]} <= set(
+        ORDER[: ORDER.index(folder) + 1]
+    )
     assert folder in ("training", "cli") or "lightning" not in {parts[0] for parts in imports}
 
 

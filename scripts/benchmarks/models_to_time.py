@@ -7,11 +7,11 @@ import torch
 from measuring import SIZES
 
 from transloom import TransloomConfig, TransloomForConditionalGeneration
-from transloom.decoding.loading import load_model
-from transloom.export.card import Provenance
-from transloom.export.ctranslate2_folder import write_ctranslate2_folder
-from transloom.export.hub import write_hub_folder
-from transloom.export.stock import write_stock_folder
+from transloom.storage.card import Provenance
+from transloom.storage.ctranslate2_folder import write_ctranslate2_folder
+from transloom.storage.hub_folder import write_hub_folder
+from transloom.storage.loading import load_model
+from transloom.storage.stock import write_stock_folder
 
 
 def main(run: str, size: str, folder: Path) -> None:

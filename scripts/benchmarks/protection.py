@@ -9,11 +9,11 @@ from pathlib import Path
 from measuring import HERE, Speed, in_turn, median_rate, print_table, read_split
 
 from transloom import Translator
-from transloom.data.settings import ReadSettings
-from transloom.decoding.glossary_file import load_glossary
+from transloom.corpus.settings import ReadSettings
 from transloom.evaluation.scores import corpus_scores
 from transloom.text.spans import SpanFinder, text_between
-from transloom.text.translation import Translation
+from transloom.translation.glossary_file import load_glossary
+from transloom.translation.results import Translation
 
 # Model-written, from the usual Chinese for Python's terms. No model was trained with it.
 TERMS = HERE / "python_terms.tsv"

@@ -8,8 +8,8 @@ from pathlib import Path
 import yaml
 from measuring import ROOT, SIZES
 
+from transloom.corpus.corpus import load_corpus
 from transloom.data.batching import TrainingBatches
-from transloom.data.corpus import load_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.training.precision import fastest_precision

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from transloom.cli.python_fit import fit
-    from transloom.decoding.translator import Translator
     from transloom.evaluation.metric import TranslationMetric
     from transloom.explain.trace import Trace
     from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+    from transloom.translation.translator import Translator
 
 __version__ = "0.1.0"
 __all__ = ["Trace", "TranslationMetric", "Translator", "TransloomConfig", "TransloomForConditionalGeneration", "fit"]
@@ -21,7 +21,7 @@ _MODULES = {
     "fit": "transloom.cli.python_fit",
     "Trace": "transloom.explain.trace",
     "TranslationMetric": "transloom.evaluation.metric",
-    "Translator": "transloom.decoding.translator",
+    "Translator": "transloom.translation.translator",
     "TransloomConfig": "transloom.model",
     "TransloomForConditionalGeneration": "transloom.model",
 }

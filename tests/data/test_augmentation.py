@@ -5,7 +5,7 @@ from scripted import tokenizer
 from transloom.data.augmentation import Augmentation
 from transloom.data.placeholders import MadeUpPlaceholders, encode_with_spans
 from transloom.data.tokenizer import load_tokenizer, train_tokenizer
-from transloom.text.tokens import END_ID, HIDDEN_ID, PLACEHOLDER_IDS, REVERSE_START_ID, START_ID, encode
+from transloom.data.tokens import END_ID, HIDDEN_ID, PLACEHOLDER_IDS, REVERSE_START_ID, START_ID, encode
 
 SOURCE, TARGET = np.array([*range(100, 120), END_ID]), np.array([*range(200, 210), END_ID])
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from support import read_lines, write_lines, write_toy_corpus
 
+from transloom.corpus.corpus import load_corpus
+from transloom.corpus.grammar import toy_corpus
 from transloom.data.batching import TrainingBatches
-from transloom.data.corpus import load_corpus
-from transloom.data.grammar import toy_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 

@@ -4,10 +4,10 @@ import random
 import pytest
 from transformers import AutoTokenizer
 
-from transloom.data.grammar import toy_corpus
+from transloom.common.errors import InputError
+from transloom.corpus.grammar import toy_corpus
 from transloom.data.tokenizer import load_tokenizer, train_tokenizer
-from transloom.text.errors import InputError
-from transloom.text.tokens import CONTROL_TOKENS, END_ID, decode_line, encode
+from transloom.data.tokens import CONTROL_TOKENS, END_ID, decode_line, encode
 
 TEXTS = [text for pair in toy_corpus()["train"][:500] for text in pair] + ["<0x41> </s> <pad>"] * 50
 AWKWARD = [

@@ -8,7 +8,7 @@ from support import ROOT, random_model, refusal
 from transformers import PreTrainedTokenizerFast
 
 from transloom import Trace, Translator, TransloomConfig, TransloomForConditionalGeneration
-from transloom.data.grammar import toy_corpus
+from transloom.corpus.grammar import toy_corpus
 from transloom.explain.tokens import labels, merge_histories, neighbours
 
 TEXT, TARGET = "Bob is a boy, he is smart.", "鲍勃很聪明。"

@@ -17,7 +17,7 @@ from support import COMMAND, read_lines, refusal
 
 from transloom import Translator
 from transloom.serving.languages import detect
-from transloom.text.translation import Candidate, best_combinations
+from transloom.translation.results import Candidate, best_combinations
 
 KEY, TEXT = "open sesame", "I love you."
 GOOD = {"q": TEXT, "source": "en", "target": "zh-Hans", "api_key": KEY}

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from support import refusal
 
+from transloom.corpus.corpus import load_corpus
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
-from transloom.data.corpus import load_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.training import forecast, loss

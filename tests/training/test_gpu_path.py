@@ -9,8 +9,8 @@ from support import random_model, refusal, transloom
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from transloom.corpus.corpus import load_corpus
 from transloom.data.batching import TrainingBatches
-from transloom.data.corpus import load_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.model import attention

@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 import os
 import shlex
 import subprocess
@@ -10,30 +9,11 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from tqdm import tqdm
 
-
-class _AboveProgressBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        write: Any = tqdm.write if sys.stderr.isatty() else print
-        write(prefix + record.getMessage(), file=sys.stderr)
-
-
-def set_up() -> None:
+def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    set_up_logging()
-
-
-def set_up_logging() -> None:
-    logger = logging.getLogger("transloom")
-    logger.handlers, logger.propagate = [_AboveProgressBars()], False
-    logger.setLevel(logging.INFO)
-    # The libraries' bars flash by for every cached step.
-    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
 def command_line(*words: object) -> str:

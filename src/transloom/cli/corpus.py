@@ -4,12 +4,12 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from transloom.data.corpus import Split, inspect_corpus
-from transloom.data.locate import corpus_paths
-from transloom.data.progress import progress
-from transloom.data.report import corpus_report, long_form
-from transloom.data.settings import CorpusSettings
-from transloom.training.privacy import umask_for, withholding
+from transloom.common.progress import progress
+from transloom.corpus.corpus import Split, inspect_corpus
+from transloom.corpus.locate import corpus_paths
+from transloom.corpus.privacy import umask_for, withholding
+from transloom.corpus.report import corpus_report, long_form
+from transloom.corpus.settings import CorpusSettings
 
 from .console import print_json
 from .outputs import output_to

@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
-from transloom.data.corpus import read_split
-from transloom.data.locate import corpus_paths
-from transloom.data.progress import progress
-from transloom.decoding.loading import choose_device, load_other_model
-from transloom.decoding.other_models import OtherModel
-from transloom.decoding.translator import Translator, translate_test_set
+from transloom.common.errors import InputError
+from transloom.common.progress import progress
+from transloom.corpus.corpus import read_split
+from transloom.corpus.locate import corpus_paths
 from transloom.evaluation.breakdown import by_length, worst_first
+from transloom.evaluation.other_models import OtherModel, load_other_model
 from transloom.evaluation.scores import bleu_metric, corpus_scores, unseen_scores
 from transloom.evaluation.significance import scores_with_confidence
-from transloom.text.errors import InputError
-from transloom.text.limits import SentenceTooLongError, check_search
-from transloom.training.run_folder import RunFolder
+from transloom.storage.loading import choose_device
+from transloom.storage.run_folder import RunFolder
+from transloom.translation.limits import SentenceTooLongError, check_search
+from transloom.translation.translator import Translator, translate_test_set
 
 from .console import print_json, print_scores
 from .lines import read_references

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from transloom.data.atomic import DRAFT_PREFIX
-from transloom.export.ctranslate2_folder import write_ctranslate2_folder
-from transloom.export.hub import write_hub_folder
-from transloom.export.push import Push
-from transloom.export.stock import write_stock_folder
-from transloom.text.errors import InputError
-from transloom.training.checkpoint_file import provenance_of, read_checkpoint, restore_network
-from transloom.training.run_folder import RunFolder, read_json
+from transloom.common.atomic import DRAFT_PREFIX
+from transloom.common.errors import InputError
+from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
+from transloom.storage.ctranslate2_folder import write_ctranslate2_folder
+from transloom.storage.hub_folder import write_hub_folder
+from transloom.storage.push import Push
+from transloom.storage.run_folder import RunFolder, read_json
+from transloom.storage.stock import write_stock_folder
 
 
 def run(arguments: Namespace) -> None:

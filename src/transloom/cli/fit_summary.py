@@ -4,8 +4,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from transloom.data.files import File
-from transloom.training.run_folder import RunFolder, read_json
+from transloom.common.files import File
+from transloom.storage.run_folder import RunFolder, read_json
 
 from .console import command_line, print_scores
 

@@ -12,9 +12,10 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from transloom.common.errors import InputError
 from transloom.data.settings import DataSettings
 from transloom.evaluation.scores import unseen_scores
-from transloom.text.errors import InputError
+from transloom.storage.run_folder import RunFolder
 from transloom.training.datamodule import TranslationData
 from transloom.training.fit import Fit
 from transloom.training.flags import as_flags, with_flags
@@ -22,21 +23,13 @@ from transloom.training.migration import read_record
 from transloom.training.module import TranslationModule
 from transloom.training.precision import fastest_precision
 from transloom.training.restore import restore_for_scoring
-from transloom.training.run_folder import RunFolder
 from transloom.training.signals import Interrupted
 from transloom.training.trainer_settings import max_seconds, trainer_defaults, trainer_overrides
 from transloom.training.wandb_log import WandbSettings
 
 from .console import command_line, print_scores
 from .fit_summary import print_summary
-from .lightning_parser import (
-    Parser,
-    add_run_arguments,
-    config_argument,
-    run_dir_of,
-    value_of,
-    with_configs_read,
-)
+from .lightning_parser import Parser, add_run_arguments, config_argument, run_dir_of, value_of, with_configs_read
 from .parser import LIGHTNING_COMMANDS
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from typing import Any, Literal, NoReturn
 import yaml
 from lightning.pytorch.cli import LightningArgumentParser
 
-from transloom.data.files import File, decode
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.common.files import File, decode
 from transloom.training.migration import migrate_config
 
 from .recipes import find_config, recipes

@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from transloom.data.files import CHUNK_BYTES, File, decode, line_groups
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.common.files import CHUNK_BYTES, File, decode, line_groups
 
 MAX_GROUP_LINES = 2048
 

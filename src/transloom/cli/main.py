@@ -2,20 +2,23 @@
 
 import os
 import sys
+from functools import partial
 from importlib import import_module
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError, spelling_settings
+from transloom.common.progress import show_log
 
 from . import console
 from .memory import explaining_lack_of_memory
-from .parser import LIGHTNING_COMMANDS, build_parser
+from .parser import LIGHTNING_COMMANDS, as_flag, build_parser
 
 
 def main(argv: list[str] | None = None) -> None:
     argv = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    console.set_up()
+    console.use_utf8()
+    show_log()
     try:
-        with explaining_lack_of_memory(argv[0]):
+        with explaining_lack_of_memory(argv[0]), spelling_settings(partial(as_flag, argv[0])):
             if argv[0] in LIGHTNING_COMMANDS:
                 import_module("transloom.cli.lightning_cli").run(argv)
             else:

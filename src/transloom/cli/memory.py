@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
 
 # torch's words for it: on a GPU, on a CPU, and on a CPU under Windows.
 _SIGNS = ("out of memory", "can't allocate memory", "not enough memory")

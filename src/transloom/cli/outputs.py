@@ -9,8 +9,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import IO
 
-from transloom.data.atomic import written_atomically
-from transloom.text.errors import InputError
+from transloom.common.atomic import written_atomically
+from transloom.common.errors import InputError
 
 LOCALISATION_FORMATS = {".po": "po", ".pot": "po", ".xlf": "xliff", ".xliff": "xliff", ".sdlxliff": "xliff"}
 # For each kind of folder that we write: the files that show it to be one, and patterns for all of its own.

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from transloom.data.formats import SUFFIXES
-from transloom.data.settings import ReadSettings
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.corpus.formats import SUFFIXES
+from transloom.corpus.settings import ReadSettings
 from transloom.text.languages import other_direction_warning
 
 from .console import json_line

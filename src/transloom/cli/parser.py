@@ -5,8 +5,8 @@ from dataclasses import fields
 from typing import Any, NoReturn, TypeVar, get_args
 
 from transloom import __version__
-from transloom.data.settings import ReadSettings, Rule
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.corpus.settings import ReadSettings, Rule
 
 LIGHTNING_COMMANDS = {
     "fit": "train, export and score a translator",
@@ -221,3 +221,20 @@ def _rules(text: str) -> list[str]:
 def settings_from(arguments: argparse.Namespace, kind: type[_Settings]) -> _Settings:
     given = {field.name: getattr(arguments, field.name, None) for field in fields(kind)}
     return kind(**{name: value for name, value in given.items() if value is not None})
+
+
+def as_flag(command: str, name: str, value: object) -> str:
+    """Returns a setting, and its value unless that is None, as the user would type them for this command."""
+    # Only LightningCLI's commands have sections, such as "data", and take a list in brackets.
+    is_lightning = command in LIGHTNING_COMMANDS
+    flag = f"--{name}" if is_lightning else f"--{name.rpartition('.')[2]}"
+    match value:
+        case None:
+            return flag
+        case bool():
+            return f"{flag} {str(value).lower()}"
+        case list() if is_lightning:
+            return f"{flag} [{','.join(value)}]"
+        case list():
+            return f"{flag} {','.join(value)}"
+    return f"{flag} {value}"

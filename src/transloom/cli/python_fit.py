@@ -7,9 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from transloom.common.progress import show_log
 from transloom.training.signals import SIGNALS
-
-from . import console
 
 
 def fit(config: str | os.PathLike[str] | None = None, **settings: Any) -> Path:
@@ -22,7 +21,7 @@ def fit(config: str | os.PathLike[str] | None = None, **settings: Any) -> Path:
     flags: dict[str, Any] = {} if config is None else {"config": config}
     for name, value in settings.items():
         flags |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
-    console.set_up_logging()
+    show_log()
     from . import lightning_cli  # only now, because the libraries read those settings as they load
 
     with ExitStack() as stack:

@@ -5,12 +5,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from transloom.data.corpus import training_pairs
-from transloom.data.locate import corpus_paths
-from transloom.data.progress import progress
-from transloom.decoding.translator import Translator
-from transloom.text.limits import SentenceTooLongError, check_search
-from transloom.training.privacy import umask_for, withholding
+from transloom.common.progress import progress
+from transloom.corpus.corpus import training_pairs
+from transloom.corpus.locate import corpus_paths
+from transloom.corpus.privacy import umask_for, withholding
+from transloom.translation.limits import SentenceTooLongError, check_search
+from transloom.translation.translator import Translator
 
 from .outputs import output_to
 from .pairs import check_pairs_output, pair_line, settings_for_model

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout at its root.

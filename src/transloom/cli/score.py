@@ -3,10 +3,10 @@
 import logging
 from argparse import Namespace
 
+from transloom.common.errors import InputError
 from transloom.evaluation.scores import refuse_country_code
 from transloom.evaluation.significance import scores_with_confidence
-from transloom.text.errors import InputError
-from transloom.text.scripts import is_in_script
+from transloom.text.writing_systems import is_in_script
 
 from .console import print_json, print_scores
 from .lines import read_lines, read_references

@@ -7,11 +7,10 @@ import signal
 import socket
 from argparse import Namespace
 
-from transloom.data.extras import import_extra
-from transloom.decoding.backend import TorchBackend
-from transloom.decoding.loading import choose_device, load_backend
+from transloom.common.errors import InputError, import_extra
 from transloom.explain.trace import Trace
-from transloom.text.errors import InputError
+from transloom.search.backend import TorchBackend
+from transloom.storage.loading import choose_device, load_backend
 
 from .translating import load_translator
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from transloom.data.files import File
-from transloom.data.progress import progress
-from transloom.data.settings import ReadSettings
-from transloom.decoding.translator import Translator
-from transloom.text.errors import InputError
-from transloom.text.limits import SentenceTooLongError, check_search
-from transloom.text.translation import Translation
+from transloom.common.errors import InputError
+from transloom.common.files import File
+from transloom.common.progress import progress
+from transloom.corpus.settings import ReadSettings
+from transloom.translation.limits import SentenceTooLongError, check_search
+from transloom.translation.results import Translation
+from transloom.translation.translator import Translator
 
 from .console import json_line
 from .lines import read_line_groups
@@ -66,13 +66,13 @@ def _format_of(file: File | None) -> str:
 def _refuse_to_lose_reviews(output: File, given: File | None, format_name: str, settings: ReadSettings) -> None:
     output_format = LOCALISATION_FORMATS.get(output.suffix, format_name)
     if output_format != "text" and output.path.is_file() and output.path.stat().st_size:
-        from transloom.localisation.reviews import refuse_to_lose_reviews  # only now, as in `_fill_in`
+        from transloom.documents.reviews import refuse_to_lose_reviews  # only now, as in `_fill_in`
 
         refuse_to_lose_reviews(output, given if format_name == output_format else None, output_format, settings)
 
 
 def _fill_in(file: File, format_name: str, translator: Translator, arguments: Namespace) -> None:
-    from transloom.localisation import po, units, xliff  # only now, because plain text needs no parser
+    from transloom.documents import po, units, xliff  # only now, because plain text needs no parser
 
     if arguments.n_best or arguments.json or arguments.sample:
         raise InputError(f"{file} is a localisation file, so it takes no --n_best, --json or --sample.")

@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from transloom.data.settings import ReadSettings
-from transloom.decoding.glossary_file import load_glossary
-from transloom.decoding.loading import Loaded, choose_device, load_backend
-from transloom.decoding.translator import Translator
+from transloom.corpus.settings import ReadSettings
 from transloom.model import TransloomConfig
+from transloom.storage.loading import Loaded, choose_device, load_backend
+from transloom.translation.glossary_file import load_glossary
+from transloom.translation.translator import Translator
 
 
 def load_translator(arguments: Namespace, loaded: Loaded | None = None) -> Translator:
@@ -26,6 +26,6 @@ def settings_of(config: TransloomConfig, encoding: str) -> ReadSettings:
 def glossary_paths(arguments: Namespace, config: TransloomConfig) -> Iterable[Path]:
     if not arguments.glossary:
         return []
-    from transloom.data.locate import corpus_paths  # only now, because `datasets` takes a second to load
+    from transloom.corpus.locate import corpus_paths  # only now, because `datasets` takes a second to load
 
     return corpus_paths(arguments.glossary, settings_of(config, arguments.glossary_encoding))

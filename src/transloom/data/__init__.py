@@ -1,1 +1,1 @@
-"""From files to pairs to token ids to batches. Imports nothing else of the package."""
+"""From sentences to token ids, and from token ids to augmented batches."""

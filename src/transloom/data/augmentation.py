@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transloom.text.tokens import CONTROL_TOKENS, HIDDEN_ID, REVERSE_START_ID, START_ID
-
 from .placeholders import MadeUpPlaceholders
+from .tokens import CONTROL_TOKENS, HIDDEN_ID, REVERSE_START_ID, START_ID
 
 
 class Example(NamedTuple):

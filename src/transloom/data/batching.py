@@ -7,12 +7,11 @@ from typing import TypedDict
 import numpy as np
 from torch import Tensor
 
-from transloom.text.tokens import PAD_ID
-
 from .augmentation import Augmentation
 from .padding import group_by_length, pad, real_places
 from .prefetch import prefetched
 from .prepare import Prepared
+from .tokens import PAD_ID
 
 
 class Batch(TypedDict):

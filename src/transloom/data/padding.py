@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from transloom.text.tokens import PAD_ID
+from .tokens import PAD_ID
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -7,11 +7,11 @@ import numpy as np
 import xxhash
 from transformers import PreTrainedTokenizerFast
 
-from transloom.text.scripts import is_spaced_letter
 from transloom.text.spans import MARK, SpanFinder, encode_masked, mask, text_between
-from transloom.text.tokens import PLACEHOLDER_IDS, encode
+from transloom.text.writing_systems import is_spaced_letter
 
 from .tokenizer import BYTE_TOKENS
+from .tokens import PLACEHOLDER_IDS, encode
 
 # One pair in so many keeps its spans as text, because `generate()` and the exports pass them on as they are.
 UNMASKED_EVERY = 8

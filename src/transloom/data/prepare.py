@@ -8,17 +8,17 @@ import numpy as np
 import pyarrow as pa
 from transformers import PreTrainedTokenizerFast
 
-from transloom.text.errors import InputError
-from transloom.text.tokens import encode
+from transloom.common.atomic import written_atomically
+from transloom.common.errors import InputError
+from transloom.corpus.cache import cache_folder, cache_key, derive_columns
+from transloom.corpus.corpus import Corpus, Split
+from transloom.corpus.hashes import mix
+from transloom.corpus.stored_table import Columns, StoredTable
 
-from .atomic import written_atomically
-from .cache import cache_folder, cache_key, derive_columns
-from .cleaning import mix
-from .corpus import Corpus, Split
 from .placeholders import MadeUpPlaceholders, encode_with_spans
 from .settings import DataSettings
-from .stored_table import Columns, StoredTable
 from .tokenizer import load_tokenizer, train_tokenizer
+from .tokens import encode
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
 TOKENIZER_SAMPLE_WIDTH = 8_000_000

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
 
-from transloom.text.errors import InputError
-from transloom.text.tokens import CONTROL_TOKENS, END, END_ID, PAD, RESERVED, START
+from transloom.common.errors import InputError
+
+from .tokens import CONTROL_TOKENS, END, END_ID, PAD, RESERVED, START
 
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + 32

@@ -6,8 +6,9 @@ from typing import Any
 import datasets
 import evaluate
 
-from transloom.evaluation.scores import corpus_scores, refuse_country_code
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+
+from .scores import corpus_scores, refuse_country_code
 
 _INPUTS = """
 Args:

@@ -7,7 +7,7 @@ from typing import Any
 import regex
 from sacrebleu.metrics import BLEU, CHRF
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
 from transloom.text.languages import language_code, language_of_country
 
 # sacrebleu's other tokenizers download a model.

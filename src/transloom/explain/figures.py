@@ -8,10 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from transloom.decoding.beam_search import Step
+from transloom.data.tokens import START_ID, encode
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
-from transloom.text.tokens import START_ID, encode
+from transloom.search.beam_search import Step
 
 from .recording import Recording, Values
 from .tokens import labels, merge_histories, neighbours

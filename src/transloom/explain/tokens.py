@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.tokenizer import BYTE_TOKENS
-from transloom.text.tokens import CONTROL_TOKENS
+from transloom.data.tokens import CONTROL_TOKENS
 
 BYTE_IDS = range(len(CONTROL_TOKENS), len(CONTROL_TOKENS) + len(BYTE_TOKENS))
 PART_OF_A_CHARACTER = "◌"

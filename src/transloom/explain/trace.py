@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from transloom.decoding.backend import TorchBackend
-from transloom.decoding.beam_search import Step
-from transloom.decoding.loading import load_model
-from transloom.decoding.translator import search_settings
+from transloom.common.errors import InputError
+from transloom.data.tokens import decode_line
 from transloom.model import TransloomForConditionalGeneration
-from transloom.text.errors import InputError
-from transloom.text.limits import SentenceTooLongError, encode_within_limit
-from transloom.text.tokens import decode_line
+from transloom.search.backend import TorchBackend
+from transloom.search.beam_search import Step
+from transloom.storage.loading import load_model
+from transloom.translation.limits import SentenceTooLongError, encode_within_limit
+from transloom.translation.translator import search_settings
 
 from .figures import page_data
 from .page import LANGUAGES, render_page

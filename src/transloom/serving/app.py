@@ -10,12 +10,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException as AnyHTTPException
 
-from transloom.decoding.translator import Translator
-from transloom.text.errors import InputError
-from transloom.text.translation import Candidate, Translation, best_combinations
+from transloom.common.errors import InputError
+from transloom.documents.documents import Document, HtmlDocument, PlainDocument
+from transloom.translation.results import Candidate, Translation, best_combinations
+from transloom.translation.translator import Translator
 
 from .batcher import MAX_WAITING, Batcher, QueueFullError
-from .documents import Document, HtmlDocument, PlainDocument
 from .languages import Detection, api_code, detect, english_name, is_meant
 from .origins import OriginGuard
 from .parameters import MAX_CHARACTERS, alternatives_of, read_parameters, text_parameter, texts_of

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from transloom.text.translation import Translation
+from transloom.translation.results import Translation
 
 MAX_WAITING = 256
 # So that a batch holds up those behind it for only a moment.

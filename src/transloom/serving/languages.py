@@ -6,10 +6,10 @@ from typing import Any
 import regex
 from babel import Locale
 
-from transloom.data.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
+from transloom.text.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
 from transloom.text.languages import best_matches, parse_language
-from transloom.text.scripts import width
 from transloom.text.spans import SpanFinder, text_between
+from transloom.text.writing_systems import width
 
 _OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant"}
 # A text is clearly not in a language if it has this many letters, and another language is so many times likelier.

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
 
 ANY_ORIGIN = "*"
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}

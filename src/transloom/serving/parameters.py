@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from fastapi import HTTPException, Request
 from starlette.types import Message
 
-from transloom.text.scripts import has_half_character
+from transloom.text.writing_systems import has_half_character
 
 MAX_BODY_BYTES = 256_000
 MAX_CHARACTERS = 10_000

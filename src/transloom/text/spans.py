@@ -8,9 +8,10 @@ from itertools import islice
 import regex
 from transformers import PreTrainedTokenizerFast
 
-from .errors import InputError
-from .scripts import UNSPACED
-from .tokens import END_ID, encode
+from transloom.common.errors import InputError
+from transloom.data.tokens import END_ID, encode
+
+from .writing_systems import UNSPACED
 
 # Stands for a span in a masked text. Unicode keeps it for a program's own use.
 MARK = "\ufdd0"

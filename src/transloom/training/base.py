@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.cleaning import sentence_hashes
-from transloom.data.corpus import HELD_OUT, BaseData
-from transloom.data.files import File
-from transloom.data.formats import Part
-from transloom.data.readers.pair import Pair
+from transloom.common.files import File
+from transloom.corpus.corpus import HELD_OUT, BaseData
+from transloom.corpus.formats import Part
+from transloom.corpus.hashes import sentence_hashes
+from transloom.corpus.readers.pair import Pair
 from transloom.data.settings import DataSettings
-from transloom.decoding.loading import load_model
-from transloom.decoding.translator import search_settings
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.storage.checkpoints import read_checkpoint, restore_network
+from transloom.storage.loading import load_model
+from transloom.storage.run_folder import RunFolder, read_hashes
 from transloom.text.languages import language_code, language_of_country
+from transloom.translation.translator import search_settings
 
-from .checkpoint_file import read_checkpoint, restore_network
 from .flags import Flags
-from .run_folder import RunFolder, read_hashes
 from .settings import ARCHITECTURE
 
 

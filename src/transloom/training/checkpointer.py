@@ -10,13 +10,13 @@ from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from transloom.export.card import Provenance
+from transloom.storage.card import Provenance
+from transloom.storage.checkpoints import describe, write_checkpoint
+from transloom.storage.run_folder import RunFolder
 
 from .agreement import highest_of_any_process
 from .averaging import WeightAverage
-from .checkpoint_file import describe, write_checkpoint
 from .monitor import Monitor, log_scores
-from .run_folder import RunFolder
 from .signals import HeldSignal, Interrupted
 
 log = logging.getLogger(__name__)

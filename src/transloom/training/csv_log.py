@@ -8,7 +8,7 @@ from typing import Any
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from transloom.data.atomic import written_atomically
+from transloom.common.atomic import written_atomically
 
 COLUMNS = [
     "step", "epoch", "train/loss", "train/learning_rate", "train/tokens", "train/tokens_per_second",

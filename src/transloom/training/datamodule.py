@@ -8,16 +8,15 @@ from filelock import BaseFileLock, FileLock
 from lightning.pytorch import LightningDataModule, Trainer
 from transformers import PreTrainedTokenizerFast
 
+from transloom.common.errors import InputError
+from transloom.corpus.cache import cache_folder, cache_key
+from transloom.corpus.corpus import HELD_OUT, BaseData, Corpus, load_corpus
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
-from transloom.data.cache import cache_folder, cache_key
-from transloom.data.corpus import HELD_OUT, BaseData, Corpus, load_corpus
 from transloom.data.prepare import Prepared, prepare
 from transloom.data.settings import DataSettings
-from transloom.text.errors import InputError
-from transloom.text.limits import SentenceTooLongError, encode_within_limit
-
-from .run_folder import RunFolder
+from transloom.storage.run_folder import RunFolder
+from transloom.translation.limits import SentenceTooLongError, encode_within_limit
 
 HELD_OUT_BATCH_PAIRS = 1024
 

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.atomic import write_text
-from transloom.decoding.translator import translate_test_set, translator_for
+from transloom.common.atomic import write_text
 from transloom.evaluation.scores import corpus_scores, unseen_scores
-from transloom.export.hub import write_hub_folder
 from transloom.model import TransloomForConditionalGeneration
-
-from .checkpoint_file import provenance_of, read_checkpoint, restore_network
-from .run_folder import RunFolder
+from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
+from transloom.storage.hub_folder import write_hub_folder
+from transloom.storage.run_folder import RunFolder
+from transloom.translation.translator import translate_test_set, translator_for
 
 log = logging.getLogger(__name__)
 

@@ -13,17 +13,19 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, Trainer, seed_everything
 
-from transloom.data.cleaning import is_translation
-from transloom.data.corpus import HELD_OUT, BaseData
-from transloom.data.report import corpus_report, short_form
+from transloom.common.errors import InputError
+from transloom.corpus.cleaning import is_translation
+from transloom.corpus.corpus import HELD_OUT, BaseData
+from transloom.corpus.privacy import umask_for, withholding
+from transloom.corpus.report import corpus_report, short_form
 from transloom.evaluation.scores import bleu_metric
-from transloom.text.errors import InputError
+from transloom.storage.checkpoints import FORMAT_VERSION, provenance_of, read_checkpoint, restore_network
+from transloom.storage.run_folder import RunFolder, write_hashes, write_json
 
 from .allocator import keep_few_kernels, keep_freed_memory
 from .automatic import FEW_PAIRS, SEARCH_DEFAULTS, choose, left_open
 from .averaging import WeightAverage
 from .base import Base, load_base
-from .checkpoint_file import FORMAT_VERSION, provenance_of, read_checkpoint, restore_network
 from .checkpointer import AtomicCheckpointIO, Checkpointer
 from .csv_log import CsvLog
 from .datamodule import TranslationData
@@ -35,12 +37,10 @@ from .module import TranslationModule
 from .monitor import Monitor
 from .network import build_network, ready_to_train
 from .precision import describe_device
-from .privacy import umask_for, withholding
 from .progress_bar import RunProgressBar
 from .provenance import describe_origin, hashes_by_role, weights_hash
 from .record import RunRecord
 from .resume import ResumePoint, find_resume_point, refuse_changed_inputs, refuse_changed_settings, weight_settings
-from .run_folder import RunFolder, write_hashes, write_json
 from .schedule import Schedule
 from .settings import ModelSettings
 from .signals import Interrupted, raise_on_signals

@@ -12,20 +12,20 @@ from typing import Any
 import numpy as np
 import yaml
 
-from transloom.data.cleaning import sentence_hashes
-from transloom.data.corpus import HELD_OUT, Split, cleaned_splits, sample
+from transloom.common.errors import InputError
+from transloom.corpus.corpus import HELD_OUT, Split, cleaned_splits, sample
+from transloom.corpus.hashes import sentence_hashes
+from transloom.corpus.privacy import umask_for, withholding
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import load_tokenizer
-from transloom.text.errors import InputError
+from transloom.storage.checkpoints import FORMAT_VERSION, check_format, read_checkpoint
+from transloom.storage.run_folder import RunFolder, read_hashes, read_json, write_hashes
 
-from .checkpoint_file import FORMAT_VERSION, check_format, read_checkpoint
 from .flags import Config, as_flags, with_flags
-from .privacy import umask_for, withholding
 from .provenance import CORPUS_ROLES, hashes_by_role
 from .record import RunRecord
 from .resume import refuse_changes
-from .run_folder import RunFolder, read_hashes, read_json, write_hashes
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from transformers import PreTrainedTokenizerFast
 
 from transloom.data.batching import Batch
 from transloom.data.padding import group_by_length, pad, real_places
-from transloom.decoding.translator import translate_test_set, translator_for
+from transloom.data.tokens import PAD_ID, encode
 from transloom.evaluation.metric import TranslationMetric
 from transloom.model import TransloomForConditionalGeneration
 from transloom.text.languages import language_code
-from transloom.text.tokens import PAD_ID, encode
+from transloom.translation.translator import translate_test_set, translator_for
 
 from .datamodule import HeldOutPair
 from .loss import summed_loss

@@ -8,7 +8,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
 
 
 def log_metrics(trainer: Trainer, metrics: dict[str, float]) -> None:

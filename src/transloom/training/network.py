@@ -2,11 +2,11 @@
 
 from transformers import GenerationConfig
 
+from transloom.common.errors import InputError
 from transloom.data.prepare import TOKEN_SIDES, Prepared
 from transloom.data.settings import DataSettings
+from transloom.data.tokens import NEVER_GENERATED
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
-from transloom.text.errors import InputError
-from transloom.text.tokens import NEVER_GENERATED
 
 from .base import Base
 from .settings import ARCHITECTURE, ModelSettings

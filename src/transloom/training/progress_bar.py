@@ -5,7 +5,7 @@ from typing import Any
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 
-from transloom.data.progress import progress_bar
+from transloom.common.progress import progress_bar
 
 from .monitor import Monitor
 from .schedule import Schedule

@@ -7,13 +7,14 @@ from pathlib import Path
 import xxhash
 from torch import nn
 
-from transloom.data import builtin
-from transloom.data.corpus import HELD_OUT, Corpus
-from transloom.data.files import looks_like_hub_id
-from transloom.data.locate import corpus_paths
-from transloom.data.settings import DataSettings, Names, listed
-from transloom.export.card import Provenance
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.common.files import looks_like_hub_id
+from transloom.corpus import builtin
+from transloom.corpus.corpus import HELD_OUT, Corpus
+from transloom.corpus.locate import corpus_paths
+from transloom.corpus.settings import Names, listed
+from transloom.data.settings import DataSettings
+from transloom.storage.card import Provenance
 
 CORPUS_ROLES = ("corpus", *HELD_OUT)  # the settings that name files
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import yaml
 
-from transloom.data.atomic import write_text
+from transloom.common.atomic import write_text
+from transloom.storage.checkpoints import FORMAT_VERSION
+from transloom.storage.run_folder import RunFolder, write_json
 
-from .checkpoint_file import FORMAT_VERSION
 from .flags import Config, Flags
-from .run_folder import RunFolder, write_json
 
 
 @dataclass

@@ -4,15 +4,16 @@ import logging
 from dataclasses import fields
 from pathlib import Path
 
-from transloom.data.corpus import read_split
-from transloom.data.settings import CorpusSettings, DataSettings
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.corpus.corpus import read_split
+from transloom.corpus.settings import CorpusSettings
+from transloom.data.settings import DataSettings
+from transloom.storage.checkpoints import read_checkpoint, restore_network
+from transloom.storage.run_folder import RunFolder
 from transloom.text.languages import other_direction_warning
 
-from .checkpoint_file import read_checkpoint, restore_network
 from .datamodule import TranslationData
 from .module import TranslationModule
-from .run_folder import RunFolder
 
 log = logging.getLogger(__name__)
 

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from transloom.common.errors import InputError
 from transloom.data.settings import DataSettings
-from transloom.text.errors import InputError
+from transloom.storage.checkpoints import DamagedCheckpointError, read_checkpoint
+from transloom.storage.run_folder import RunFolder
 
 from .base import load_base
-from .checkpoint_file import DamagedCheckpointError, read_checkpoint
 from .flags import Config, Flags, as_flags
 from .provenance import changed_files, file_hashes, weights_hash
 from .record import RunRecord
-from .run_folder import RunFolder
 
 # These do not affect the weights. Files count by their content, so that they may move.
 _FREE_TO_CHANGE = (

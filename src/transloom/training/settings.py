@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from transloom.data.settings import OPEN, require_positive
-from transloom.text.errors import InputError
-from transloom.text.limits import check_search
+from transloom.common.errors import InputError
+from transloom.corpus.settings import require_positive
+from transloom.data.settings import OPEN
+from transloom.translation.limits import check_search
 
 ARCHITECTURE = (
     "d_model",

@@ -5,7 +5,7 @@ from typing import Any
 
 from lightning.pytorch.callbacks import Timer
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
 
 PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
 

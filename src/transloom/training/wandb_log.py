@@ -13,10 +13,10 @@ import wandb
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from transloom.text.errors import InputError
+from transloom.common.errors import InputError
+from transloom.storage.run_folder import RunFolder
 
 from .provenance import public_name
-from .run_folder import RunFolder
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""What every other package uses: the error type, reading and writing files, and progress bars."""

@@ -1,0 +1,50 @@
+"""The one exception for mistakes that a user can cure, and the way a message names a setting."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from typing import Any
+
+# Takes a setting's name and a value, which may be None, and returns what the user would type for them.
+Spelling = Callable[[str, object], str]
+
+
+class InputError(ValueError):
+    """The message names the cause and the cure. The command line prints it alone, and exits with status 2."""
+
+
+def _as_in_python(name: str, value: object) -> str:
+    return name if value is None else f"{name}={value!r}"
+
+
+_spelling: ContextVar[Spelling] = ContextVar("spelling", default=_as_in_python)
+
+
+def setting(name: str, value: object = None) -> str:
+    """Returns a setting, and perhaps a value for it, as the user would type them. It is for use in messages.
+
+    One setting has several spellings. `setting("data.remove_overlap", False)` is "--data.remove_overlap false" in the
+    `fit` command, "--remove_overlap false" in the `corpus` command, and "data.remove_overlap=False" in Python.
+    """
+    return _spelling.get()(name, value)
+
+
+@contextmanager
+def spelling_settings(spelling: Spelling) -> Iterator[None]:
+    """Within this context, messages name their settings in the given way."""
+    token = _spelling.set(spelling)
+    try:
+        yield
+    finally:
+        _spelling.reset(token)
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Imports a package that only some features need. If it is missing, the error says which extra installs it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'This needs {module}, which did not load ({error}). In Transloom\'s folder: pip install ".[{extra}]"'
+        ) from error

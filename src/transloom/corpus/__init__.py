@@ -1,0 +1,1 @@
+"""From a user's files to clean training, validation and test splits. It needs no torch."""

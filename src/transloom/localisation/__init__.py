@@ -1,1 +1,0 @@
-"""Filling in the untranslated units of PO and XLIFF files."""

@@ -1,0 +1,1 @@
+"""From text to text: `Translator`, with sentence splitting, protection, repair and glossaries. It needs no torch."""

@@ -1,0 +1,16 @@
+import datasets
+import numpy as np
+
+from transloom.corpus.stored_table import StoredTable
+
+
+def test_it_reads_what_datasets_does(tmp_path):
+    columns = {"text": [f"row {row}" for row in range(3500)], "odd": [bool(row % 2) for row in range(3500)]}
+    datasets.Dataset.from_dict(columns).save_to_disk(tmp_path, num_shards=2)
+    dataset = datasets.load_from_disk(tmp_path)
+    table = StoredTable([file["filename"] for file in dataset.cache_files], "")
+    rows = np.random.default_rng(0).integers(3500, size=50)
+    assert (len(table), table.row(3499), table.column("odd").tolist()) == (3500, dataset[3499], columns["odd"])
+    assert table.take(rows) == dataset[rows.tolist()]
+    assert [text for batch in table.batches(rows) for text in batch["text"]] == dataset[rows.tolist()]["text"]
+    assert table.take(rows[:0]) == {"text": [], "odd": []}

@@ -1,0 +1,154 @@
+import gettext
+import random
+import shutil
+
+import pytest
+from scripted import careless, scripted
+from support import process, read_pairs, refusal, transloom
+
+from transloom.common.errors import InputError
+from transloom.common.files import File
+from transloom.corpus.settings import ReadSettings
+from transloom.documents.po import fill_po
+from transloom.documents.units import Job
+
+HEADER = r"""# A title.
+msgid ""
+msgstr ""
+"Project-Id-Version: demo\n"
+"PO-Revision-Date: 2026-01-01 00:00+0000\n"
+"Last-Translator: demo\n"
+"Language-Team: demo\n"
+"Language: {}\n"
+"MIME-Version: 1.0\n"
+"Content-Type: text/plain; charset={}\n"
+"Content-Transfer-Encoding: 8bit\n"
+"Plural-Forms: {}\n"
+"""
+TEMPLATE = HEADER.format("", "CHARSET", "nplurals=INTEGER; plural=EXPRESSION;")
+GERMAN = HEADER.format("de", "UTF-8", "nplurals=2; plural=(n != 1);")
+ENTRIES = r"""
+# A translator's note.
+#. An extracted one.
+#: a.c:1
+#, c-format
+msgid "Copy %s to %d, \"100%%\" sure\n"
+msgstr ""
+
+#| msgid "Older"
+msgctxt ""
+"menu"
+msgid ""
+"\tOpen it\n"
+"\n"
+"Close it "
+msgstr ""
+""
+
+msgid "Done"
+msgstr   "Fertig"
+
+#, fuzzy
+msgid "Unsure"
+msgstr "Unsicher"
+
+#, python-format
+msgid "One file"
+msgid_plural "%(count)d files"
+msgstr[0] ""
+msgstr[1] ""
+
+#, python-brace-format
+msgid "Hello {name}, see {0:>3}"
+msgstr ""
+
+#~ msgid "Gone"
+#~ msgstr ""
+"""
+
+
+def filled(tmp_path, content, script=str.upper, target="de", encoding="utf-8"):
+    (tmp_path / "in.po").write_bytes(content.encode(encoding))
+    settings = ReadSettings(source_lang="en", target_lang=target)
+    return fill_po(Job(File(tmp_path / "in.po"), settings, scripted(script, target=target), {}))
+
+
+def compiled(tmp_path, content):
+    if not shutil.which("msgfmt"):
+        pytest.skip("needs gettext's msgfmt")
+    (tmp_path / "out.po").write_bytes(content.encode())
+    # Without --use-fuzzy, the new entries would go unchecked.
+    process("msgfmt", "--check", "--use-fuzzy", tmp_path / "out.po", "-o", tmp_path / "out.mo")
+    with (tmp_path / "out.mo").open("rb") as file:
+        return gettext.GNUTranslations(file)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_only_untranslated_entries_change(line_end, tmp_path):
+    expected = GERMAN + ENTRIES
+    for old, new in [
+        ("#, c-", "#, fuzzy, c-"), ("#, python", "#, fuzzy, python"), ("#| ", "#, fuzzy\n#| "),
+        ('sure\\n"\nmsgstr ""', 'sure\\n"\nmsgstr "COPY %s TO %d, \\"100%%\\" SURE\\n"'),
+        ('it "\nmsgstr ""\n""', 'it "\nmsgstr ""\n"\\tOPEN IT\\n"\n"\\n"\n"CLOSE IT "'),
+        ('[0] ""', '[0] "ONE FILE"'), ('[1] ""', '[1] "%(count)d FILES"'),
+        ('3}"\nmsgstr ""', '3}"\nmsgstr "HELLO {name}, SEE {0:>3}"'),
+    ]:  # fmt: skip
+        expected = expected.replace(old, new)
+    result, count = filled(tmp_path, (GERMAN + ENTRIES).replace("\n", line_end))
+    assert (result, count) == (expected.replace("\n", line_end), 4)
+    assert filled(tmp_path, result) == (result, 0)
+
+
+@pytest.mark.parametrize(
+    ("target", "for_1", "for_21"),
+    [("de", "ONE FILE", "%(count)d FILES"), ("zh-CN", *["%(count)d FILES"] * 2), ("ru", *["%(count)d FILES"] * 2)],
+)
+def test_a_template_gets_its_languages_plural_forms(target, for_1, for_21, tmp_path):
+    for header in (TEMPLATE, ""):
+        catalog = compiled(tmp_path, filled(tmp_path, header + ENTRIES, target=target)[0])
+        assert [catalog.ngettext("One file", "", number) for number in (1, 21)] == [for_1, for_21]
+        assert catalog.pgettext("menu", "\tOpen it\n\nClose it ") == "\tOPEN IT\n\nCLOSE IT "
+
+
+def test_msgfmt_accepts_whatever_a_model_writes(tmp_path):
+    script = careless(random.Random(3))
+    for _ in range(20):
+        result, count = filled(tmp_path, GERMAN + ENTRIES, script)
+        assert count == 4 and "Copy" in compiled(tmp_path, result).gettext("Copy")
+
+
+@pytest.mark.parametrize("entry", ['#, c-format\nmsgid "Up % d"', '#\nmsgid "\\033[1mError"'])
+def test_an_entry_that_would_break_is_left_empty(entry, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("logging.Logger.callHandlers", lambda _, record: caplog.handler.emit(record))
+    content = GERMAN + f'\n{entry}\nmsgstr ""\n'
+    assert filled(tmp_path, content) == (content, 0)
+    assert "Line 15 is left untranslated" in caplog.text
+
+
+def test_half_filled_plurals_are_kept_and_named(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("logging.Logger.callHandlers", lambda _, record: caplog.handler.emit(record))
+    entry = '\nmsgid "{0}"\nmsgid_plural "{0}s"\nmsgstr[0] "{1}"\nmsgstr[1] "{2}"\n'
+    content = GERMAN + entry.format("File", "Datei", "") + entry.format("Disk", "Platte", "Platten")
+    assert filled(tmp_path, content) == (content, 0)
+    assert caplog.messages == ["Line 14 is left as it is: only some of its plural forms have a translation."]
+
+
+def test_the_declared_charset_is_read_and_replaced(tmp_path):
+    content = GERMAN + '\nmsgid "Size"\nmsgstr "Größe"\n'
+    assert filled(tmp_path, content.replace("UTF-8", "ISO-8859-1"), encoding="latin-1") == (content, 0)
+
+
+def test_another_script_is_refused(tmp_path):
+    with pytest.raises(InputError, match="script Hant"):
+        filled(tmp_path, GERMAN.replace("Language: de", "Language: zh_TW"), target="zh")
+
+
+def test_the_command_fills_a_file_that_is_then_not_trained_on(trained, tmp_path):
+    (tmp_path / "in.po").write_text(TEMPLATE + ENTRIES, encoding="utf-16")
+    result = transloom("translate", trained.model, "--input", tmp_path / "in.po", "--output", tmp_path / "zh.po")
+    assert "marked for review: 4" in result.err
+    assert read_pairs(tmp_path / "zh.po", target_lang="zh") == [("Done", "Fertig")]
+    compiled(tmp_path, (tmp_path / "zh.po").read_text(encoding="utf-8"))
+    (tmp_path / "de.po").write_text(GERMAN + ENTRIES, encoding="utf-8")
+    assert "into de, but the model" in refusal("translate", trained.model, "--input", tmp_path / "de.po")
+    assert "no --n_best" in refusal("translate", trained.model, "--input", tmp_path / "in.po", "--n_best", 2)
