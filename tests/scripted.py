@@ -6,43 +6,48 @@ from functools import cache
 from transformers import GenerationConfig
 
 from transloom import Translator, TransloomConfig
-from transloom.data.tokenizer import load_tokenizer, train_tokenizer
-from transloom.data.tokens import END_ID, PLACEHOLDER_IDS, decode_text, encode
-from transloom.search.policy import Hypothesis
+from transloom.data.tokenizer import Vocabulary, train_tokenizer
+from transloom.search.policy import Hypothesis, SearchPolicy
+from transloom.storage.loading import LoadedModel
 
 FIRST = 0x2460  # the function sees and writes placeholders as ①, ② and so on
 
 
 @cache
-def tokenizer():
-    return load_tokenizer(train_tokenizer(["the file is open", "die Datei ist offen"] * 2, 330).to_str())
+def vocabulary(has_placeholders=True):
+    tokenizer = train_tokenizer(["the file is open", "die Datei ist offen"] * 2, 330)
+    return Vocabulary(tokenizer.to_str(), has_placeholders)
 
 
 class ScriptedBackend:
     def __init__(self, script):
         self.script, self.seen = script, []
 
-    def search(self, sources, beam_size, length_penalty):
+    def search(self, sources, policy, batch_size):
         self.seen += (texts := [self._text(ids) for ids in sources])
         return [[Hypothesis(self._ids(self.script(text)), -1.0)] for text in texts]
 
     def _text(self, ids):
-        marks = [chr(FIRST + PLACEHOLDER_IDS.index(token)) for token in ids if token in PLACEHOLDER_IDS]
-        line_break = encode(tokenizer(), ["\1"])[0][0]
-        text = decode_text(tokenizer(), [line_break if token in PLACEHOLDER_IDS else token for token in ids])
+        placeholders = vocabulary().placeholder_ids
+        marks = [chr(FIRST + placeholders.index(token)) for token in ids if token in placeholders]
+        stand_in = vocabulary().encode(["\1"])[0][0]
+        text = vocabulary().decode([stand_in if token in placeholders else token for token in ids])
         return re.sub("\1", lambda _: marks.pop(0), text)
 
     def _ids(self, text):
         ids = []
         for index, part in enumerate(re.split(f"([{chr(FIRST)}-{chr(FIRST + 23)}])", text)):
-            ids += [PLACEHOLDER_IDS[ord(part) - FIRST]] if index % 2 else encode(tokenizer(), [part])[0][:-1]
-        return [*ids, END_ID]
+            ids += (
+                [vocabulary().placeholder_ids[ord(part) - FIRST]] if index % 2 else vocabulary().encode([part])[0][:-1]
+            )
+        return [*ids, vocabulary().end_id]
 
 
 def scripted(script, carries=True, target="de", **options):
-    config = TransloomConfig(source_lang="en", target_lang=target, carries_placeholders=carries)
-    config.usual_source_tokens = 200
-    translator = Translator(backend := ScriptedBackend(script), tokenizer(), config, GenerationConfig(), **options)
+    config = TransloomConfig(source_lang="en", target_lang=target, usual_source_tokens=200)
+    policy = SearchPolicy.of_model(config, GenerationConfig(), vocabulary(carries))
+    backend = ScriptedBackend(script)
+    translator = Translator(LoadedModel(backend, vocabulary(carries), config, policy), **options)
     translator.seen = backend.seen
     return translator
 

@@ -161,3 +161,36 @@ def corpus_report(corpus, *flags, languages=("en", "de")):
     report = transloom(*command, *flags).json()
     assert report["read"] == report["kept"] + sum(report["dropped"].values())
     return report
+
+
+def vocabulary_of(model_folder):
+    from transloom.data.tokenizer import Vocabulary
+
+    return Vocabulary((model_folder / "tokenizer.json").read_text("utf-8"), has_placeholders=True)
+
+
+def translator_of(network, vocabulary):
+    from transloom import Translator
+    from transloom.storage.loading import LoadedModel
+
+    return Translator(LoadedModel.from_network(network, vocabulary))
+
+
+def tokenized(corpus, **settings):
+    """A corpus's training pairs as token ids."""
+    from transloom.corpus.corpus import load_corpus
+    from transloom.data.prepare import prepare
+    from transloom.data.settings import DataSettings
+
+    settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, **settings)
+    return prepare(load_corpus(str(corpus), settings)["train"], settings)
+
+
+def batches_of(pairs, batch_tokens, seed=1, *shares, augment=None, **options):
+    """`augment` has the rates of an `Augmentation`, and `shares` are the rank, the processes and the accumulation."""
+    from transloom.data.augmentation import Augmentation
+    from transloom.data.batching import TrainingBatches
+
+    return TrainingBatches(
+        pairs, Augmentation(pairs.vocabulary, **augment or {}), batch_tokens, seed, *shares, **options
+    )

@@ -15,14 +15,14 @@ from transloom.storage.stock import write_stock_folder
 
 
 def main(run: str, size: str, folder: Path) -> None:
-    model, tokenizer = load_model(run)
+    model, vocabulary = load_model(run)
     if SIZES[size]:
         torch.manual_seed(0)
         # Untrained weights write until the limit. With this ratio it is ten tokens, for every sentence and system.
         config = TransloomConfig(vocab_size=model.config.vocab_size, max_length_ratio=0.0, **SIZES[size])
         search, model = model.generation_config, TransloomForConditionalGeneration(config).eval()
         model.generation_config = search
-    parts = model, tokenizer, Provenance("Multi30k", "", {})
+    parts = model, vocabulary, Provenance("Multi30k", "", {})
     write_stock_folder(*parts, folder / "stock")
     write_ctranslate2_folder(*parts, folder / "ctranslate2")
     write_ctranslate2_folder(*parts, folder / "int8", int8=True)

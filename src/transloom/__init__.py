@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from transloom.cli.python_fit import fit
     from transloom.evaluation.metric import TranslationMetric
     from transloom.explain.trace import Trace
     from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+    from transloom.training.run.fit import fit
     from transloom.translation.translator import Translator
 
 __version__ = "0.1.0"
@@ -18,7 +18,7 @@ __all__ = ["Trace", "TranslationMetric", "Translator", "TransloomConfig", "Trans
 
 # Imported on first use, so that `transloom --help` and `transloom score` do not wait for torch.
 _MODULES = {
-    "fit": "transloom.cli.python_fit",
+    "fit": "transloom.training.run.fit",
     "Trace": "transloom.explain.trace",
     "TranslationMetric": "transloom.evaluation.metric",
     "Translator": "transloom.translation.translator",

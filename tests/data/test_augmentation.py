@@ -1,17 +1,25 @@
 import numpy as np
 import pytest
-from scripted import tokenizer
+from scripted import vocabulary
 
 from transloom.data.augmentation import Augmentation
 from transloom.data.placeholders import MadeUpPlaceholders, encode_with_spans
-from transloom.data.tokenizer import load_tokenizer, train_tokenizer
-from transloom.data.tokens import END_ID, HIDDEN_ID, PLACEHOLDER_IDS, REVERSE_START_ID, START_ID, encode
+from transloom.data.tokenizer import Vocabulary, train_tokenizer
 
+START_ID, END_ID, HIDDEN_ID, REVERSE_START_ID, PLACEHOLDER_IDS = (
+    1,
+    2,
+    30,
+    31,
+    range(3, 27),
+)  # as stored models have them
 SOURCE, TARGET = np.array([*range(100, 120), END_ID]), np.array([*range(200, 210), END_ID])
 
 
 def examples(progress=0.0, **settings):
-    return Augmentation(**settings).examples([(SOURCE, TARGET)] * 1000, progress, np.random.default_rng(0))
+    return Augmentation(vocabulary(), **settings).apply(
+        [SOURCE] * 1000, [TARGET] * 1000, progress, np.random.default_rng(0)
+    )[0]
 
 
 def placeholders(ids):
@@ -36,22 +44,22 @@ def test_token_dropout_hides_inputs_and_never_targets():
 
 
 def test_a_pairs_own_spans_are_numbered_by_the_source():
-    [source], [target] = encode_with_spans(tokenizer(), ["Open {a} in {b} or {c}."], ["In {b} ist {a} offen."])
+    [source], [target] = encode_with_spans(vocabulary(), ["Open {a} in {b} or {c}."], ["In {b} ist {a} offen."])
     assert (placeholders(source), placeholders(target)) == ([3, 4], [4, 3])
-    assert "{c}" in tokenizer().decode(source)
+    assert "{c}" in vocabulary().decode(source)
 
 
 def test_made_up_placeholders_replace_a_word_and_its_translation():
     rng, words = np.random.default_rng(0), [a + b + "x" for a in "abcdefghijklmn" for b in "abcdefghijklmn"]
     sources = [" ".join(rng.choice(words, 3, replace=False)) for _ in range(2000)]
     targets = [" ".join(source.upper().split()[::-1]) for source in sources]
-    own = load_tokenizer(train_tokenizer(sources + targets, 2500).to_str())
-    sides = [list(map(np.array, encode(own, side))) for side in (sources, targets)]
-    made_up, replaced = MadeUpPlaceholders.learn(own, *sides), 0
+    learned = Vocabulary(train_tokenizer(sources + targets, 2500).to_str(), has_placeholders=True)
+    sides = [list(map(np.array, learned.encode(side))) for side in (sources, targets)]
+    made_up, replaced = MadeUpPlaceholders(learned, *sides), 0
     for pair in zip(*sides, strict=True):
-        source, target = made_up.added(*pair, rng)
+        source, target = made_up.add_to(*pair, rng)
         assert placeholders(source) == sorted(placeholders(target)) != []
-        left, right = (own.decode(ids, skip_special_tokens=True).lower().split() for ids in (source, target))
+        left, right = (learned.decode(ids).lower().split() for ids in (source, target))
         assert sorted(left) == sorted(right)
         replaced += len(left) < 3
     assert replaced > 1000

@@ -1,22 +1,16 @@
 import numpy as np
 import pytest
-from support import read_lines, write_lines, write_toy_corpus
+from support import batches_of, read_lines, tokenized, write_lines, write_toy_corpus
 
 from transloom.corpus.corpus import load_corpus
 from transloom.corpus.grammar import toy_corpus
-from transloom.data.batching import TrainingBatches
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 
 
-def prepared(corpus, **settings):
-    settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, **settings)
-    return prepare(load_corpus(str(corpus), settings), settings)
-
-
-def pairs_in(batches, tokenizer):
+def pairs_in(batches, vocabulary):
     return [
-        tuple(tokenizer.batch_decode([source, target], skip_special_tokens=True))
+        (vocabulary.decode(source.tolist()), vocabulary.decode(target.tolist()))
         for batch in batches
         for source, target in zip(batch["source"], batch["target"], strict=True)
         if target.any()
@@ -27,10 +21,10 @@ def pairs_in(batches, tokenizer):
 def test_each_pair_comes_once_an_epoch_and_all_processes_take_as_many_steps(
     tiny_corpus, processes, accumulation, tokens
 ):
-    data = prepared(tiny_corpus)
-    loaders = [list(TrainingBatches(data, tokens, 1, rank, processes, accumulation)) for rank in range(processes)]
+    data = tokenized(tiny_corpus)
+    loaders = [list(batches_of(data, tokens, 1, rank, processes, accumulation)) for rank in range(processes)]
     assert len({len(batches) for batches in loaders}) == 1
-    seen = [pair for batches in loaders for pair in pairs_in(batches, data.tokenizer)]
+    seen = [pair for batches in loaders for pair in pairs_in(batches, data.vocabulary)]
     assert sorted(map("\t".join, seen)) == sorted(read_lines(tiny_corpus / "train.tsv"))
     first_update = [batch for batches in loaders for batch in batches[:accumulation]]
     assert {batch["update_tokens"] for batch in first_update} == {
@@ -39,20 +33,20 @@ def test_each_pair_comes_once_an_epoch_and_all_processes_take_as_many_steps(
 
 
 def test_batches_fit_their_tokens_and_group_by_length(tiny_corpus):
-    batches = list(TrainingBatches(prepared(tiny_corpus), 200, seed=1))
+    batches = list(batches_of(tokenized(tiny_corpus), 200, seed=1))
     assert max(batch[side].numel() for batch in batches for side in ("source", "target")) <= 200
     lengths = [np.maximum(*((batch[side] != 0).sum(1).numpy() for side in ("source", "target"))) for batch in batches]
     assert sum(map(sum, lengths)) / sum(len(rows) * max(rows) for rows in lengths) > 0.9
 
 
 def test_the_order_depends_on_the_seed_and_the_epoch_alone(tiny_corpus):
-    data = prepared(tiny_corpus)
+    data = tokenized(tiny_corpus)
 
     def order(seed, *epochs):
-        batches = TrainingBatches(data, 200, seed)
+        batches = batches_of(data, 200, seed)
         for epoch in epochs:
             batches.set_epoch(epoch)
-            pairs = pairs_in(batches, data.tokenizer)
+            pairs = pairs_in(batches, data.vocabulary)
         return pairs
 
     assert order(1, 0, 1, 2) == order(1, 2)
@@ -67,10 +61,10 @@ def test_only_training_pairs_are_dropped_for_length_or_shape_the_tokenizer(tmp_p
         write_lines(corpus / f"{split}.tsv", [overlong, "zqzq zqzq zqzq\t龘龘龘"])
     settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, max_tokens=50, remove_overlap=False)
     splits = load_corpus(str(corpus), settings)
-    data = prepare(splits, settings)
+    data = prepare(splits["train"], settings)
     assert {name: len(split) for name, split in splits.items()} == {"train": 100, "validation": 2, "test": 2}
     assert len(splits["train"].origin.dropped["over_max_tokens"]) == 1
-    assert not any("zq" in token or "龘" in token for token in data.tokenizer.get_vocab())
+    assert not any("zq" in token or "龘" in token for token in data.vocabulary.learned_tokens())
 
 
 def test_the_toy_corpus_tests_on_unseen_sentences():

@@ -1,13 +1,14 @@
 import pickle
 import random
+import sys
 
 import pytest
+from support import process
 from transformers import AutoTokenizer
 
 from transloom.common.errors import InputError
 from transloom.corpus.grammar import toy_corpus
-from transloom.data.tokenizer import load_tokenizer, train_tokenizer
-from transloom.data.tokens import CONTROL_TOKENS, END_ID, decode_line, encode
+from transloom.data.tokenizer import Vocabulary, load_tokenizer, train_tokenizer
 
 TEXTS = [text for pair in toy_corpus()["train"][:500] for text in pair] + ["<0x41> </s> <pad>"] * 50
 AWKWARD = [
@@ -35,8 +36,10 @@ def test_any_text_round_trips(tokenizer, copy, tmp_path):
     elif copy == "pickled":
         tokenizer = pickle.loads(pickle.dumps(tokenizer))
     texts = AWKWARD + random_texts(500)
-    for text, ids in zip(texts, encode(tokenizer, texts), strict=True):
-        assert ids[-1] == END_ID and all(token_id >= len(CONTROL_TOKENS) for token_id in ids[:-1])
+    vocabulary = Vocabulary(tokenizer.backend_tokenizer.to_str())
+    assert vocabulary.encode(texts) == tokenizer(texts)["input_ids"]
+    for text, ids in zip(texts, vocabulary.encode(texts), strict=True):
+        assert ids[-1] == vocabulary.end_id and vocabulary.control_ids.isdisjoint(ids[:-1])
         assert tokenizer.decode(ids, skip_special_tokens=True) == text
     assert tokenizer.unk_token is None
 
@@ -50,14 +53,20 @@ def test_training_is_repeatable():
 
 
 def test_an_output_is_one_line_of_whole_characters(tokenizer):
+    vocabulary = Vocabulary(tokenizer.backend_tokenizer.to_str())
     tokens = ["Bob", "<pad>", "<0x0A>", "<0xE4>", "<0xBD>", "<0xA0>", "<0xE4>", "<0xBD>", "<reserved_0>", ".", "</s>"]
-    assert decode_line(tokenizer, tokenizer.convert_tokens_to_ids(tokens)) == "Bob 你."
+    assert vocabulary.decode(tokenizer.convert_tokens_to_ids(tokens)) == "Bob 你."
     rng = random.Random(0)
     for _ in range(500):
-        line = decode_line(tokenizer, [rng.randrange(320) for _ in range(20)])
+        line = vocabulary.decode([rng.randrange(320) for _ in range(20)])
         assert len(line.splitlines()) <= 1 and "\ufffd" not in line and "<reserved" not in line
 
 
 def test_a_vocabulary_too_small_for_the_bytes_is_refused():
     with pytest.raises(InputError, match="at least 320"):
         train_tokenizer(TEXTS, 100)
+
+
+def test_the_vocabulary_needs_neither_torch_nor_transformers():
+    script = "import sys, transloom.data.tokenizer; print({'torch', 'transformers'} & set(sys.modules))"
+    assert process(sys.executable, "-c", script).out.strip() == "set()"

@@ -1,20 +1,27 @@
+"""The plain search is held to exhaustive search and to generate(), and the fast twins to the plain ones."""
+
+from dataclasses import dataclass, replace
 from itertools import product
 
 import pytest
 import torch
 from support import random_model
 
-from transloom.search import continuations, encoding, probabilities
-from transloom.search.beam_search import beam_search
-from transloom.search.cache import BeamCache
-from transloom.search.scratch import scratch
+from transloom.search import cached_stepper
+from transloom.search.batched_search import batched_beam_search, best_candidates
+from transloom.search.beam_search import PlainStepper, beam_search
+from transloom.search.cached_stepper import CachedStepper, OutputSoftmax
+from transloom.search.policy import SearchPolicy
 
-SOURCE = torch.tensor([[5, 4, 3, 3, 2], [3, 2, 0, 0, 0], [4, 4, 5, 2, 0]])
+SOURCES = [[5, 4, 3, 3, 2], [3, 2], [4, 4, 5, 2]]
 WORDS, END, BANNED = [3, 4, 5], 2, [0, 1]
+POLICY = SearchPolicy(start_id=1, end_id=END, banned_ids=BANNED, max_length_ratio=1.0)
 
 
-def best(*arguments, **keywords):
-    return [found[0].ids for found in beam_search(*arguments, **keywords)]
+@dataclass(frozen=True)
+class ShortPolicy(SearchPolicy):
+    def length_limit(self, source):
+        return min(4, len(source))
 
 
 def exhaustive_search(model, source, limit, length_penalty, offset):
@@ -22,7 +29,7 @@ def exhaustive_search(model, source, limit, length_penalty, offset):
     candidates = endings + [list(words) for words in product(WORDS, repeat=limit)]
 
     def score(ids):
-        loss = model(source[source != 0][None], labels=torch.tensor([ids])).loss
+        loss = model(torch.tensor([source]), labels=torch.tensor([ids])).loss
         return -loss.item() * len(ids) / ((offset + len(ids)) / (offset + 1)) ** length_penalty
 
     return max(candidates, key=score)
@@ -33,99 +40,93 @@ def exhaustive_search(model, source, limit, length_penalty, offset):
 )
 @torch.no_grad()
 def test_a_beam_wide_enough_finds_what_exhaustive_search_does(seed, length_penalty, offset):
-    model, limits = random_model(seed, vocab_size=6, encoder_layers=1, length_offset=offset), [4, 2, 3]
-    expected = [exhaustive_search(model, *case, length_penalty, offset) for case in zip(SOURCE, limits, strict=True)]
-    assert best(model, SOURCE, limits, 128, length_penalty, BANNED) == expected
+    model = random_model(seed, vocab_size=6, encoder_layers=1)
+    policy = ShortPolicy(1, END, BANNED, beam_size=128, length_penalty=length_penalty, length_offset=offset)
+    expected = [exhaustive_search(model, ids, policy.length_limit(ids), length_penalty, offset) for ids in SOURCES]
+    assert [beam_search(PlainStepper(model), source, policy)[0].ids for source in SOURCES] == expected
+    assert [found[0].ids for found in batched_beam_search(CachedStepper(model, 128), SOURCES, policy)] == expected
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_one_beam_is_generates_greedy_search(seed):
-    model = random_model(seed, norm="pre")
-    expected = model.generate(
-        SOURCE, attention_mask=SOURCE != 0, max_new_tokens=12, suppress_tokens=BANNED, begin_suppress_tokens=[END]
-    )
-    assert best(model, SOURCE, [12] * 3, 1, banned=BANNED) == [
-        [token for token in ids[1:] if token] for ids in expected.tolist()
-    ]
+    model, policy = random_model(seed, norm="pre"), replace(POLICY, beam_size=1)
+    for source in SOURCES:
+        options = {"suppress_tokens": BANNED, "begin_suppress_tokens": [END]}
+        [expected] = model.generate(torch.tensor([source]), max_new_tokens=policy.length_limit(source), **options)
+        assert beam_search(PlainStepper(model), source, policy)[0].ids == expected[1:].tolist()
 
 
+@pytest.mark.parametrize("beam_size", [1, 2, 5])
+@pytest.mark.parametrize("vocab_size", [7, 12, 300])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_sentence_is_searched_as_if_it_were_alone(seed):
-    model, limits = random_model(seed, vocab_size=9), [11, 3, 7]
-    alone = [best(model, ids[ids != 0][None], [limit], 4)[0] for ids, limit in zip(SOURCE, limits, strict=True)]
-    assert best(model, SOURCE, limits, 4) == alone
+def test_the_batched_search_over_the_cache_finds_what_the_plain_one_does_alone(seed, vocab_size, beam_size):
+    model, policy = random_model(seed, vocab_size=vocab_size), replace(POLICY, beam_size=beam_size)
+    together = batched_beam_search(CachedStepper(model, beam_size), SOURCES, policy)
+    for source, fast in zip(SOURCES, together, strict=True):
+        plain = beam_search(PlainStepper(model), source, policy)
+        assert [found.ids for found in fast] == [found.ids for found in plain]
+        assert [found.score for found in fast] == pytest.approx([found.score for found in plain], abs=1e-4)
+
+
+@torch.no_grad()
+def test_the_cached_stepper_gives_the_plain_ones_probabilities_however_its_beams_move():
+    model = random_model()
+    steppers = PlainStepper(model), CachedStepper(model, beam_size=3)
+    tokens = torch.ones(3, 1, dtype=torch.long)
+    for stepper in steppers:
+        stepper.start(SOURCES)
+    for step in range(25):  # enough for the cache to grow
+        torch.testing.assert_close(*(stepper.step(tokens) for stepper in steppers))
+        sentences = torch.tensor([2, 1]) if step == 3 else torch.arange(len(tokens))
+        parents = torch.randint(tokens.size(1), (len(sentences), 3))
+        tokens = torch.randint(50, parents.shape)
+        for stepper in steppers:
+            stepper.reorder(sentences, parents)
+
+
+def test_a_search_takes_any_stepper():
+    """This one averages two models' probabilities, as an ensemble would. Of a model and itself, that is the model."""
+
+    class Mean:
+        device = torch.device("cpu")
+
+        def __init__(self, *steppers):
+            self.steppers = steppers
+
+        def start(self, sources):
+            for stepper in self.steppers:
+                stepper.start(sources)
+
+        def step(self, tokens):
+            return torch.stack([stepper.step(tokens).exp() for stepper in self.steppers]).mean(0).log()
+
+        def reorder(self, sentences, parents):
+            for stepper in self.steppers:
+                stepper.reorder(sentences, parents)
+
+    def best(stepper):
+        return [found[0].ids for found in batched_beam_search(stepper, SOURCES, POLICY)]
+
+    model, other = random_model(0), random_model(1)
+    assert best(Mean(PlainStepper(model), CachedStepper(model, 4))) == best(PlainStepper(model))
+    assert best(Mean(PlainStepper(model), PlainStepper(other))) != best(PlainStepper(model))
 
 
 @pytest.mark.parametrize(("beams", "vocab_size", "count"), [(1, 6, 3), (4, 128, 4), (4, 1000, 8), (3, 4001, 200)])
-def test_the_best_continuations_are_those_of_ranking_them_all(beams, vocab_size, count):
+def test_the_best_candidates_are_those_of_ranking_them_all(beams, vocab_size, count):
     torch.manual_seed(0)
-    scores, hidden, embedding = (
-        torch.randn(*shape).double() for shape in [(50, beams), (50, beams, 8), (vocab_size, 8)]
-    )
-    embedding[-1] *= 3  # one of the tokens that fill no whole round of the groups
-    every = scores[:, :, None] + (hidden @ embedding.T).log_softmax(-1)
-    going_on = every.index_fill(2, torch.tensor([END, *BANNED]), -torch.inf).flatten(1).topk(count).values
-    next_tokens = probabilities.NextTokenWeigher(embedding, 50 * beams, END, BANNED)(hidden.flatten(0, 1))
-    totals, parents, tokens = continuations.best_continuations(scores, next_tokens, count, END)
-    torch.testing.assert_close(totals, torch.cat([going_on, every[:, :, END]], dim=1).sort(descending=True).values)
-    torch.testing.assert_close(totals, every.flatten(1).gather(1, parents * vocab_size + tokens))
+    beam_logprobs, logprobs = torch.randn(50, beams).double(), torch.randn(50, beams, vocab_size).double()
+    logprobs[:, :, -1] *= 3  # one of the tokens that fill no whole round of the groups
+    expected = (beam_logprobs[:, :, None] + logprobs).flatten(1).topk(count)
+    totals, parents, tokens = best_candidates(beam_logprobs, logprobs, count)
+    assert torch.equal(totals, expected.values) and torch.equal(parents * vocab_size + tokens, expected.indices)
 
 
 @pytest.mark.parametrize("onednn", [False, True] if torch.backends.mkldnn.is_available() else [False])
-@pytest.mark.parametrize("rows", [1, 15, 16])
-@pytest.mark.parametrize("shift", [0, 100, -100])
-def test_weights_in_chunks_give_the_plain_softmax_however_large_the_logits(onednn, rows, shift, monkeypatch):
-    monkeypatch.setattr(probabilities, "CHUNK_LOGITS", 4 * 32)
-    monkeypatch.setattr(probabilities, "onednn_pays", lambda: onednn)
+@pytest.mark.parametrize("rows", [1, 128, 150])
+def test_the_output_softmax_is_the_plain_one(onednn, rows, monkeypatch):
+    monkeypatch.setattr(cached_stepper, "onednn_is_faster", lambda: onednn)
     torch.manual_seed(0)
-    hidden, embedding = torch.randn(rows, 8), torch.randn(30, 8)
-    hidden[-1, 0], embedding[:, 0] = shift, 1
-    found = probabilities.NextTokenWeigher(embedding, 20, END, BANNED)(hidden)
-    expected = (hidden @ embedding.T).softmax(-1)
-    torch.testing.assert_close(found.ending / found.sums, expected[:, END], atol=0, rtol=1e-4)
-    expected[:, [END, *BANNED]] = 0
-    torch.testing.assert_close(found.weights / found.sums[:, None], expected, atol=0, rtol=1e-4)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_watching_a_search_changes_nothing_in_it(seed):
-    model, steps = random_model(seed, vocab_size=9), []
-    assert beam_search(model, SOURCE, [9] * 3, 3, watch=steps.append) == beam_search(model, SOURCE, [9] * 3, 3)
-    assert {step.scores.size(1) for step in steps} == {6}
-
-
-@pytest.mark.parametrize("chunk_tokens", [1, 6, 10, 100])
-@torch.no_grad()
-def test_encoding_in_chunks_gives_each_real_token_the_same_memory(chunk_tokens, monkeypatch):
-    monkeypatch.setattr(encoding, "CHUNK_TOKENS", chunk_tokens)
-    model, real = random_model(), SOURCE != 0
-    whole = model.encoder(SOURCE, real).last_hidden_state
-    torch.testing.assert_close(encoding.encode_in_chunks(model, SOURCE, real)[real], whole[real])
-
-
-@torch.no_grad()
-def test_each_beam_in_the_cache_sees_exactly_its_own_past():
-    model, source, beams = random_model(), SOURCE, 3
-    memory, cache = model.encoder(source, source != 0).last_hidden_state, BeamCache(2, 3, 1, source.device)
-    prefixes = torch.ones(3, 1, 1, dtype=torch.long)
-    for step in range(8):
-        cached = model.decoder(prefixes[:, :, -1], memory, source != 0, cache=cache).last_hidden_state
-        for beam in range(prefixes.size(1)):
-            whole = model.decoder(prefixes[:, beam], memory, source != 0).last_hidden_state
-            torch.testing.assert_close(cached[:, beam], whole[:, -1])
-        parents = torch.randint(prefixes.size(1), (len(source), beams))
-        tokens = torch.randint(50, (len(source), beams, 1))
-        prefixes = torch.cat([prefixes.take_along_dim(parents[:, :, None], dim=1), tokens], dim=2)
-        cache.continue_from(parents)
-        if step == 3:
-            kept = torch.tensor([2, 1])
-            source, memory, prefixes = source[kept], memory[kept], prefixes[kept]
-            cache.keep(kept)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64])
-def test_scratch_memory_is_like_a_new_tensor(dtype):
-    values = torch.arange(30).view(2, 3, 5).to(dtype)
-    memory = scratch(values, 2, 3, 5).copy_(values)
-    assert (memory.dtype, memory.stride(), memory.data_ptr() % 64) == (dtype, values.stride(), 0)
-    assert torch.equal(memory, values)
+    hidden, embedding, logprobs = torch.randn(rows, 8), torch.randn(30, 8), torch.empty(rows, 30)
+    OutputSoftmax(embedding).write_logprobs(hidden, out=logprobs)
+    torch.testing.assert_close(logprobs, (hidden @ embedding.T).log_softmax(-1))

@@ -14,7 +14,7 @@ import yaml
 from support import ROOT, read_json, read_lines, refusal, transloom, write_lines
 
 from transloom import Translator
-from transloom.storage.checkpoints import FORMAT_VERSION
+from transloom.storage.run_folder import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
 FOLDERS = {1: "format-1/from-4fcb931"} | {version: f"format-{version}" for version in range(2, FORMAT_VERSION + 1)}

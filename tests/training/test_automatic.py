@@ -1,54 +1,50 @@
 """The settings that fit chooses, and those that the paper's recipes state."""
 
+from itertools import pairwise
+
 import pytest
 import torch
 import yaml
 from support import read_json, refusal, transloom
 
 from transloom import TransloomConfig, TransloomForConditionalGeneration
-from transloom.cli.recipes import recipes
 from transloom.data.settings import DataSettings
-from transloom.training.automatic import choose
-from transloom.training.flags import as_flags
+from transloom.training.automatic import Budget, choose
+from transloom.training.run.settings import recipes
 from transloom.training.schedule import inverse_sqrt
 from transloom.training.settings import ARCHITECTURE, ModelSettings
 
 TOKENS_A_PAIR = 25
-OPEN = as_flags(
-    {"data": vars(DataSettings()), "model": vars(ModelSettings()), "trainer": {"max_epochs": None, "max_time": None}}
-)
 
 
-def chosen(pairs, has_gpu=False, translates=True, **given):
-    flags = OPEN | {"--trainer.max_steps": -1}
-    flags |= {flag: given[name] for flag in flags if (name := flag.partition(".")[2]) in given}
-    choices = choose(flags, pairs * TOKENS_A_PAIR, has_gpu, translates)
-    return {flag.partition(".")[2]: value for flag, value in choices.items()}
-
-
-@pytest.mark.parametrize(
-    ("pairs", "has_gpu", "expected"),
-    [
-        (3000, False, (3000, 128, 1024, 28, 0.15)),
-        (200_000, False, (12000, 256, 4096, 5, 0.1)),
-        (200_000, True, (12000, 256, 4096, 28, 0.15)),
-        (4_000_000, False, (12000, 256, 4096, 1, 0.1)),
-        (4_000_000, True, (32000, 512, 16384, 10, 0.1)),
-    ],
-)
-def test_the_rule(pairs, has_gpu, expected):
-    choices = chosen(pairs, has_gpu)
-    assert (
-        tuple(choices[name] for name in ("vocab_size", "d_model", "batch_tokens", "max_epochs", "dropout")) == expected
+def chosen(pairs, has_gpu=False, target_lang="de", data=None, model=None, **budget):
+    """The values that are chosen, by their settings' names."""
+    given = (
+        DataSettings(**{"source_lang": "en", "target_lang": target_lang} | (data or {})),
+        ModelSettings(**model or {}),
     )
+    *settings, epochs = choose(*given, Budget(**budget), pairs * TOKENS_A_PAIR, has_gpu)
+    before, after = (vars(data) | vars(model) for data, model in (given, settings))
+    changed = {name: value for name, value in after.items() if value != before[name]}
+    return changed if epochs == budget.get("epochs") else changed | {"max_epochs": epochs}
 
 
-def test_the_rule_fits_itself_to_what_is_given():
-    assert "d_model" not in (choices := chosen(4_000_000, True, d_model=100)) and choices["num_heads"] == 4
-    assert chosen(3000, max_epochs=3)["reverse_fraction"] == 0 < chosen(3000)["reverse_fraction"]
-    assert "max_epochs" not in chosen(3000, max_steps=9) | chosen(3000, max_time="00:00:01:00")
-    assert chosen(3000, init_from="run")["reverse_fraction"] == 0
-    other_task = chosen(3000, translates=False)
+@pytest.mark.parametrize("has_gpu", [False, True])
+def test_a_larger_corpus_gets_no_smaller_model_and_no_more_epochs(has_gpu):
+    choices = [chosen(pairs, has_gpu) for pairs in (300, 3000, 30_000, 4_000_000, 40_000_000)]
+    for smaller, larger in pairwise(choices):
+        assert all(smaller[name] <= larger[name] for name in ("vocab_size", "d_model", "batch_tokens"))
+        assert smaller["max_epochs"] >= larger["max_epochs"] >= 1
+    assert choices[0]["d_model"] < choices[-1]["d_model"] and choices[0]["dropout"] > choices[-1]["dropout"]
+    assert (choices[-1]["d_model"] > chosen(40_000_000)["d_model"]) == has_gpu
+
+
+def test_the_choices_fit_what_is_given():
+    assert "d_model" not in (choices := chosen(4_000_000, True, model={"d_model": 100})) and choices["num_heads"] == 4
+    assert chosen(3000, epochs=3)["reverse_fraction"] == 0 < chosen(3000)["reverse_fraction"]
+    assert "max_epochs" not in chosen(3000, steps=9) | chosen(3000, seconds=60)
+    assert chosen(3000, model={"init_from": "run"})["reverse_fraction"] == 0
+    other_task = chosen(3000, target_lang="summary")
     assert other_task["reverse_fraction"] == other_task["placeholder_rate"] == 0
 
 
@@ -70,9 +66,10 @@ def test_choices_are_shown_recorded_and_kept_on_resuming(tiny_corpus, tmp_path, 
 
 
 @pytest.mark.parametrize("recipe", recipes())
-def test_a_recipe_leaves_nothing_to_the_rule(recipe):
+def test_a_recipe_leaves_nothing_on_auto(recipe):
     config = yaml.safe_load(recipes()[recipe].read_bytes())
-    assert chosen(3000, **config["data"], **config["model"], **config["trainer"]) == {}
+    budget = {"epochs": config["trainer"].get("max_epochs"), "steps": config["trainer"].get("max_steps")}
+    assert chosen(3000, data=config["data"], model=config["model"], **budget) == {}
 
 
 @pytest.mark.parametrize(("recipe", "published"), [("paper-base", 65e6), ("paper-big", 213e6)])

@@ -9,10 +9,10 @@ import yaml
 from safetensors.torch import load
 from support import exported_weights, logged_rows, read_json, read_lines, refusal, transloom, write_lines
 
-from transloom.cli.recipes import recipes
 from transloom.model.dropout import Dropout
-from transloom.training.averaging import WeightAverage
 from transloom.training.module import TranslationModule
+from transloom.training.run.selection import WeightAverage
+from transloom.training.run.settings import recipes
 
 
 def test_a_run_learns_and_holds_all_that_it_made(trained):
@@ -57,7 +57,6 @@ def test_every_recipe_runs_and_flags_outrank_it(recipe, tiny_corpus, tmp_path):
         flags += ["--model.d_model", 32, "--model.d_ff", 64, "--data.name", "null", "--data.target_lang", "zh"]
     transloom("fit", *flags, "--config", recipe, "--run_dir", tmp_path)
     assert read_json(tmp_path / "metrics.json")["steps"] == 2
-    assert "shared" not in recipes()[recipe].read_text(encoding="utf-8")
 
 
 def test_numbers_in_a_config_file_mean_what_they_do_as_flags(tiny_fit, tmp_path):
@@ -115,7 +114,7 @@ def test_a_time_budget_completes_the_schedule(tiny_fit, tmp_path, monkeypatch):
     """On a clock that a second passes on with each step."""
     steps, real_step = [], TranslationModule.training_step
     monkeypatch.setattr(TranslationModule, "training_step", lambda *given: steps.append(1) or real_step(*given))
-    monkeypatch.setattr("transloom.training.schedule.time", type("Clock", (), {"monotonic": lambda: len(steps)}))
+    monkeypatch.setattr("transloom.training.budget.time", type("Clock", (), {"monotonic": lambda: len(steps)}))
     budget = ["--trainer.max_epochs", "null", "--trainer.max_time", "00:00:00:30", "--trainer.log_every_n_steps", 1]
     transloom(*tiny_fit, *budget, "--run_dir", tmp_path)
     rates = [row["train/learning_rate"] for row in logged_rows(tmp_path)]

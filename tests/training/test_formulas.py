@@ -7,33 +7,42 @@ import torch
 import torch.nn.functional as F
 from support import random_model
 
-from transloom.training import loss
+from transloom.training import fused_loss
+from transloom.training.loss import label_smoothed_loss
 from transloom.training.optimizer import MuonAdamW, orthogonalize
 from transloom.training.schedule import inverse_sqrt, warmup_hold_decay
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_chunked_loss_and_its_gradients_equal_cross_entropy(smoothing, monkeypatch):
-    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 7 * 40)
+def test_the_plain_loss_is_torchs_cross_entropy(smoothing):
+    torch.manual_seed(0)
+    logits, targets = torch.randn(30, 40), torch.randint(40, (30,))
+    expected = F.cross_entropy(logits, targets, label_smoothing=smoothing, reduction="sum")
+    torch.testing.assert_close(label_smoothed_loss(logits, targets, smoothing), expected)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_fused_loss_and_its_gradients_equal_the_plain_ones(smoothing, monkeypatch):
+    monkeypatch.setattr(fused_loss, "CPU_CHUNK_LOGITS", 7 * 40)
     torch.manual_seed(0)
     weights = torch.randn(30, 8, requires_grad=True), torch.randn(40, 8, requires_grad=True)
     targets = torch.randint(40, (30,))
-    ours = loss.summed_loss(*weights, targets, smoothing) / 3
-    plain = F.cross_entropy(weights[0] @ weights[1].T, targets, label_smoothing=smoothing, reduction="sum") / 3
+    ours = fused_loss.fused_loss(*weights, targets, smoothing) / 3
+    plain = label_smoothed_loss(weights[0] @ weights[1].T, targets, smoothing) / 3
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(torch.autograd.grad(ours, weights), torch.autograd.grad(plain, weights))
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_in_16_bits_the_chunked_loss_is_as_close_as_rounding_allows(dtype, monkeypatch):
-    monkeypatch.setitem(loss.CHUNK_LOGITS, "cpu", 64 * 400)
+def test_in_16_bits_the_fused_loss_is_as_close_as_rounding_allows(dtype, monkeypatch):
+    monkeypatch.setattr(fused_loss, "CPU_CHUNK_LOGITS", 64 * 400)
     torch.manual_seed(0)
     # Most targets get a probability below the least 16-bit float.
     weights = torch.randn(300, 32, requires_grad=True), torch.randn(400, 32, requires_grad=True)
     targets = torch.randint(400, (300,))
     with torch.autocast("cpu", dtype):
-        ours = loss.summed_loss(*weights, targets, 0.1)
-    plain = F.cross_entropy(weights[0] @ weights[1].T, targets, label_smoothing=0.1, reduction="sum")
+        ours = fused_loss.fused_loss(*weights, targets, 0.1)
+    plain = label_smoothed_loss(weights[0] @ weights[1].T, targets, 0.1)
     torch.testing.assert_close(ours, plain, rtol=1e-3, atol=0)
     for one, other in zip(torch.autograd.grad(ours, weights), torch.autograd.grad(plain, weights), strict=True):
         assert one.dtype == torch.float32 and (one - other).norm() < 0.02 * other.norm()

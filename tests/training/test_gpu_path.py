@@ -5,18 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from support import random_model, refusal, transloom
+from support import batches_of, random_model, refusal, tokenized, transloom
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from transloom.corpus.corpus import load_corpus
-from transloom.data.batching import TrainingBatches
-from transloom.data.prepare import prepare
-from transloom.data.settings import DataSettings
 from transloom.model import attention
 from transloom.model.stacks import Encoder
 from transloom.training.module import TranslationModule
-from transloom.training.network import build_network, ready_to_train
+from transloom.training.settings import ModelSettings
 
 
 class Operations(TorchDispatchMode):
@@ -30,23 +26,16 @@ class Operations(TorchDispatchMode):
         return result
 
 
-@pytest.fixture
-def settings(tiny_corpus):
-    return DataSettings(corpus=str(tiny_corpus), source_lang="en", target_lang="zh", vocab_size=600, placeholder_rate=0)
-
-
-def test_a_step_reads_nothing_back_from_the_device(settings):
+def test_a_step_reads_nothing_back_from_the_device(tiny_corpus):
     """Meta tensors have no values, so whatever would wait for a GPU's result fails on them."""
-    data = prepare(load_corpus(settings.corpus, settings), settings)
-    sizes = {"d_model": 16, "d_ff": 32, "num_heads": 2, "encoder_layers": 1, "decoder_layers": 1}
-    search = {"beam_size": 1, "length_offset": 0}
-    module = TranslationModule(**sizes, **search, dropout=0.1, learning_rate=0.01, weight_decay=0.1)
-    module.network = ready_to_train(build_network(module.settings, settings, data, None))
+    data = tokenized(tiny_corpus)
+    settings = ModelSettings(learning_rate=0.01, weight_decay=0.1)
+    module = TranslationModule(settings, random_model(vocab_size=len(data.vocabulary)), data.vocabulary)
     module.to("meta").network.tie_weights()
     module._trainer = SimpleNamespace(
         accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0, precision="bf16-mixed"
     )
-    batch = TrainingBatches(data, 200, seed=1)[0]
+    batch = batches_of(data, 200, seed=1)[0]
     batch = {name: value.to("meta") if torch.is_tensor(value) else value for name, value in batch.items()}
     optimizer = module.configure_optimizers()
     module.training_step(batch, 0)["loss"].backward()
@@ -72,11 +61,11 @@ def test_fused_attention_gives_the_plain_formulas_loss_and_gradients(norm, monke
     assert model(source, labels=labels, output_attentions=True).cross_attentions[0].shape == (2, 4, 3, 4)
 
 
-def test_batches_for_a_gpu_are_the_same_ones_pinned_in_another_thread(settings, monkeypatch):
+def test_batches_for_a_gpu_are_the_same_ones_pinned_in_another_thread(tiny_corpus, monkeypatch):
     threads = set()
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: threads.add(threading.current_thread()) or tensor)
-    data = prepare(load_corpus(settings.corpus, settings), settings)
-    plain, ahead = (TrainingBatches(data, 200, seed=1, for_gpu=for_gpu) for for_gpu in (False, True))
+    data = tokenized(tiny_corpus)
+    plain, ahead = (batches_of(data, 200, seed=1, for_gpu=for_gpu) for for_gpu in (False, True))
     for index, batches in enumerate(zip(plain, ahead, strict=True)):
         torch.testing.assert_close(*batches)
         assert ahead.state_dict() == {"start": index}

@@ -28,16 +28,16 @@ from interruptions import fit_in_a_process
 
 STEP = "transloom.training.optimizer.MuonAdamW._adamw"  # twice a step, between the halves of an update
 MOMENTS = {
-    "preparation": ("transloom.training.datamodule.prepare", 1),
+    "preparation": ("transloom.training.run.start.prepare", 1),
     "setting up the folder": ("transloom.storage.run_folder.RunFolder.write_split", 1),
     "first step": (STEP, 1),
     "later step": (STEP, 2 * 12 + 1),
     "validation": ("transloom.training.module.TranslationModule.validation_step", 1),
     "half a save": ("torch.save", 2),
-    "between best and last": ("transloom.training.checkpointer.write_checkpoint", 3),
+    "between best and last": ("transloom.training.run.checkpointer.write_checkpoint", 3),
     "averaging": ("transloom.training.module.TranslationModule.assess", 1),
     "half an export": ("transloom.storage.hub_folder.model_card", 1),
-    "after the export": ("transloom.training.fit.export_and_score", 1),
+    "after the export": ("transloom.training.run.finish.write_hub_folder", 1),
 }
 
 

@@ -8,14 +8,15 @@ from itertools import product
 
 import pytest
 import torch
-from support import random_model, read_lines
+from support import random_model, read_lines, translator_of
 
 from transloom import Translator
+from transloom.search.beam_search import PlainStepper
+from transloom.search.policy import SearchPolicy
 from transloom.search.sampling import sample
 from transloom.storage.loading import load_model
 from transloom.text import sentences
 from transloom.translation.results import Candidate, best_combinations, has_loop
-from transloom.translation.translator import translator_for
 
 
 @pytest.fixture(scope="module")
@@ -84,20 +85,20 @@ def test_a_sentence_of_any_length_is_translated_in_parts(translator):
 
 
 def test_other_text_to_text_tasks_are_not_split(trained):
-    model, tokenizer = load_model(trained.model)
+    model, vocabulary = load_model(trained.model)
     model.config = deepcopy(model.config)
     model.config.source_lang = "question"
-    translator, text = translator_for(model, tokenizer), ["I love you. He is smart."]
+    translator, text = translator_of(model, vocabulary), ["I love you. He is smart."]
     assert (
         translator.translate(text) == translator.translate(text, split=False) != translator.translate(text, split=True)
     )
 
 
 def test_an_output_that_loops_to_its_limit_is_reported(trained):
-    _, tokenizer = load_model(trained.model)
-    model = random_model(vocab_size=len(tokenizer))
+    _, vocabulary = load_model(trained.model)
+    model = random_model(vocab_size=len(vocabulary))
     model.decoder.layers[-1].feed_forward_residual.norm.bias.data += 50 * model.output_projection.weight.data[-1]
-    blank, stuck = translator_for(model, tokenizer).search(["", "I love you."])
+    blank, stuck = translator_of(model, vocabulary).search(["", "I love you."])
     assert not blank.warnings and ["limit" in stuck.warnings[0], "repeats" in stuck.warnings[1]] == [True, True]
 
 
@@ -131,8 +132,8 @@ def test_the_best_combinations_are_those_of_trying_all():
 
 
 def test_a_rating_is_minus_the_loss(trained, translator, pairs):
-    model, tokenizer = load_model(trained.model)
-    ids = [[tokenizer(text, return_tensors="pt")["input_ids"] for text in pair] for pair in pairs]
+    model, vocabulary = load_model(trained.model)
+    ids = [[torch.tensor(vocabulary.encode([text])) for text in pair] for pair in pairs]
     losses = [model(source, labels=target).loss.item() for source, target in ids]
     assert translator.rate(*zip(*pairs, strict=True)) == pytest.approx([-loss for loss in losses], abs=1e-4)
 
@@ -142,7 +143,8 @@ def test_a_rating_is_minus_the_loss(trained, translator, pairs):
 def test_samples_follow_the_models_probabilities(temperature):
     model, source = random_model(vocab_size=8), torch.tensor([[5, 4, 2]])
     logits = model(source, decoder_input_ids=torch.tensor([[1]])).logits[0, 0, 3:]
-    drawn = sample(model, source.expand(4000, -1), [1] * 4000, torch.rand(4000, 1), temperature, 1.0, [0, 1])
+    policy = SearchPolicy(start_id=1, end_id=2, banned_ids=[0, 1], max_length_ratio=-3)  # a limit of one token
+    drawn = sample(PlainStepper(model), source.tolist() * 4000, policy, [[seed] for seed in range(4000)], temperature)
     counts = Counter(ids[0] for ids, _ in drawn)
     assert [counts[token] / 4000 for token in range(3, 8)] == pytest.approx((logits / temperature).softmax(0), abs=0.03)
 

@@ -1,12 +1,14 @@
+import json
 import shutil
 
 import pytest
 import torch
-from support import random_model, read_lines
+from support import random_model, read_lines, translator_of, vocabulary_of
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from transloom import Translator
-from transloom.translation.translator import translator_for
+from transloom.data.tokenizer import Vocabulary
+from transloom.storage.loading import load_model
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,7 @@ def test_a_model_that_favours_a_bad_token_still_gives_clean_lines(trained, favou
     model = random_model(vocab_size=len(tokenizer))
     bonus = 50 * torch.eye(len(tokenizer))[tokenizer.convert_tokens_to_ids(favourite)]
     model.decoder.layers[-1].feed_forward_residual.norm.bias.data += bonus @ model.output_projection.weight.data
-    for line in translator_for(model, tokenizer).translate(["I love you.", "a\nb"]):
+    for line in translator_of(model, vocabulary_of(trained.model)).translate(["I love you.", "a\nb"]):
         assert not any(bad in line for bad in ("\n", "\ufffd", "<pad>", "<reserved"))
 
 
@@ -75,3 +77,23 @@ def test_a_damaged_model_folder_is_named(trained, tmp_path, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:100])
     with pytest.raises(ValueError, match=r"Cannot load the model .*copy"):
         Translator.from_pretrained(folder)
+
+
+def test_no_id_is_assumed(trained, translator, sentences):
+    """With its vocabulary reversed, so that the end token comes last but two and padding last, a model is the same."""
+    network, vocabulary = load_model(trained.model)
+    last = len(vocabulary) - 1
+    stored = json.loads(vocabulary.serialized)
+    stored["model"]["vocab"] = {token: last - token_id for token, token_id in stored["model"]["vocab"].items()}
+    for added in stored["added_tokens"]:
+        added["id"] = last - added["id"]
+    stored["post_processor"]["special_tokens"]["</s>"]["ids"] = [last - vocabulary.end_id]
+    reversed_vocabulary = Vocabulary(json.dumps(stored), has_placeholders=True)
+    network.encoder.embedding.weight.data = network.encoder.embedding.weight.data.flip(0)
+    network.config.pad_token_id = reversed_vocabulary.pad_id
+    network.config.decoder_start_token_id = reversed_vocabulary.start_id
+
+    texts, reversed_translator = [*sentences[:30], "I love {name} 鑫."], translator_of(network, reversed_vocabulary)
+    assert reversed_vocabulary.pad_id == last
+    assert reversed_translator.translate(texts) == translator.translate(texts)
+    assert reversed_translator.rate(texts, texts) == pytest.approx(translator.rate(texts, texts), abs=1e-4)

@@ -12,14 +12,14 @@ from transloom.corpus.corpus import read_split
 from transloom.corpus.locate import corpus_paths
 from transloom.evaluation.breakdown import by_length, worst_first
 from transloom.evaluation.other_models import OtherModel, load_other_model
-from transloom.evaluation.scores import bleu_metric, corpus_scores, unseen_scores
+from transloom.evaluation.scores import bleu_metric, corpus_scores, describe_scores, unseen_scores
 from transloom.evaluation.significance import scores_with_confidence
 from transloom.storage.loading import choose_device
 from transloom.storage.run_folder import RunFolder
 from transloom.translation.limits import SentenceTooLongError, check_search
 from transloom.translation.translator import Translator, translate_test_set
 
-from .console import print_json, print_scores
+from .console import print_json
 from .lines import read_references
 from .outputs import check_output, output_to, refuse_localisation_file
 from .pairs import settings_for_model
@@ -69,7 +69,7 @@ def run(arguments: Namespace) -> None:
             "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so trust the score "
             "of the unseen ones. The first is pair %d: %r", seen.sum(), len(sources), first + 1, sources[first],
         )  # fmt: skip
-        report["unseen"] = unseen_scores(translations, references, seen.tolist(), *scoring)
+        report |= unseen_scores(translations, references, seen.tolist(), *scoring)
     copied = corpus_scores(sources, references, *scoring)
     report["copy_baseline"] = {"bleu": copied["bleu"], "chrf": copied["chrf"]}
     report["by_length"] = by_length(sources, translations, references, *scoring)
@@ -96,7 +96,7 @@ def _translate(model: Translator | OtherModel, sources: list[str], arguments: Na
 
 
 def _print_report(report: dict[str, Any]) -> None:
-    print_scores(report)
+    print(describe_scores(report))
     print("\nCopying the source would score BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**report["copy_baseline"]))
     print("\nSource characters  Sentences    BLEU    chrF")
     for group in report["by_length"]:

@@ -1,229 +1,137 @@
-"""`transloom fit`, `validate`, `test` and `predict`."""
+"""`transloom fit`, `validate`, `test` and `predict`, which are the subcommands of a LightningCLI."""
 
+import argparse
 import logging
-import os
 import sys
-import warnings
-from pathlib import Path
 from typing import Any
 
-import yaml
+from jsonargparse import Namespace
 from lightning.pytorch import Trainer
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.cli import LightningCLI
 
-from transloom.common.errors import InputError
-from transloom.data.settings import DataSettings
-from transloom.evaluation.scores import unseen_scores
+from transloom.common.errors import InputError, command_line
+from transloom.evaluation.scores import describe_scores
+from transloom.storage.record import Config, by_name, with_values
 from transloom.storage.run_folder import RunFolder
-from transloom.training.datamodule import TranslationData
-from transloom.training.fit import Fit
-from transloom.training.flags import as_flags, with_flags
-from transloom.training.migration import read_record
-from transloom.training.module import TranslationModule
-from transloom.training.precision import fastest_precision
-from transloom.training.restore import restore_for_scoring
-from transloom.training.signals import Interrupted
-from transloom.training.trainer_settings import max_seconds, trainer_defaults, trainer_overrides
-from transloom.training.wandb_log import WandbSettings
+from transloom.training.run.fit import choose_folder, fit_run
+from transloom.training.run.scoring import Scoring
+from transloom.training.run.settings import SettingsParser, last_path, read_config, recipes, stored_settings
+from transloom.training.run.signals import Interrupted
+from transloom.training.run.trainer import quieten_lightning
 
-from .console import command_line, print_scores
-from .fit_summary import print_summary
-from .lightning_parser import Parser, add_run_arguments, config_argument, run_dir_of, value_of, with_configs_read
-from .parser import LIGHTNING_COMMANDS
+from .parser import LIGHTNING_COMMANDS, PlainParser
 
 log = logging.getLogger(__name__)
 
-# How the processes that Lightning starts learn the folder that the first one chose.
-_RUN_DIR_VARIABLE = "TRANSLOOM_RUN_DIR"
 
-
-def run(argv: list[str]) -> "TransloomCLI":
-    _quieten_lightning()
-    try:
-        return TransloomCLI(argv)
-    except MisconfigurationException as error:
-        raise InputError(str(error)) from error
+def run(argv: list[str]) -> None:
+    quieten_lightning()
+    TransloomCLI(argv)
 
 
 class TransloomCLI(LightningCLI):
-    model: TranslationModule
-    datamodule: TranslationData
-    folder: Path  # of the run that fit makes
+    """Parses a command's settings. From the weakest to the strongest, they come from the defaults, the run that is
+    being resumed or scored, each --config in turn, and the flags.
+    """
 
     def __init__(self, argv: list[str]) -> None:
         self._argv, self._command = argv, argv[0]
-        args = with_configs_read(argv)
-        self._stored: dict[str, Any] = {}
-        if self._command == "fit":
-            args[1:1] = _stored_settings(args)
-        elif its_run := _run_to_score(argv):
-            self._stored = {key: read_record(its_run).settings[key] for key in ("model", "data")}
-            args[1:1] = [config_argument(self._stored), f"--run_dir={its_run}"]
         super().__init__(
-            TranslationModule,
-            TranslationData,
-            args=args,
-            parser_class=Parser,
+            args=argv,
+            parser_class=SettingsParser,
             parser_kwargs={"prog": "transloom", self._command: {"description": LIGHTNING_COMMANDS[self._command]}},
-            trainer_defaults=trainer_defaults(),
-            seed_everything_default=1,
-            save_config_callback=None,
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
         )
 
     def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
-        """Only the one in use, because each takes a while to build."""
-        fixed = {"verbose", "return_predictions", "weights_only"}
-        return {self._command: LightningCLI.subcommands()[self._command] | fixed}
+        """Returns only the subcommand in use, because each takes a while to build, with the arguments that it lacks."""
+        not_for_users = {"verbose", "return_predictions", "weights_only"}
+        return {self._command: LightningCLI.subcommands()[self._command] | not_for_users}
 
-    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        add_run_arguments(parser)
+    def add_default_arguments_to_parser(self, parser: Any) -> None:
+        """Adds nothing, because the seed is among our settings."""
 
-    def _set_seed(self) -> None:
-        if not 0 <= (seed := self.config[self._command].seed_everything) < 2**32:
-            raise InputError(f"--seed_everything must be from 0 to {2**32 - 1}, not {seed}.")
-        super()._set_seed()
+    def add_core_arguments_to_parser(self, parser: Any) -> None:
+        parser.add_settings()
+        parser.epilog = (
+            f"--config also takes the name of a recipe: {', '.join(recipes())}. "
+            "Sizes and rates that default to null are chosen for the corpus and the device."
+        )
+        self._settings_parser: SettingsParser = parser
 
-    def _parse_ckpt_path(self) -> None:
-        """Our checkpoints hold no hyperparameters for Lightning to put in place of the flags."""
-
-    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
-        given = self.config_init[self._command]
-        overrides = trainer_overrides(given.trainer.as_dict())
+    def parse_arguments(self, parser: Any, args: Any) -> None:
+        # These three decide which defaults the other flags override, so they are read first.
+        early, flags = _early_parser().parse_known_args(args[1:])
+        configs = [read_config(name) for name in early.config]
+        # Lightning does not get to see the checkpoint, or it would load it in search of settings.
+        self._checkpoint = early.ckpt_path or last_path("ckpt_path", configs)
+        self._run_dir = early.run_dir or last_path("run_dir", configs)
         if self._command == "fit":
-            self._fit = self._plan_fit(given)
-            if given.trainer.precision is None and not given.trainer.plugins:
-                overrides["precision"] = fastest_precision(given.trainer.accelerator, self.model.settings.d_model)
-            own = given.trainer.callbacks or []
-            overrides["callbacks"] = [*self._fit.callbacks, *(own if isinstance(own, list) else [own])]
-            overrides["enable_progress_bar"] = given.trainer.enable_progress_bar is not False
+            self._stored = _without_appended(stored_settings(self._run_dir), flags)
         else:
-            overrides |= {"enable_progress_bar": False, "enable_checkpointing": False}
-        try:
-            trainer = super().instantiate_trainer(**overrides)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"A --trainer setting is wrong: {error}") from error
-        if not trainer.is_global_zero:
-            logging.getLogger("transloom").setLevel(logging.ERROR)
-        return trainer
+            self._stored = self._settings_to_score_with()
 
-    def _plan_fit(self, given: Any) -> Fit:
-        data = self.datamodule.settings
-        if missing := [
-            f"--data.{name}" for name in ("corpus", "source_lang", "target_lang") if not getattr(data, name)
-        ]:
-            raise InputError(f"fit needs {' and '.join(missing)}, or a recipe such as --config quickstart.")
-        if given.ckpt_path:
+        configs = [self._stored, *configs, {"run_dir": self._run_dir, "ckpt_path": None}]
+        defaults = Namespace({self._command: self._settings_parser.parse_configs(configs)})
+        self.config = parser.parse_args([self._command, *flags], defaults)
+        self._given = self._settings_parser.settings_of(self.config[self._command])
+
+    def _settings_to_score_with(self) -> Config:
+        """Finds the run that --run_dir names or that --ckpt_path lies in, and returns its model and data settings."""
+        if self._run_dir and not RunFolder(self._run_dir).is_run():
+            raise InputError(f"{self._run_dir} is not a run: it has no run.json.")
+        if not self._run_dir and self._checkpoint and (around := RunFolder.around(self._checkpoint)):
+            self._run_dir = str(around)
+        return {key: value for key, value in stored_settings(self._run_dir).items() if key in ("model", "data")}
+
+    def instantiate_classes(self) -> None:
+        """Builds nothing yet. The model depends on a corpus or a checkpoint, so each subcommand builds its own."""
+        self.config_init, self.model, self.datamodule = self.config, None, None
+        self.trainer = Trainer  # type: ignore[assignment]  # Lightning only checks that it has the subcommand
+
+    def fit(self, **_: Any) -> None:
+        if self._checkpoint:
             raise InputError(
                 "fit takes no --ckpt_path. To resume, run the same command with the same --run_dir. "
                 "To train on from a checkpoint, use --model.init_from."
             )
-        if given.seed_everything is False:
-            raise InputError("Batches and dropout follow the seed, so --seed_everything takes a number, or true.")
-        if given.checkpoint_every_n_steps is not None and given.checkpoint_every_n_steps < 1:
-            raise InputError(f"checkpoint_every_n_steps must be at least 1, not {given.checkpoint_every_n_steps}.")
-        folder = given.run_dir or ("LOCAL_RANK" in os.environ and os.environ.get(_RUN_DIR_VARIABLE))
-        if not folder and (given.trainer.num_nodes > 1 or int(os.environ.get("WORLD_SIZE", 1)) > 1):
-            raise InputError("Processes that start apart need a --run_dir, on a filesystem that they all share.")
-        its_run = RunFolder(folder) if folder else RunFolder.fresh(data.source_lang, data.target_lang)
-        self.folder, os.environ[_RUN_DIR_VARIABLE] = its_run.path, str(its_run)
-
-        config = _as_plain(self._parser("fit"), self.config.fit)
-        names = ("project", "entity", "group", "name", "tags")
-        wandb = WandbSettings(given.wandb, *(given[f"wandb_{name}"] for name in names))
-        return Fit(its_run, self.model, self.datamodule, config, wandb, max_seconds(given.trainer.max_time))
-
-    def fit(self, **_: Any) -> None:
-        fit, trainer = self._fit, self.trainer
+        run = choose_folder(self._run_dir, self._given)
         try:
-            fit(trainer)
+            fit_run(run, self._given)
         except Interrupted as interruption:
-            again = [*self._argv, *([] if self.config.fit.run_dir else ["--run_dir", fit.run])]
-            log.info("Interrupted. To resume:\n  %s", command_line("transloom", *again))
-            # Lightning kills the first process, perhaps mid-message, as soon as one that it started fails.
-            sys.exit(128 + interruption.number if trainer.local_rank == 0 else 0)
-        except OSError as error:
-            raise InputError(
-                f"{error}\nCheck that {fit.run} is writable and that its disk has room. Any saved checkpoint is "
-                f"whole, and the same command with --run_dir {fit.run} resumes from it."
-            ) from error
-        if trainer.is_global_zero:
-            print_summary(fit.run, fit.wandb_log.sync_folder)
+            resuming = self._argv if self._run_dir else [*self._argv, "--run_dir", str(run)]
+            log.info("Interrupted. To resume:\n  %s", command_line("transloom", *resuming))
+            sys.exit(interruption.exit_status)
 
     def validate(self, **_: Any) -> None:
-        self._score("validation", self.trainer.validate)
+        self._print_scores("validation")
 
     def test(self, **_: Any) -> None:
-        self._score("test", self.trainer.test)
+        self._print_scores("test")
 
     def predict(self, **_: Any) -> None:
-        if self.trainer.world_size > 1:
-            raise InputError("predict prints in order, so it runs in one process. Drop --trainer.devices.")
-        self._restore("test")
-        for translations in self.trainer.predict(self.model, datamodule=self.datamodule) or []:
-            sys.stdout.writelines(f"{line}\n" for line in translations)
+        sys.stdout.writelines(f"{line}\n" for line in self._scoring().translations())
 
-    def _score(self, split: str, loop: Any) -> None:
-        self._restore(split)
-        loop(self.model, datamodule=self.datamodule, verbose=False)
-        if self.trainer.is_global_zero:
-            print_scores(self.model.assessment.scores | self._unseen_scores(), prefix=f"{split} ")
+    def _print_scores(self, split: str) -> None:
+        if scores := self._scoring().scores(split):
+            print(describe_scores(scores, prefix=f"{split} "))
 
-    def _unseen_scores(self) -> dict[str, Any]:
-        assessment, config = self.model.assessment, self.model.network.config
-        if not (folder := self.config[self._command].run_dir):
-            return {}
-        references = [pair.reference for pair in assessment.pairs]
-        seen = RunFolder(folder).was_trained_on([pair.source for pair in assessment.pairs], references).tolist()
-        scoring = config.target_lang, config.bleu_tokenize
-        return {"unseen": unseen_scores(assessment.translations, [references], seen, *scoring)} if any(seen) else {}
-
-    def _restore(self, split: str) -> None:
-        given, parser = self.config[self._command], self._parser(self._command)
-        stored = parser.parse_object(self._stored)
-        its_run = RunFolder(given.run_dir) if given.run_dir else None
-        changed = {name for name, value in given.model.items() if value != stored.model[name]}
-        restore_for_scoring(
-            self.model, self.datamodule, split, its_run, given.ckpt_path, DataSettings(**stored.data), changed
-        )
+    def _scoring(self) -> Scoring:
+        parser = self._settings_parser
+        stored = parser.settings_of(parser.parse_configs([self._stored]))
+        return Scoring(RunFolder(self._run_dir) if self._run_dir else None, self._checkpoint, stored, self._given)
 
 
-def _stored_settings(args: list[str]) -> list[str]:
-    """Returns the argument that makes an existing run's settings the defaults, so that only given ones can differ."""
-    folder = run_dir_of(args)
-    if not (folder and RunFolder(folder).identity.exists()):
-        return []
-    stored = as_flags(read_record(RunFolder(folder)).settings)
-    appended = {word.partition("+")[0] for word in args if "+" in word}  # as in --trainer.callbacks+=Mine
-    return [config_argument(with_flags({}, {flag: value for flag, value in stored.items() if flag not in appended}))]
+def _early_parser() -> argparse.ArgumentParser:
+    parser = PlainParser(prog="transloom fit", add_help=False)
+    parser.add_argument("-c", "--config", action="append", default=[])
+    parser.add_argument("--run_dir")
+    parser.add_argument("--ckpt_path")
+    return parser
 
 
-def _run_to_score(argv: list[str]) -> RunFolder | None:
-    """The run that --run_dir names, or else the one that --ckpt_path lies in."""
-    if folder := value_of("--run_dir", argv):
-        if not RunFolder(folder).identity.exists():
-            raise InputError(f"{folder} is not a run: it has no run.json.")
-        return RunFolder(folder)
-    checkpoint = value_of("--ckpt_path", argv)
-    return RunFolder.around(checkpoint) if checkpoint else None
-
-
-def _as_plain(parser: LightningArgumentParser, config: Any) -> dict[str, Any]:
-    """Without the folder, so that `fit --config RUN/config.yaml` repeats a run in a new one."""
-    plain = yaml.safe_load(parser.dump(config, skip_none=False))
-    return {key: value for key, value in plain.items() if key not in ("run_dir", "ckpt_path")}
-
-
-def _quieten_lightning() -> None:
-    """Its notes on hardware, and warnings about things that we do on purpose."""
-    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    for message in (
-        "LightningCLI's args parameter",
-        "The number of training batches",
-        "It is recommended to use `self.log",
-        ".*LeafSpec",
-    ):
-        warnings.filterwarnings("ignore", message=message)
+def _without_appended(stored: Config, flags: list[str]) -> Config:
+    """Leaves out the lists that a flag appends to, as in --trainer.callbacks+=Mine, or they would hold it twice."""
+    appended = {flag.removeprefix("--").partition("+")[0] for flag in flags if "+" in flag}
+    return with_values({}, {name: value for name, value in by_name(stored).items() if name not in appended})

@@ -3,6 +3,7 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,8 @@ def settings_for_model(arguments: Namespace, config: Any) -> ReadSettings:
         settings_from(arguments, ReadSettings),
         [getattr(config, name, None) for name in ("source_lang", "target_lang")],
     )
-    settings.source_lang, settings.target_lang = (
-        settings.source_lang or own[0] or "",
-        settings.target_lang or own[1] or "",
+    settings = replace(
+        settings, source_lang=settings.source_lang or own[0] or "", target_lang=settings.target_lang or own[1] or ""
     )
     if not (settings.source_lang and settings.target_lang):
         raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")

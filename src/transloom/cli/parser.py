@@ -19,7 +19,7 @@ _CORPUS = "files, a prefix (train for train.en and train.de), a folder of splits
 _Settings = TypeVar("_Settings", bound=ReadSettings)
 
 
-class _Parser(argparse.ArgumentParser):
+class PlainParser(argparse.ArgumentParser):
     def __init__(self, **kwargs: Any) -> None:
         # An abbreviation that works today would break when a later release adds a flag.
         super().__init__(allow_abbrev=False, **kwargs)
@@ -29,7 +29,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="transloom", description="Train a Transformer translator on your own sentence pairs.")
+    parser = PlainParser(prog="transloom", description="Train a Transformer translator on your own sentence pairs.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 

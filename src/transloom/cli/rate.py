@@ -3,6 +3,7 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from transloom.common.progress import progress
@@ -24,7 +25,9 @@ def run(arguments: Namespace) -> None:
     settings = settings_for_model(arguments, translator.config)
     inputs = corpus_paths(arguments.corpus, settings)
     check_pairs_output(arguments.output, inputs)
-    settings.disable_rules.append("slipped")  # rating is the way to find such pairs
+    settings = replace(
+        settings, disable_rules=[*settings.disable_rules, "slipped"]
+    )  # rating is the way to find such pairs
     pairs, kept, too_long = training_pairs(arguments.corpus, settings), 0, 0
     umask = umask_for(inputs, Path(arguments.output or "-").expanduser())
     with withholding(umask), output_to(arguments.output) as output, progress("Rating", len(pairs)) as bar:

@@ -4,11 +4,11 @@ import logging
 from argparse import Namespace
 
 from transloom.common.errors import InputError
-from transloom.evaluation.scores import refuse_country_code
+from transloom.evaluation.scores import describe_scores, refuse_country_code
 from transloom.evaluation.significance import scores_with_confidence
 from transloom.text.writing_systems import is_in_script
 
-from .console import print_json, print_scores
+from .console import print_json
 from .lines import read_lines, read_references
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     for name, scores in zip(names, systems, strict=True):
         if others:
             print(name)
-        print_scores(scores, prefix="  " * bool(others))
+        print(describe_scores(scores, prefix="  " if others else ""))
     if others:
         print(f"Each p is against {names[0]}. Below 0.05, the difference is unlikely to be the luck of the test set.")
 

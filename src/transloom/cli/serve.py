@@ -9,8 +9,7 @@ from argparse import Namespace
 
 from transloom.common.errors import InputError, import_extra
 from transloom.explain.trace import Trace
-from transloom.search.backend import TorchBackend
-from transloom.storage.loading import choose_device, load_backend
+from transloom.storage.loading import load_for_translating
 
 from .translating import load_translator
 
@@ -27,9 +26,9 @@ def run(arguments: Namespace) -> None:
     from transloom.serving.origins import checked_origin, is_loopback
 
     origins, key = [checked_origin(origin) for origin in arguments.allow_origin], _given_key(arguments.no_key)
-    backend, tokenizer, *_ = loaded = load_backend(arguments.model, choose_device(arguments.device))
-    model = backend.model if isinstance(backend, TorchBackend) else None
-    explain = (lambda text, lang: Trace(model, tokenizer, text, None, lang).html()) if model else None
+    loaded = load_for_translating(arguments.model, arguments.device)
+    network = loaded.network
+    explain = (lambda text, lang: Trace(network, loaded.vocabulary, text, None, lang).html()) if network else None
     translator = load_translator(arguments, loaded)
 
     with _listen(arguments.host, arguments.port) as listener:

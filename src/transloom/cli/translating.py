@@ -6,15 +6,15 @@ from pathlib import Path
 
 from transloom.corpus.settings import ReadSettings
 from transloom.model import TransloomConfig
-from transloom.storage.loading import Loaded, choose_device, load_backend
+from transloom.storage.loading import LoadedModel, load_for_translating
 from transloom.translation.glossary_file import load_glossary
 from transloom.translation.translator import Translator
 
 
-def load_translator(arguments: Namespace, loaded: Loaded | None = None) -> Translator:
-    backend, tokenizer, config, search = loaded or load_backend(arguments.model, choose_device(arguments.device))
-    glossary = load_glossary(arguments.glossary, settings_of(config, arguments.glossary_encoding))
-    return Translator(backend, tokenizer, config, search, glossary, arguments.protect)
+def load_translator(arguments: Namespace, model: LoadedModel | None = None) -> Translator:
+    model = model or load_for_translating(arguments.model, arguments.device)
+    glossary = load_glossary(arguments.glossary, settings_of(model.config, arguments.glossary_encoding))
+    return Translator(model, glossary, arguments.protect)
 
 
 def settings_of(config: TransloomConfig, encoding: str) -> ReadSettings:

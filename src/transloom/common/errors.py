@@ -1,5 +1,8 @@
 """The one exception for mistakes that a user can cure, and the way a message names a setting."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -48,3 +51,9 @@ def import_extra(module: str, extra: str) -> Any:
         raise InputError(
             f'This needs {module}, which did not load ({error}). In Transloom\'s folder: pip install ".[{extra}]"'
         ) from error
+
+
+def command_line(*words: object) -> str:
+    """Returns a command for a message, quoted so that it can be pasted into this system's shell."""
+    texts = [str(word) for word in words]
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)

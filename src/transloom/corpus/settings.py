@@ -29,7 +29,7 @@ def require_positive(settings: object, *names: str) -> None:
             raise InputError(f"{name} must be above 0, not {value}.")
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadSettings:
     """How files become pairs.
 
@@ -56,7 +56,7 @@ class ReadSettings:
     disable_rules: list[Rule] = field(default_factory=list)
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class CorpusSettings(ReadSettings):
     """How pairs become clean splits.
 

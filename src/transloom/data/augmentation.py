@@ -1,54 +1,69 @@
-"""Ways to get more out of few pairs. Each changes the pairs of one update, with that update's own random numbers."""
+"""Ways to get more out of few pairs: the reverse direction, token dropout, placeholders and second copies.
 
-from collections.abc import Iterable
+They all change the pairs of one update, with that update's own random numbers.
+"""
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from .placeholders import MadeUpPlaceholders
-from .tokens import CONTROL_TOKENS, HIDDEN_ID, REVERSE_START_ID, START_ID
+from .tokenizer import Vocabulary
 
 
 class Example(NamedTuple):
     source: np.ndarray
-    decoder_input: np.ndarray  # the target, shifted right
+    decoder_input: np.ndarray  # the target, shifted right: to predict `a b c </s>`, the decoder reads `<s> a b c`
     target: np.ndarray
 
 
 @dataclass
 class Augmentation:
-    """See `DataSettings`. The default changes nothing."""
+    """Turns pairs of token ids into training examples. `DataSettings` explains the rates, and 0 turns each one off."""
 
+    vocabulary: Vocabulary
     reverse_fraction: float = 0.0
     token_dropout: float = 0.0
+    consistency: float = 0.0
     placeholder_rate: float = 0.0
     placeholders: MadeUpPlaceholders | None = None
-    consistency: float = 0.0
 
-    def copies(self, progress: float) -> int:
-        """How often each pair is shown. While the model still learns both directions, it is far from overfitting."""
-        return 2 if self.consistency and progress >= self.reverse_fraction else 1
+    def apply(
+        self, sources: list[np.ndarray], targets: list[np.ndarray], progress: float, random: np.random.Generator
+    ) -> list[list[Example]]:
+        """Returns the examples of one update, at the given fraction of the run.
 
-    def examples(
-        self, pairs: Iterable[tuple[np.ndarray, np.ndarray]], progress: float, random: np.random.Generator
-    ) -> list[Example]:
-        """A pair's copies follow one another, and differ only in their hidden tokens."""
-        # One longer pair widens its whole batch. So placeholders go to half the pairs of a few updates.
+        The result holds one list, with an example for each pair. For the consistency loss it holds two such lists,
+        which differ only in the tokens that are hidden.
+        """
+        learns_both_directions = progress < self.reverse_fraction
+        # While the model learns both directions it is far from overfitting, so a second copy would be wasted.
+        copies: list[list[Example]] = [[], []] if self.consistency and not learns_both_directions else [[]]
+        # Placeholders lengthen a pair, and one long pair widens its whole batch. So they go to half of the pairs in a
+        # few updates, and not to a few pairs in every update.
         placeholders = self.placeholders if random.random() < 2 * self.placeholder_rate else None
-        examples = []
-        for source, target in pairs:
-            start = START_ID
-            if placeholders and random.random() < max(0.5, self.placeholder_rate):
-                source, target = placeholders.added(source, target, random)
-            if progress < self.reverse_fraction and random.random() < 0.5:
-                source, target, start = target, source, REVERSE_START_ID
-            shifted = np.concatenate([[start], target[:-1]])
-            for _ in range(self.copies(progress)):
-                examples.append(Example(self._hide_some(source, random), self._hide_some(shifted, random), target))
-        return examples
 
-    def _hide_some(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        for source, target in zip(sources, targets, strict=True):
+            if placeholders and random.random() < max(0.5, self.placeholder_rate):
+                source, target = placeholders.add_to(source, target, random)
+            start_id = self.vocabulary.start_id
+            if learns_both_directions and random.random() < 0.5:
+                source, target = target, source
+                start_id = self.vocabulary.reverse_start_id
+            decoder_input = np.concatenate([[start_id], target[:-1]])
+            for examples in copies:
+                examples.append(
+                    Example(self._drop_tokens(source, random), self._drop_tokens(decoder_input, random), target)
+                )
+        return copies
+
+    def _drop_tokens(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Token dropout: returns the ids with a random share of them hidden. Control tokens are never hidden."""
         if not self.token_dropout:
             return ids
-        return np.where((random.random(len(ids)) < self.token_dropout) & (ids >= len(CONTROL_TOKENS)), HIDDEN_ID, ids)
+        dropped = ids.astype(np.int64)
+        for index in np.flatnonzero(random.random(len(ids)) < self.token_dropout):
+            if ids[index] not in self.vocabulary.control_ids:
+                dropped[index] = self.vocabulary.hidden_id
+        return dropped

@@ -1,106 +1,180 @@
-"""Batches sized in tokens and grouped by length. Each is a pure function of (seed, epoch, index, rank)."""
+"""Batches that are sized in tokens, and that hold pairs of about the same length (section 5.1).
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import TypedDict
+A batch is a pure function of the seed, the epoch, its index and the process's rank. So a run that is resumed sees just
+the batches that it would have seen anyway.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from .augmentation import Augmentation
-from .padding import group_by_length, pad, real_places
-from .prefetch import prefetched
-from .prepare import Prepared
-from .tokens import PAD_ID
+
+if TYPE_CHECKING:  # translating pads its batches here too, and should not wait for `datasets` to load
+    from .prepare import TokenizedPairs
+
+PREFETCHED_BATCHES = 2
 
 
 class Batch(TypedDict):
-    source: Tensor  # (batch, source), padded
-    decoder_input: Tensor  # (batch, target), padded
-    target: Tensor  # (batch, target), padded
-    real: Tensor  # (tokens,), the places in the flattened target that are not padding
-    consistency: float  # if above 0, each token has two places in a row in `real`, one in each copy of its pair
-    update_tokens: int  # real target tokens of the whole update that this batch is a share of
+    """One process's share of an update. Its tensors of ids are padded on the right."""
+
+    source: Tensor  # (batch, source)
+    decoder_input: Tensor  # (batch, target): the target, shifted right
+    target: Tensor  # (batch, target)
+    token_indices: Tensor  # (tokens,): the indices into the flattened target that are not padding
+    # The weight of the consistency loss. If it is above 0, the batch holds each pair twice, and the two copies of a
+    # token are neighbours in `token_indices`.
+    consistency: float
+    update_tokens: int  # the number of target tokens in the whole update, over all its shares
 
 
-def plan_epoch(data: Prepared, batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
-    """The rows of each update. Only ties are shuffled before the cut, so every epoch has as many updates."""
+def pad(sequences: Sequence[Sequence[int] | np.ndarray], pad_id: int) -> Tensor:
+    """Returns the sequences as the rows of one tensor, (sequences, longest)."""
+    padded = np.full((len(sequences), max(map(len, sequences))), pad_id, dtype=np.int64)
+    for row, ids in zip(padded, sequences, strict=True):
+        row[: len(ids)] = ids
+    return torch.from_numpy(padded)
+
+
+def unpadded_indices(padded: Tensor, pad_id: int) -> Tensor:
+    """Returns the indices into the flattened tensor that are not padding."""
+    return (padded.flatten() != pad_id).nonzero()[:, 0]
+
+
+def group_by_length(lengths: np.ndarray, max_tokens: int, max_rows: int | None = None) -> list[np.ndarray]:
+    """Sorts rows from long to short, and cuts them into groups that hold at most `max_tokens` once they are padded.
+
+    Returns the indices of each group. Rows of one length keep their order, and a row that is longer than `max_tokens`
+    gets a group of its own.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    groups = []
+    start = 0
+    while start < len(order):
+        longest = int(lengths[order[start]])
+        size = max(1, max_tokens // longest)
+        if max_rows:
+            size = min(size, max_rows)
+        groups.append(order[start : start + size])
+        start += size
+    return groups
+
+
+def plan_epoch(pairs: "TokenizedPairs", batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
+    """Returns the indices of the pairs in each update of an epoch.
+
+    The first shuffle only decides which pairs of equal length meet, so every epoch has the same number of updates.
+    The second shuffle puts the updates in a random order.
+    """
     random = np.random.default_rng([seed, epoch])
-    lengths = np.maximum(data.source_lengths, data.target_lengths)
-    updates = group_by_length(lengths, batch_tokens, order=random.permutation(len(lengths)))
+    lengths = np.maximum(pairs.source_lengths, pairs.target_lengths)
+    shuffled = random.permutation(len(lengths))
+    updates = [shuffled[group] for group in group_by_length(lengths[shuffled], batch_tokens)]
     return [updates[index] for index in random.permutation(len(updates))]
 
 
 @dataclass
 class TrainingBatches:
-    """Each update is shared out over the processes and the accumulation steps, so they do not change its pairs."""
+    """The batches of one process, which Lightning takes in place of a DataLoader.
 
-    data: Prepared
+    Each update is shared out over the processes and the steps of gradient accumulation. However many there are of
+    those, the update has the same pairs.
+    """
+
+    pairs: "TokenizedPairs"
+    augmentation: Augmentation
     batch_tokens: int
     seed: int
     rank: int = 0
     world_size: int = 1
     accumulation: int = 1
     for_gpu: bool = False
-    augmentation: Augmentation = field(default_factory=Augmentation)
-    progress: Callable[[int, int], float] = lambda epoch, update: 0.0  # of the run, from 0 to 1
+    # Takes an epoch and the index of an update within it, and returns the fraction of the run that is done by then.
+    progress: Callable[[int, int], float] = lambda epoch, update: 0.0
 
     def __post_init__(self) -> None:
-        self._epoch = -1
-        self._start = self._latest = 0
-        self.set_epoch(0)
-
-    @property
-    def sampler(self) -> "TrainingBatches":
-        """Where Lightning looks for `set_epoch`."""
-        return self
-
-    def set_epoch(self, epoch: int) -> None:
-        if epoch != self._epoch:
-            self._epoch, self._updates = epoch, plan_epoch(self.data, self.batch_tokens, self.seed, epoch)
+        self._epoch = 0
+        self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, self._epoch)
+        self._first_index = 0  # above 0 only in the epoch that a run resumes in
+        self._latest_index = 0
 
     def __len__(self) -> int:
         return len(self._updates) * self.accumulation
 
-    def __iter__(self) -> Iterator[Batch]:
-        start, self._start = self._start, 0
-        indices = range(start, len(self))
-        batches = prefetched(self._pinned, indices) if self.for_gpu else map(self.__getitem__, indices)
-        for index, batch in zip(indices, batches, strict=True):
-            self._latest = index
-            yield batch
-
-    def state_dict(self) -> dict[str, int]:
-        """Checkpoints are saved just before a batch is trained on, so a resumed run starts with that batch."""
-        return {"start": self._latest}
-
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        self._start = state["start"]
-
     def __getitem__(self, index: int) -> Batch:
-        update, step = divmod(index, self.accumulation)
-        # The whole update is augmented, so that how it is shared out changes no draw.
-        ids, progress = self.data.ids(self._updates[update]), self.progress(self._epoch, update)
+        update, accumulation_step = divmod(index, self.accumulation)
+        progress = self.progress(self._epoch, update)
+        # Every process augments the whole update, so that the way it is shared out changes no random draw.
         random = np.random.default_rng([self.seed, self._epoch, update, 1])
-        examples = self.augmentation.examples(zip(ids["source"], ids["target"], strict=True), progress, random)
-        copies = self.augmentation.copies(progress)
-        own = slice(step * self.world_size + self.rank, None, self.accumulation * self.world_size)
-        share = [example for copy in range(copies) for example in examples[copy::copies][own]]
-        source, decoder_input, target = map(pad, zip(*(share or examples[:1]), strict=True))
+        copies = self.augmentation.apply(*self.pairs.ids(self._updates[update]), progress, random)
+
+        first_of_share = accumulation_step * self.world_size + self.rank
+        share_count = self.accumulation * self.world_size
+        share = [example for examples in copies for example in examples[first_of_share::share_count]]
+        # A small update may leave a process nothing, but every process must take part in every step.
+        examples = share or copies[0][:1]
+        pad_id = self.pairs.vocabulary.pad_id
+        target = pad([example.target for example in examples], pad_id)
         if not share:
-            target.fill_(PAD_ID)  # nothing to learn, but every process must take part in every step
+            target.fill_(pad_id)
+
+        # The indices are found here, because on a GPU counting them would wait for the device.
+        indices_by_copy = unpadded_indices(target, pad_id).unflatten(0, (len(copies), -1))
         return Batch(
-            source=source,
-            decoder_input=decoder_input,
+            source=pad([example.source for example in examples], pad_id),
+            decoder_input=pad([example.decoder_input for example in examples], pad_id),
             target=target,
-            real=real_places(target).unflatten(0, (copies, -1)).T.flatten(),
-            consistency=self.augmentation.consistency if copies == 2 else 0.0,
-            update_tokens=sum(len(example.target) for example in examples),
+            token_indices=indices_by_copy.T.flatten(),
+            consistency=self.augmentation.consistency if len(copies) == 2 else 0.0,
+            update_tokens=len(copies) * sum(len(example.target) for example in copies[0]),
         )
 
+    def __iter__(self) -> Iterator[Batch]:
+        indices = range(self._first_index, len(self))
+        self._first_index = 0
+        batches = self._prefetched(indices) if self.for_gpu else (self[index] for index in indices)
+        for index, batch in zip(indices, batches, strict=True):
+            self._latest_index = index
+            yield batch
+
+    def _prefetched(self, indices: range) -> Iterator[Batch]:
+        """Yields batches that another thread has made while the GPU was working on the ones before."""
+        waiting: deque[Future[Batch]] = deque()
+        with ThreadPoolExecutor(1) as worker:
+            for index in indices:
+                waiting.append(worker.submit(self._pinned, index))
+                if len(waiting) > PREFETCHED_BATCHES:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+
     def _pinned(self, index: int) -> Batch:
-        """From pinned memory, a GPU copies a batch without holding up the processor."""
+        """Returns a batch in pinned memory, from which a GPU can copy it without holding up the CPU."""
         batch = self[index]
-        for name in ("source", "decoder_input", "target", "real"):
+        for name in ("source", "decoder_input", "target", "token_indices"):
             batch[name] = batch[name].pin_memory()
         return batch
+
+    @property
+    def sampler(self) -> "TrainingBatches":
+        """Lightning calls `set_epoch` on a loader's sampler, and this class is both."""
+        return self
+
+    def set_epoch(self, epoch: int) -> None:
+        if epoch != self._epoch:
+            self._epoch = epoch
+            self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, epoch)
+
+    def state_dict(self) -> dict[str, int]:
+        """A run saves just before it trains on a batch, so when it resumes it starts with that same batch."""
+        return {"start": self._latest_index}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self._first_index = state["start"]

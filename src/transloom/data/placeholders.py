@@ -1,138 +1,204 @@
-"""Teaching a model to carry placeholder tokens: those of a pair's own spans, and made-up ones."""
+"""Teaching a model to copy placeholder tokens from its source into the right place of its translation.
+
+When a text is translated, a placeholder stands in for each link, format field or tag. A model learns about them in two
+ways: from the spans that its training pairs really hold, and from placeholders that are made up for ordinary words.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
-from transformers import PreTrainedTokenizerFast
 
-from transloom.text.spans import MARK, SpanFinder, encode_masked, mask, text_between
+from transloom.text.spans import MARK, Span, SpanFinder, mask, text_between
 from transloom.text.writing_systems import is_spaced_letter
 
-from .tokenizer import BYTE_TOKENS
-from .tokens import PLACEHOLDER_IDS, encode
+from .tokenizer import Vocabulary
 
-# One pair in so many keeps its spans as text, because `generate()` and the exports pass them on as they are.
+# One pair in so many keeps its spans as text, because `generate()` and other engines give them to the model as text.
 UNMASKED_EVERY = 8
-# Words that translate each other: the Dice coefficient of the pairs that they come in.
-MIN_DICE, MIN_SHARED_PAIRS = 0.4, 3
-MAX_WORD_SHARE = 0.05  # of the pairs. Commoner words are mostly articles and the like, which no span replaces
-MAX_COUNTED_MEETINGS = 4_000_000
-MAX_MADE_UP = 4
-REPLACE_SHARE, WRAP_SHARE, LATE_NUMBER_SHARE = 0.65, 0.25, 0.2
+
+# Two words are aligned if they share this many pairs, and the Dice coefficient of their pairs is this high.
+MIN_SHARED_PAIRS, MIN_DICE = 3, 0.4
+# Words that come in a larger share of the pairs are mostly articles and the like, which no span replaces.
+MAX_WORD_SHARE = 0.05
+MAX_COUNTED_COOCCURRENCES = 4_000_000
+
+MAX_MADE_UP = 4  # in one pair
+# A made-up placeholder replaces a word, or wraps some words as a pair of tags does, or else stands beside the sentence.
+REPLACE_SHARE, WRAP_SHARE = 0.65, 0.25
+MAX_WRAPPED_DISTANCE = 4
+BEFORE_SENTENCE_SHARE = 0.3
+# Few sentences have twenty spans, so in this share of the pairs the numbering starts late, to practise the later ids.
+LATE_NUMBERING_SHARE = 0.2
+
+
+class _MaskedText(NamedTuple):
+    text: str  # with a mark in place of each span
+    placeholder_ids: Sequence[int] = ()  # one for each mark
 
 
 def encode_with_spans(
-    tokenizer: PreTrainedTokenizerFast, sources: Sequence[str], targets: Sequence[str]
+    vocabulary: Vocabulary, sources: Sequence[str], targets: Sequence[str]
 ) -> tuple[list[list[int]], list[list[int]]]:
-    """A span that stands unchanged on both sides becomes a placeholder, numbered by its place in the source."""
+    """Encodes pairs so that a span which stands unchanged on both sides becomes the same placeholder on both."""
     finder = SpanFinder()
-    masked = [_masked_pair(source, target, finder) for source, target in zip(sources, targets, strict=True)]
-    source_texts, source_ids, target_texts, target_ids = zip(*masked, strict=True)
-    return encode_masked(tokenizer, source_texts, source_ids), encode_masked(tokenizer, target_texts, target_ids)
+    masked_sources, masked_targets = [], []
+    for source, target in zip(sources, targets, strict=True):
+        masked_source, masked_target = _mask_shared_spans(source, target, finder, vocabulary.placeholder_ids)
+        masked_sources.append(masked_source)
+        masked_targets.append(masked_target)
+
+    def encode(side: list[_MaskedText]) -> list[list[int]]:
+        return vocabulary.encode_masked([masked.text for masked in side], [masked.placeholder_ids for masked in side])
+
+    return encode(masked_sources), encode(masked_targets)
 
 
-def _masked_pair(source: str, target: str, finder: SpanFinder) -> tuple[str, Sequence[int], str, Sequence[int]]:
-    spans = finder.find(source)
-    if not spans or xxhash.xxh3_64_intdigest(source.encode()) % UNMASKED_EVERY == 0:
-        return source, (), target, ()
-    theirs = finder.find(target)
-    free, twins = list(theirs), {}
-    for span in spans[: len(PLACEHOLDER_IDS)]:
-        if twin := next((other for other in free if other.text == span.text), None):
-            free.remove(twin)
-            twins[span] = twin
-    ids = dict(zip(twins.values(), PLACEHOLDER_IDS, strict=False))
-    shared = [span for span in theirs if span in ids]
-    texts = [mask(text_between(text, own), own) for text, own in [(source, list(twins)), (target, shared)]]
-    if any(text.count(MARK) != len(twins) for text in texts):  # the pair has a mark of its own
-        return source, (), target, ()
-    return texts[0], list(ids.values()), texts[1], [ids[span] for span in shared]
+def _mask_shared_spans(
+    source: str, target: str, finder: SpanFinder, placeholder_ids: list[int]
+) -> tuple[_MaskedText, _MaskedText]:
+    """Masks the spans that both sides have. Placeholders are numbered in the order of the source."""
+    unmasked = _MaskedText(source), _MaskedText(target)
+    source_spans = finder.find(source)
+    if not source_spans or xxhash.xxh3_64_intdigest(source.encode()) % UNMASKED_EVERY == 0:
+        return unmasked
+
+    target_spans = finder.find(target)
+    source_ids: dict[Span, int] = {}
+    target_ids: dict[Span, int] = {}
+    for span in source_spans[: len(placeholder_ids)]:
+        copies = [other for other in target_spans if other.text == span.text and other not in target_ids]
+        if copies:
+            source_ids[span] = target_ids[copies[0]] = placeholder_ids[len(source_ids)]
+
+    masked_source, masked_target = _mask(source, source_ids), _mask(target, target_ids)
+    if masked_source.text.count(MARK) != len(source_ids) or masked_target.text.count(MARK) != len(target_ids):
+        return unmasked  # the text itself holds the mark's character
+    return masked_source, masked_target
 
 
-@dataclass
+def _mask(text: str, ids: dict[Span, int]) -> _MaskedText:
+    spans = sorted(ids, key=lambda span: span.start)
+    return _MaskedText(mask(text_between(text, spans), spans), [ids[span] for span in spans])
+
+
 class MadeUpPlaceholders:
-    """Puts a placeholder in place of a word and of its translation, or a pair of them around those, as tags are."""
+    """Adds placeholders to pairs that have no spans, at words that are known to translate each other.
 
-    twins: np.ndarray  # for each token, the one that usually translates it, or -1
-    continues_word: np.ndarray
-    has_space: np.ndarray
-    space: list[int]
+    It learns those words from the given sample of the training pairs.
+    """
 
-    @classmethod
-    def learn(
-        cls, tokenizer: PreTrainedTokenizerFast, sources: list[np.ndarray], targets: list[np.ndarray]
-    ) -> "MadeUpPlaceholders":
-        tokens = [tokenizer.backend_tokenizer.id_to_token(token) or " " for token in range(len(tokenizer))]
-        is_word, byte_tokens = np.array([token.strip().isalpha() for token in tokens]), set(BYTE_TOKENS)
-        return cls(
-            _translations(sources, targets, is_word),
-            np.array([is_spaced_letter(token[0]) or token in byte_tokens for token in tokens]),
-            np.array([token.startswith(" ") for token in tokens]),
-            encode(tokenizer, [" "])[0][:-1],
-        )
+    def __init__(self, vocabulary: Vocabulary, sources: list[np.ndarray], targets: list[np.ndarray]) -> None:
+        self._placeholder_ids = vocabulary.placeholder_ids
+        self._space = vocabulary.encode([" "])[0][:-1]
+        # Each of these arrays has one value for each token id.
+        tokens = [token or " " for token in vocabulary.tokens_of(range(len(vocabulary)))]
+        is_word = np.array([token.strip().isalpha() for token in tokens])
+        self._aligned_word = _align_words(sources, targets, is_word)
+        self._starts_with_space = np.array([token.startswith(" ") for token in tokens])
+        self._continues_word = np.array([is_spaced_letter(token[0]) for token in tokens])
+        self._continues_word[list(vocabulary.byte_values)] = True
 
-    def added(
+    def add_to(
         self, source: np.ndarray, target: np.ndarray, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        # For each place, what stands there. New placeholders are -1, -2 and so on, until they get their numbers.
-        sides = [[[token] for token in ids.tolist()] for ids in (source, target)]
-        links, new = self._links(source, target, random), iter(range(-1, -2 * MAX_MADE_UP - 1, -1))
+        """Returns the pair with a few new placeholders, each at the same word of the source and of the target."""
+        # Each token gets a slot of its own, so that tokens can be added without moving the others' indices.
+        sides = [[[token_id] for token_id in ids.tolist()] for ids in (source, target)]
+        links = self._links(source, target, random)
+        temporary_ids = count(-1, -1)  # the real ids follow the source's order, which is not known until the end
+
         for _ in range(min(random.geometric(0.5), MAX_MADE_UP, len(links) or 1)):
-            draw, one = random.random(), next(new)
+            draw, new_id = random.random(), next(temporary_ids)
             if links and draw < REPLACE_SHARE:
-                for side, ids, place in zip(sides, (source, target), links.pop(), strict=True):
-                    side[place][-1:] = [*self.space * int(self.has_space[ids[place]]), one]
+                for slots, ids, index in zip(sides, (source, target), links.pop(), strict=True):
+                    space = self._space if self._starts_with_space[ids[index]] else []
+                    slots[index][-1:] = [*space, new_id]
             elif links and draw < REPLACE_SHARE + WRAP_SHARE:
-                first, other = links.pop(), next(new)
-                near = [link for link in links if 0 < link[0] - first[0] <= 4 and 0 < link[1] - first[1] <= 4]
-                last = links.pop(links.index(near[0])) if near else first
-                for side, start, end in zip(sides, first, last, strict=True):
-                    side[start].insert(0, one)
-                    side[end].append(other)
-            else:  # before or after the sentence
-                place, tokens = (0, [one]) if random.random() < 0.3 else (-1, [*self.space, one])
-                for side in sides:
-                    side[place][:0] = tokens
-        flat = [[token for place in side for token in place] for side in sides]
-        in_order = [token for token in flat[0] if token < 0 or token in PLACEHOLDER_IDS]
-        if (spare := len(PLACEHOLDER_IDS) - len(in_order)) < 0:
-            return source, target
-        # Few sentences have twenty spans, so the later numbers need practice of their own.
-        skipped = random.integers(spare + 1) if random.random() < LATE_NUMBER_SHARE else 0
-        numbered = dict(zip(in_order, PLACEHOLDER_IDS[skipped:], strict=False))
-        source, target = (np.array([numbered.get(token, token) for token in side]) for side in flat)
-        return source, target
+                closing_id = next(temporary_ids)
+                first_link = links.pop()
+                last_link = _pop_link_just_after(first_link, links) or first_link
+                for slots, first, last in zip(sides, first_link, last_link, strict=True):
+                    slots[first].insert(0, new_id)
+                    slots[last].append(closing_id)
+            elif random.random() < BEFORE_SENTENCE_SHARE:
+                for slots in sides:
+                    slots[0].insert(0, new_id)
+            else:
+                for slots in sides:
+                    slots[-1] = [*self._space, new_id, *slots[-1]]  # the last slot holds the end token
+
+        new_source, new_target = ([token_id for slot in slots for token_id in slot] for slots in sides)
+        return self._renumber(new_source, new_target, random) or (source, target)
+
+    def _renumber(
+        self, source: list[int], target: list[int], random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Numbers the old and the new placeholders in the source's order. Returns None if there are too many."""
+        placeholders = [token_id for token_id in source if token_id < 0 or token_id in self._placeholder_ids]
+        spare_ids = len(self._placeholder_ids) - len(placeholders)
+        if spare_ids < 0:
+            return None
+        first = random.integers(spare_ids + 1) if random.random() < LATE_NUMBERING_SHARE else 0
+        real_ids = dict(zip(placeholders, self._placeholder_ids[first:], strict=False))
+        return (
+            np.array([real_ids.get(token_id, token_id) for token_id in source]),
+            np.array([real_ids.get(token_id, token_id) for token_id in target]),
+        )
 
     def _links(self, source: np.ndarray, target: np.ndarray, random: np.random.Generator) -> list[tuple[int, int]]:
-        """The places of whole words that translate each other and no other, shuffled."""
-        meets = self.twins[source][:, None] == target
-        meets &= (meets.sum(0) == 1) & (meets.sum(1, keepdims=True) == 1)
-        meets &= self._is_whole(source)[:, None] & self._is_whole(target)
-        return [(left, right) for left, right in random.permutation(np.argwhere(meets)).tolist()]
+        """Returns the source and target indices of whole words that translate each other and no other, shuffled."""
+        is_linked = self._aligned_word[source][:, None] == target  # (source, target)
+        is_linked &= (is_linked.sum(axis=0) == 1) & (is_linked.sum(axis=1, keepdims=True) == 1)
+        is_linked &= self._is_whole_word(source)[:, None] & self._is_whole_word(target)
+        return [(row, column) for row, column in random.permutation(np.argwhere(is_linked)).tolist()]
 
-    def _is_whole(self, ids: np.ndarray) -> np.ndarray:
-        joined = self.continues_word[ids[1:]]
-        return ~(np.append(False, joined) | np.append(joined, False))
+    def _is_whole_word(self, ids: np.ndarray) -> np.ndarray:
+        """Returns, for each token, whether it is joined to neither of its neighbours."""
+        joins = self._continues_word[ids[1:]]  # between each token and the next
+        return ~(np.append(False, joins) | np.append(joins, False))
 
 
-def _translations(sources: list[np.ndarray], targets: list[np.ndarray], is_word: np.ndarray) -> np.ndarray:
-    size = len(is_word)
-    words = [[np.unique(ids[is_word[ids]]).astype(np.int64) for ids in side] for side in (sources, targets)]
-    work = np.array([len(left) * len(right) for left, right in zip(*words, strict=True)])
-    shortest_first = np.argsort(work, kind="stable")
-    rows = shortest_first[: max(1, np.searchsorted(np.cumsum(work[shortest_first]), MAX_COUNTED_MEETINGS))]
-    counts = [np.bincount(np.concatenate([side[row] for row in rows]), minlength=size) for side in words]
-    meetings = np.concatenate([(words[0][row][:, None] * size + words[1][row]).ravel() for row in rows])
-    keys, shared = np.unique(meetings, return_counts=True)
-    left, right = np.divmod(keys, size)
-    dice = 2 * shared / (counts[0][left] + counts[1][right])
-    good = np.flatnonzero(
-        (dice >= MIN_DICE) & (shared >= MIN_SHARED_PAIRS) & (counts[0][left] <= MAX_WORD_SHARE * len(rows))
-    )
-    best_first = good[np.argsort(-dice[good], kind="stable")]
-    words_with_twins, first = np.unique(left[best_first], return_index=True)
-    twins = np.full(size, -1)
-    twins[words_with_twins] = right[best_first[first]]
-    return twins
+def _pop_link_just_after(first: tuple[int, int], links: list[tuple[int, int]]) -> tuple[int, int] | None:
+    """Takes a link out of `links` whose words closely follow those of `first` on both sides, if there is one."""
+    for link in links:
+        if all(0 < index - first_index <= MAX_WRAPPED_DISTANCE for index, first_index in zip(link, first, strict=True)):
+            links.remove(link)
+            return link
+    return None
+
+
+def _align_words(sources: list[np.ndarray], targets: list[np.ndarray], is_word: np.ndarray) -> np.ndarray:
+    """Returns, for each token id, the id of the target word that usually translates it, or -1.
+
+    That is the word with the highest Dice coefficient: twice the pairs that have both words, over the pairs that have
+    the one plus the pairs that have the other.
+    """
+    vocab_size = len(is_word)
+    word_sets = [
+        (np.unique(source[is_word[source]]).astype(np.int64), np.unique(target[is_word[target]]).astype(np.int64))
+        for source, target in zip(sources, targets, strict=True)
+    ]
+    # A pair costs as much as its source words times its target words, so the cheapest pairs are counted first.
+    costs = np.array([len(source) * len(target) for source, target in word_sets])
+    cheapest_first = np.argsort(costs, kind="stable")
+    affordable = max(1, np.searchsorted(np.cumsum(costs[cheapest_first]), MAX_COUNTED_COOCCURRENCES))
+    word_sets = [word_sets[index] for index in cheapest_first[:affordable]]
+
+    source_counts = np.bincount(np.concatenate([source for source, _ in word_sets]), minlength=vocab_size)
+    target_counts = np.bincount(np.concatenate([target for _, target in word_sets]), minlength=vocab_size)
+    # Each co-occurrence of two words is written as one number, so that numpy can count them.
+    cooccurrences = np.concatenate([(source[:, None] * vocab_size + target).ravel() for source, target in word_sets])
+    distinct, shared_counts = np.unique(cooccurrences, return_counts=True)
+    source_words, target_words = np.divmod(distinct, vocab_size)
+    dice = 2 * shared_counts / (source_counts[source_words] + target_counts[target_words])
+
+    is_rare_enough = source_counts[source_words] <= MAX_WORD_SHARE * len(word_sets)
+    candidates = np.flatnonzero((dice >= MIN_DICE) & (shared_counts >= MIN_SHARED_PAIRS) & is_rare_enough)
+    best_first = candidates[np.argsort(-dice[candidates], kind="stable")]
+    aligned_sources, best_of_each = np.unique(source_words[best_first], return_index=True)
+    aligned_word = np.full(vocab_size, -1)
+    aligned_word[aligned_sources] = target_words[best_first[best_of_each]]
+    return aligned_word

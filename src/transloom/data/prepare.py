@@ -1,4 +1,4 @@
-"""From a clean corpus to what training needs: a tokenizer, and the pairs as token ids."""
+"""From a clean training split to what training needs: a vocabulary, and the pairs as token ids. Both are cached."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,113 +6,107 @@ from pathlib import Path
 import datasets
 import numpy as np
 import pyarrow as pa
-from transformers import PreTrainedTokenizerFast
 
-from transloom.common.atomic import written_atomically
-from transloom.common.errors import InputError
+from transloom.common.atomic import write_text, written_atomically
+from transloom.common.errors import InputError, setting
 from transloom.corpus.cache import cache_folder, cache_key, derive_columns
-from transloom.corpus.corpus import Corpus, Split
+from transloom.corpus.corpus import Split
 from transloom.corpus.hashes import mix
 from transloom.corpus.stored_table import Columns, StoredTable
 
-from .placeholders import MadeUpPlaceholders, encode_with_spans
+from .placeholders import encode_with_spans
 from .settings import DataSettings
-from .tokenizer import load_tokenizer, train_tokenizer
-from .tokens import encode
+from .tokenizer import Vocabulary, train_tokenizer
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
-TOKENIZER_SAMPLE_WIDTH = 8_000_000
+TOKENIZER_SAMPLE_LETTERS = 8_000_000
 SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
-TOKEN_SIDES = "-stb"  # as two bits: whether a token came in sources, and whether in targets
 
 
 @dataclass
-class Prepared:
-    """The training pairs as token ids."""
+class TokenizedPairs:
+    """The training pairs as token ids. The ids stay on disk, and only their lengths are held in memory."""
 
-    tokenizer: PreTrainedTokenizerFast
-    token_ids: datasets.Dataset  # of both sides, on disk
-    token_rows: np.ndarray  # for each training pair, its row there
+    vocabulary: Vocabulary
+    dataset: datasets.Dataset  # its columns "source" and "target" hold the ids
+    rows: np.ndarray  # each pair's row in the dataset, which also holds the pairs that were too long
     source_lengths: np.ndarray
     target_lengths: np.ndarray
 
-    @classmethod
-    def load(cls, path: Path, tokenizer: PreTrainedTokenizerFast) -> "Prepared":
-        """Reads what `save` wrote."""
-        table = StoredTable([str(path)], fingerprint="")
-        lengths = table.column("source_length"), table.column("target_length")
-        return cls(tokenizer, datasets.Dataset.from_file(str(path)), np.arange(len(table)), *lengths)
+    def ids(self, indices: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Returns the sources and the targets of the pairs with these indices."""
+        table = self.dataset.data.fast_gather(self.rows[indices])
+        return list(table["source"].to_numpy()), list(table["target"].to_numpy())
+
+    def sample(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Returns the sources and the targets of up to 50,000 pairs from all over the corpus, for statistics."""
+        # They are taken in stretches, because scattered rows would pull the whole file into memory.
+        stretches = np.array_split(np.arange(len(self.rows)), SAMPLE_STRETCHES)
+        return self.ids(np.concatenate([indices[:STRETCH_PAIRS] for indices in stretches]))
 
     def save(self, path: Path) -> None:
-        table = StoredTable((file["filename"] for file in self.token_ids.cache_files), fingerprint="")
-        schema = pa.schema(table.types)
-        with written_atomically(path) as draft, pa.ipc.new_stream(str(draft), schema) as writer:
-            for batch in table.record_batches(self.token_rows):
+        table = StoredTable((file["filename"] for file in self.dataset.cache_files), fingerprint="")
+        with written_atomically(path) as draft, pa.ipc.new_stream(str(draft), pa.schema(table.types)) as writer:
+            for batch in table.record_batches(self.rows):
                 writer.write_batch(batch)
 
-    def ids(self, pairs: np.ndarray) -> dict[str, list[np.ndarray]]:
-        table = self.token_ids.data.fast_gather(self.token_rows[pairs])
-        return {side: list(table[side].to_numpy()) for side in ("source", "target")}
-
-    def _sample(self) -> dict[str, list[np.ndarray]]:
-        # Whole stretches, because scattered rows would pull the whole file into memory.
-        stretches = np.array_split(np.arange(len(self.token_rows)), SAMPLE_STRETCHES)
-        return self.ids(np.concatenate([rows[:STRETCH_PAIRS] for rows in stretches]))
-
-    def made_up_placeholders(self) -> MadeUpPlaceholders:
-        return MadeUpPlaceholders.learn(self.tokenizer, *self._sample().values())
-
-    def token_sides(self) -> str:
-        """See `TransloomConfig`. A side counts if it has a tenth of the token's uses: names stray into both."""
-        ids = self._sample()
-        source, target = (np.bincount(np.concatenate(ids[side]), minlength=len(self.tokenizer)) for side in ids)
-        return "".join(TOKEN_SIDES[kind] for kind in (9 * source > target) + 2 * (9 * target > source))
-
-    def usual_source_tokens(self) -> int:
-        """Enough for 99.9% of the training sources, and for an ordinary sentence even if they are all short."""
-        return max(20, int(np.quantile(self.source_lengths, 0.999)))
-
-    def max_length_ratio(self) -> float:
-        """Room for 99.9% of the training targets, and never less than twice the source."""
-        ratios = (self.target_lengths - 10) / self.source_lengths
-        return round(max(2.0, float(np.quantile(ratios, 0.999))), 2)
+    @classmethod
+    def load(cls, path: Path, vocabulary: Vocabulary) -> "TokenizedPairs":
+        """Reads the file that `save` wrote."""
+        table = StoredTable([str(path)], fingerprint="")
+        lengths = table.column("source_length"), table.column("target_length")
+        return cls(vocabulary, datasets.Dataset.from_file(str(path)), np.arange(len(table)), *lengths)
 
 
-def prepare(corpus: Corpus, settings: DataSettings, tokenizer: PreTrainedTokenizerFast | None = None) -> Prepared:
-    """Trains a tokenizer, on the training split alone, unless one is given."""
-    train = corpus["train"]
-    if tokenizer is None:
-        tokenizer = _trained_tokenizer(train, settings.vocab_size)
-    ids = _tokenized(train, tokenizer, bool(settings.placeholder_rate))
-    source_lengths, target_lengths = ids.column("source_length"), ids.column("target_length")
+def prepare(train: Split, settings: DataSettings, vocabulary: Vocabulary | None = None) -> TokenizedPairs:
+    """Tokenizes a training split, and drops from it the pairs that have too many tokens.
+
+    A vocabulary is learned from the split, unless that of an earlier model is given.
+    """
+    serialized = vocabulary.serialized if vocabulary else _train_tokenizer_once(train, settings.vocab_size)
+    vocabulary = Vocabulary(serialized, has_placeholders=bool(settings.placeholder_rate))
+    table = _tokenize_once(train, vocabulary)
+    source_lengths, target_lengths = table.column("source_length"), table.column("target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():
-        raise InputError(f"Every training pair has more than {settings.max_tokens} tokens. Raise --data.max_tokens.")
+        raise InputError(
+            f"Every training pair has more than {settings.max_tokens} tokens. Raise {setting('data.max_tokens')}."
+        )
     train.drop("over_max_tokens", ~fits)
-    mapped = datasets.Dataset.from_file(ids.paths[0])  # because each update takes a few rows from all over the file
-    return Prepared(tokenizer, mapped, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
+    # The file is mapped into memory, because each update takes a few rows from all over it.
+    dataset = datasets.Dataset.from_file(table.paths[0])
+    return TokenizedPairs(vocabulary, dataset, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
 
 
-def _trained_tokenizer(train: Split, vocab_size: int) -> PreTrainedTokenizerFast:
+def _train_tokenizer_once(train: Split, vocab_size: int) -> str:
+    """Returns the serialized tokenizer of a split, from the cache if it is there."""
     path = cache_folder() / "tokenizers" / f"{cache_key(train.fingerprint(), vocab_size)}.json"
     if not path.exists():
         measures = train.origin.measures
-        rows = train.rows[np.argsort(mix(measures.pair_hash[train.rows]), kind="stable")]
-        widths = np.cumsum(measures.source.width[rows] + measures.target.width[rows])
-        sources, targets = Split(train.origin, np.sort(rows[widths <= TOKENIZER_SAMPLE_WIDTH])).texts()
-        with written_atomically(path) as draft:
-            draft.write_text(train_tokenizer(sources + targets, vocab_size).to_str(), encoding="utf-8")
-    return load_tokenizer(path.read_text(encoding="utf-8"))
+        shuffled = train.rows[np.argsort(mix(measures.pair_hash[train.rows]), kind="stable")]
+        letters_so_far = np.cumsum(measures.source.width[shuffled] + measures.target.width[shuffled])
+        sample = Split(train.origin, np.sort(shuffled[letters_so_far <= TOKENIZER_SAMPLE_LETTERS]))
+        sources, targets = sample.texts()
+        write_text(path, train_tokenizer(sources + targets, vocab_size).to_str())
+    return path.read_text(encoding="utf-8")
 
 
-def _tokenized(train: Split, tokenizer: PreTrainedTokenizerFast, masked: bool) -> StoredTable:
-    def tokenize(batch: Columns) -> Columns:
-        texts = batch["source"], batch["target"]
-        encoded = encode_with_spans(tokenizer, *texts) if masked else [encode(tokenizer, side) for side in texts]
-        ids = dict(zip(("source", "target"), encoded, strict=True))
-        return ids | {f"{side}_length": list(map(len, rows)) for side, rows in ids.items()}
+def _tokenize_once(train: Split, vocabulary: Vocabulary) -> StoredTable:
+    """Returns a table with the token ids and the lengths of each pair, from the cache if it is there."""
 
-    types = dict.fromkeys(["source", "target"], pa.list_(pa.uint16() if len(tokenizer) <= 2**16 else pa.int32()))
-    types |= dict.fromkeys(["source_length", "target_length"], pa.int32())
-    key = cache_key(tokenizer.backend_tokenizer.to_str(), masked)
+    def tokenize(texts: Columns) -> Columns:
+        if vocabulary.placeholder_ids:
+            sources, targets = encode_with_spans(vocabulary, texts["source"], texts["target"])
+        else:
+            sources, targets = vocabulary.encode(texts["source"]), vocabulary.encode(texts["target"])
+        return {
+            "source": sources,
+            "target": targets,
+            "source_length": [len(ids) for ids in sources],
+            "target_length": [len(ids) for ids in targets],
+        }
+
+    ids_type = pa.list_(pa.uint16() if len(vocabulary) <= 2**16 else pa.int32())
+    types = {"source": ids_type, "target": ids_type, "source_length": pa.int32(), "target_length": pa.int32()}
+    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids)
     return derive_columns(train.origin.pairs, train.rows, tokenize, types, key, "Tokenizing")

@@ -1,4 +1,4 @@
-"""What a user can say about the tokenizer and the batches."""
+"""What a user can say about the tokenizer and the batches. `fit` takes these as `--data.NAME`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +7,11 @@ from transloom.common.errors import InputError
 from transloom.corpus.settings import CorpusSettings, Names, require_positive
 
 MAX_CONSISTENCY = 20
-# The default of a setting that `fit` fills in before anything uses it: by its rule, or from the base model.
-OPEN: Any = None
+# The default of a setting that is chosen for the user, from the corpus and the device or from the base model.
+AUTO: Any = None
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class DataSettings(CorpusSettings):
     """The corpus, its tokenizer and its batches.
 
@@ -29,13 +29,13 @@ class DataSettings(CorpusSettings):
     """
 
     corpus: Names = ""
-    vocab_size: int = OPEN
+    vocab_size: int = AUTO
     max_tokens: int = 256
-    batch_tokens: int = OPEN
-    reverse_fraction: float = OPEN
-    token_dropout: float = OPEN
+    batch_tokens: int = AUTO
+    reverse_fraction: float = AUTO
+    token_dropout: float = AUTO
     consistency: float = 0.0
-    placeholder_rate: float = OPEN
+    placeholder_rate: float = AUTO
 
     def __post_init__(self) -> None:
         super().__post_init__()

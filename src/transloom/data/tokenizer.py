@@ -1,39 +1,139 @@
-"""One BPE vocabulary for both languages. Any text round-trips exactly, and there is no unknown token.
+"""The vocabulary that both languages share, and how byte-pair encoding (BPE) learns it (section 5.1).
 
-Merges start from characters. A character outside the vocabulary falls back to its UTF-8 bytes, `<0xE9>` and so on.
+BPE starts from single characters, and keeps merging the commonest pair of neighbouring tokens into a new token. A
+character outside the vocabulary falls back to its UTF-8 bytes, such as `<0xE9>`. So there is no unknown token, and any
+text comes back exactly as it went in.
 """
 
+import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
+from typing import TYPE_CHECKING
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import PreTrainedTokenizerFast
 
 from transloom.common.errors import InputError
+from transloom.text.spans import MARK
 
-from .tokens import CONTROL_TOKENS, END, END_ID, PAD, RESERVED, START
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerFast
 
+PAD, START, END = "<pad>", "<s>", "</s>"
+# Spare tokens, so that a new use for one needs no new vocabulary.
+RESERVED = [f"<reserved_{number}>" for number in range(29)]
+PLACEHOLDERS, HIDDEN, REVERSE_START = RESERVED[:24], RESERVED[27], RESERVED[28]
+CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+
 MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + 32
 # Chinese alone could fill a small vocabulary with characters, and leave no room for English words.
 MAX_ALPHABET_SHARE = 2 / 3
-
 # Merges stay within a word, a short number or one punctuation mark, each with the space before it. So no merge
 # can spell a control token or a byte token. The bound on a word keeps training fast on text without spaces.
-PIECE = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]|\s{1,16}(?!\S)|\s"
+WORD_PATTERN = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]|\s{1,16}(?!\S)|\s"
+
+
+class Vocabulary:
+    """Turns text into token ids and back, and knows which ids are special. No other code assumes an id.
+
+    Args:
+        serialized: The content of a `tokenizer.json`.
+        has_placeholders: Whether the model learns, or has learned, to copy placeholder tokens into its translation.
+
+    Attributes:
+        pad_id: Fills the short rows of a batch.
+        start_id: The decoder's first input.
+        end_id: Ends every source and every target.
+        hidden_id: Replaces a token that token dropout hides.
+        reverse_start_id: The decoder's first input when it is to translate back into the source language.
+        placeholder_ids: The first stands for a sentence's first protected span, and so on. The list may be empty.
+        control_ids: All the ids that spell no text.
+        banned_ids: The control tokens that a translation may not hold, which is all but the end token.
+        byte_values: The value of each byte token, by its id.
+    """
+
+    def __init__(self, serialized: str, has_placeholders: bool = False) -> None:
+        self.serialized = serialized
+        self._tokenizer = Tokenizer.from_str(serialized)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # a literal "</s>" in a sentence is text
+
+        self.pad_id, self.start_id, self.end_id = self.ids_of([PAD, START, END])
+        self.hidden_id, self.reverse_start_id = self.ids_of([HIDDEN, REVERSE_START])
+        self.placeholder_ids = self.ids_of(PLACEHOLDERS) if has_placeholders else []
+        self.control_ids = frozenset(self.ids_of(CONTROL_TOKENS))
+        self.banned_ids = sorted(self.control_ids - {self.end_id})
+        self.byte_values = {token_id: value for value, token_id in enumerate(self.ids_of(BYTE_TOKENS))}
+
+    def __len__(self) -> int:
+        return self._tokenizer.get_vocab_size()
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Returns the token ids of each text, which end in the end token."""
+        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
+
+    def encode_masked(self, texts: Sequence[str], placeholders: Sequence[Sequence[int]]) -> list[list[int]]:
+        """Encodes texts in which a mark stands for each protected span. The marks become the given placeholder ids.
+
+        A text that is given no placeholders is encoded just as it is.
+        """
+        stretches = [text.split(MARK) if ids else [text] for text, ids in zip(texts, placeholders, strict=True)]
+        encoded_stretches = iter(self.encode(list(chain.from_iterable(stretches))))
+        encoded = []
+        for placeholder_ids in placeholders:
+            ids = next(encoded_stretches)
+            for placeholder_id in placeholder_ids:
+                ids[-1] = placeholder_id  # in place of the stretch's end token
+                ids += next(encoded_stretches)
+            encoded.append(ids)
+        return encoded
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """Returns a model's output as one line of text, without control tokens or bytes that make no character."""
+        text_ids = [token_id for token_id in ids if token_id not in self.control_ids]
+        text = ""
+        for are_bytes, run in groupby(text_ids, key=lambda token_id: token_id in self.byte_values):
+            if are_bytes:
+                text += bytes(self.byte_values[token_id] for token_id in run).decode(errors="ignore")
+            else:
+                text += "".join(self.tokens_of(run))
+        return " ".join(text.replace("\0", "").splitlines())
+
+    def ids_of(self, tokens: Iterable[str]) -> list[int]:
+        ids = []
+        for token in tokens:
+            if (token_id := self._tokenizer.token_to_id(token)) is None:
+                raise ValueError(f"The vocabulary has no token {token}.")
+            ids.append(token_id)
+        return ids
+
+    def tokens_of(self, ids: Iterable[int]) -> list[str]:
+        """Returns the token of each id. A model may have more rows than there are tokens, and those spell nothing."""
+        return [self._tokenizer.id_to_token(token_id) or "" for token_id in ids]
+
+    def learned_tokens(self) -> dict[str, int]:
+        """Returns each token with its id, leaving out any that a user has added after training."""
+        return self._tokenizer.get_vocab(with_added_tokens=False)
+
+    def fingerprint(self) -> str:
+        """Returns a hash of the learned tokens, by which a model can tell its own vocabulary from another."""
+        return hashlib.sha256(ascii(sorted(self.learned_tokens().items())).encode()).hexdigest()[:16]
 
 
 def train_tokenizer(texts: Sequence[str], vocab_size: int) -> Tokenizer:
+    """Learns up to `vocab_size` tokens: first the control tokens and the bytes, then characters, then merges."""
     if vocab_size < MIN_VOCAB_SIZE:
         raise InputError(f"vocab_size must be at least {MIN_VOCAB_SIZE}, to hold every byte and the control tokens.")
-    fixed = CONTROL_TOKENS + BYTE_TOKENS
-    alphabet = _common_characters(texts, int((vocab_size - len(fixed)) * MAX_ALPHABET_SHARE))
+    fixed_tokens = CONTROL_TOKENS + BYTE_TOKENS
+    alphabet = _commonest_characters(texts, limit=int((vocab_size - len(fixed_tokens)) * MAX_ALPHABET_SHARE))
     learner = Tokenizer(models.BPE())
-    learner.pre_tokenizer = pre_tokenizers.Split(Regex(PIECE), behavior="isolated")
+    learner.pre_tokenizer = pre_tokenizers.Split(Regex(WORD_PATTERN), behavior="isolated")
     trainer = trainers.BpeTrainer(
         vocab_size=vocab_size,
-        special_tokens=fixed,
+        special_tokens=fixed_tokens,
         initial_alphabet=alphabet,
         limit_alphabet=len(alphabet),
         min_frequency=2,
@@ -41,28 +141,35 @@ def train_tokenizer(texts: Sequence[str], vocab_size: int) -> Tokenizer:
     )
     learner.train_from_iterator(texts, trainer)
 
-    # The trainer made the byte tokens special, and decoding would skip them. Here they are ordinary entries.
+    # The trainer has marked the byte tokens as special, and decoding would skip them. So the tokenizer is built anew
+    # from the learned tokens and merges, with only the control tokens special.
     learned = json.loads(learner.to_str())["model"]
-    tokenizer = Tokenizer(models.BPE(learned["vocab"], [tuple(pair) for pair in learned["merges"]], byte_fallback=True))
+    merges = [tuple(pair) for pair in learned["merges"]]
+    tokenizer = Tokenizer(models.BPE(learned["vocab"], merges, byte_fallback=True))
     tokenizer.add_special_tokens(CONTROL_TOKENS)
     tokenizer.pre_tokenizer = learner.pre_tokenizer
-    tokenizer.post_processor = processors.TemplateProcessing(single=f"$A {END}", special_tokens=[(END, END_ID)])
+    end_token = (END, tokenizer.token_to_id(END))
+    tokenizer.post_processor = processors.TemplateProcessing(single=f"$A {END}", special_tokens=[end_token])
     tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Fuse()])
     return tokenizer
 
 
-def _common_characters(texts: Sequence[str], limit: int) -> list[str]:
-    """Chosen here because the trainer's own limit breaks ties at random.
+def _commonest_characters(texts: Sequence[str], limit: int) -> list[str]:
+    """Returns the alphabet that merging starts from. The trainer could choose it too, but breaks ties at random.
 
-    A character seen once is left to the byte tokens, so that training shows the model those too.
+    A character that comes only once is left to the byte tokens, so that training shows the model those too.
     """
     counts: Counter[str] = Counter()
     for text in texts:
         counts.update(text)
-    return sorted((char for char in counts if counts[char] > 1), key=lambda char: (-counts[char], char))[:limit]
+    repeated = [character for character, count in counts.items() if count > 1]
+    return sorted(repeated, key=lambda character: (-counts[character], character))[:limit]
 
 
-def load_tokenizer(serialized: str) -> PreTrainedTokenizerFast:
+def load_tokenizer(serialized: str) -> "PreTrainedTokenizerFast":
+    """Returns the transformers tokenizer for the content of a `tokenizer.json`. Exported models carry this kind."""
+    from transformers import PreTrainedTokenizerFast  # only now, because `Vocabulary` does without transformers
+
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(serialized),
         pad_token=PAD,

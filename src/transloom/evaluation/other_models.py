@@ -7,10 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from transloom.data.padding import in_batches
-from transloom.model import TransloomConfig
+from transloom.search.backend import in_batches
 from transloom.storage.loading import opening_model
-from transloom.storage.stock import is_stock_export
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +31,8 @@ class OtherModel:
         if too_long := sum(length > most for length in lengths):
             log.warning("%d sentences are cut to the model's limit of %d tokens.", too_long, most)
 
-        def generate(batch: list[str]) -> list[str]:
+        def generate(indices: list[int]) -> list[str]:
+            batch = [texts[index] for index in indices]
             inputs = self._tokenizer(batch, padding=True, truncation=True, max_length=most, return_tensors="pt")
             ids = self._model.generate(
                 inputs["input_ids"].to(self._model.device),
@@ -45,12 +44,11 @@ class OtherModel:
             decoded = self._tokenizer.batch_decode(ids, skip_special_tokens=True)
             return [" ".join(text.splitlines()).strip() for text in decoded]
 
-        translations = in_batches(generate, texts, lengths, MAX_BATCH_TOKENS, batch_size or BATCH_SIZE)
+        translations = in_batches(generate, lengths, MAX_BATCH_TOKENS, batch_size or BATCH_SIZE)
         return [text and translation for text, translation in zip(texts, translations, strict=True)]
 
 
 def load_other_model(name: str | os.PathLike[str], device: torch.device) -> OtherModel | None:
     """None if it is one of ours."""
-    with opening_model(name) as (location, stored_config):
-        is_ours = "transloom" in stored_config or stored_config.get("model_type") == TransloomConfig.model_type
-        return None if is_ours or is_stock_export(stored_config) else OtherModel(location, device)
+    with opening_model(name) as stored:
+        return OtherModel(stored.location, device) if stored.format == "foreign" else None

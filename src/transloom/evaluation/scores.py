@@ -1,7 +1,7 @@
 """BLEU and chrF, from sacrebleu, on detokenised text."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import regex
@@ -66,18 +66,46 @@ def _composed(text: str) -> str:
 def unseen_scores(
     hypotheses: Sequence[str],
     references: Sequence[Sequence[str]],
-    seen: Sequence[bool],
+    was_seen: Sequence[bool],
     lang: str | None,
     tokenize: str | None,
 ) -> dict[str, Any]:
-    """Returns how many pairs were `seen` in training, and the number and the scores of the others."""
-    rows = [row for row in rows_with_references(references) if not seen[row]]
-    counts = {"seen": sum(seen), "sentences": len(rows)}
-    if not rows:
-        return counts
-    own, *theirs = ([texts[row] for row in rows] for texts in (hypotheses, *references))
-    scores = corpus_scores(own, theirs, lang, tokenize)
-    return counts | {"bleu": scores["bleu"], "chrf": scores["chrf"]}
+    """Returns the entry "unseen" of a report: how many pairs were seen in training, and the scores of the others.
+
+    If no pair was seen, there is no such entry.
+    """
+    if not any(was_seen):
+        return {}
+    rows = [row for row in rows_with_references(references) if not was_seen[row]]
+    unseen: dict[str, Any] = {"seen": sum(was_seen), "sentences": len(rows)}
+    if rows:
+        unseen_references = [[reference_set[row] for row in rows] for reference_set in references]
+        scores = corpus_scores([hypotheses[row] for row in rows], unseen_references, lang, tokenize)
+        unseen |= {"bleu": scores["bleu"], "chrf": scores["chrf"]}
+    return {"unseen": unseen}
+
+
+def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
+    """Returns scores as lines for a person to read, each starting with `prefix`."""
+    lines = []
+    for key, name in [("bleu", "BLEU"), ("chrf", "chrF")]:
+        words = [f"{prefix}{name} {scores[key]:.2f}"]
+        if f"{key}_ci" in scores:
+            words.append(f"(95% of resamples: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
+        if f"{key}_p_value" in scores:
+            words.append(f"p = {scores[f'{key}_p_value']:.4f}")
+        lines.append("  ".join([*words, scores[f"{key}_signature"]]))
+    if "loss" in scores:
+        lines.append(f"{prefix}loss {scores['loss']:.3f}")
+    if "blank_references" in scores:
+        lines.append(f"{prefix}segments left out, because their references are blank: {scores['blank_references']:,}")
+    if unseen := scores.get("unseen"):
+        lines.append(f"{prefix}pairs with a sentence that the model was trained on, or a near-copy: {unseen['seen']:,}")
+        if unseen["sentences"]:
+            lines.append("The {sentences:,} unseen pairs have BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**unseen))
+        else:
+            lines.append("No pair is unseen, so the score says nothing about new text.")
+    return "\n".join(lines)
 
 
 def tokenizer_for_text(lang: str | None, references: Sequence[str]) -> str | None:

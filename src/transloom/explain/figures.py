@@ -1,6 +1,5 @@
 """What the page draws, as plain values. It shows the first few numbers of each vector, which keeps it small."""
 
-import math
 from typing import Any
 
 import torch
@@ -8,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from transloom.data.tokens import START_ID, encode
+from transloom.data.tokenizer import BYTE_TOKENS, CONTROL_TOKENS, Vocabulary, load_tokenizer
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
-from transloom.search.beam_search import Step
+from transloom.search.beam_search import SearchStep
 
 from .recording import Recording, Values
 from .tokens import labels, merge_histories, neighbours
@@ -23,24 +22,26 @@ UNSEEN_WORD, RARE_CHARACTERS = "unhappifying", "鑫龘𠮷🦚"
 
 
 def page_data(
-    model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast, text: str, source: list[int],
-    target: list[int], recording: Recording, steps: list[Step],
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, text: str, source: list[int],
+    target: list[int], recording: Recording, steps: list[SearchStep],
 ) -> dict[str, Any]:  # fmt: skip
+    tokenizer = load_tokenizer(vocabulary.serialized)
+
     def tokens(ids: list[int]) -> list[dict[str, Any]]:
         return [{"id": i, "text": label} for i, label in zip(ids, labels(tokenizer, ids), strict=True)]
 
-    config, vocabulary = model.config, tokenizer.get_vocab()
+    config, known = model.config, tokenizer.get_vocab()
     sizes = ("vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "norm")
-    unseen = [UNSEEN_WORD, next((char for char in RARE_CHARACTERS if char not in vocabulary), RARE_CHARACTERS)]
+    unseen = [UNSEEN_WORD, next((char for char in RARE_CHARACTERS if char not in known), RARE_CHARACTERS)]
     waves = sinusoids(torch.arange(max(TABLE_POSITIONS, len(source))), config.d_model)
     return {
         "config": {name: getattr(config, name) for name in (*sizes, "embedding_scale", "source_lang", "target_lang")},
         "parameters": model.num_parameters(),
         "source": tokens(source),
         "produced": tokens(target),
-        "shifted": [*tokens([START_ID]), *tokens(target)[:-1]],
+        "shifted": [*tokens([vocabulary.start_id]), *tokens(target)[:-1]],
         "merges": list(merge_histories(tokenizer, text).items()),
-        "unseen": [[word, tokens(ids[:-1])] for word, ids in zip(unseen, encode(tokenizer, unseen), strict=True)],
+        "unseen": [[word, tokens(ids[:-1])] for word, ids in zip(unseen, vocabulary.encode(unseen), strict=True)],
         "embeddings": [_embedding(model, tokenizer, token_id) for token_id in source],
         "positions": {
             "table": _rounded(waves[:, :TABLE_COLUMNS]),
@@ -67,11 +68,13 @@ def _embedding(model: TransloomForConditionalGeneration, tokenizer: PreTrainedTo
         groups = {name: torch.tensor([side in (name[0], "b") for side in sides]) for name in ("source", "target")}
     else:
         groups = {"any": torch.ones(len(table), dtype=torch.bool)}
+    is_learned = torch.ones(len(table), dtype=torch.bool)
+    is_learned[[tokenizer.backend_tokenizer.token_to_id(token) for token in CONTROL_TOKENS + BYTE_TOKENS]] = False
     first = min(max(0, token_id - 2), len(table) - 5)
     return {
         "rows": [[i, labels(tokenizer, [i])[0], _rounded(table[i, :SHOWN], 3)] for i in range(first, first + 5)],
         "neighbours": {
-            name: [[labels(tokenizer, [i])[0], cosine] for i, cosine in neighbours(table, token_id, among)]
+            name: [[labels(tokenizer, [i])[0], cosine] for i, cosine in neighbours(table, token_id, among & is_learned)]
             for name, among in groups.items()
         },
     }
@@ -97,14 +100,12 @@ def _choice(tokenizer: PreTrainedTokenizerFast, probabilities: Tensor, so_far: l
     }
 
 
-def _beams(tokenizer: PreTrainedTokenizerFast, step: Step) -> list[dict[str, Any]]:
-    rows = zip(*(part[0].tolist() for part in (step.continuations, step.scores, step.whole)), strict=True)
+def _beams(tokenizer: PreTrainedTokenizerFast, step: SearchStep) -> list[dict[str, Any]]:
     return [
         {
-            "tokens": labels(tokenizer, ids),
-            "score": score,
-            "fate": "finished" if whole else "kept" if place in step.going_on[0] else "dropped",
+            "tokens": labels(tokenizer, beam.ids),
+            "score": beam.logprob,
+            "fate": "finished" if beam in step.ended else "kept" if beam in step.live else "dropped",
         }
-        for place, (ids, score, whole) in enumerate(rows)
-        if math.isfinite(score)
+        for beam in step.candidates
     ]

@@ -9,20 +9,20 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.tokenizer import BYTE_TOKENS
-from transloom.data.tokens import CONTROL_TOKENS
 
-BYTE_IDS = range(len(CONTROL_TOKENS), len(CONTROL_TOKENS) + len(BYTE_TOKENS))
+_BYTE_VALUES = {token: value for value, token in enumerate(BYTE_TOKENS)}
 PART_OF_A_CHARACTER = "◌"
 
 
 def labels(tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> list[str]:
     """Each byte token shows the character that it is part of, as in `鑫 1/3`."""
     shown: list[str] = []
-    for are_bytes, run in groupby(ids, key=BYTE_IDS.__contains__):
+    tokens = [tokenizer.backend_tokenizer.id_to_token(token_id) or "" for token_id in ids]
+    for are_bytes, run in groupby(tokens, key=_BYTE_VALUES.__contains__):
         if not are_bytes:
-            shown += [tokenizer.backend_tokenizer.id_to_token(token_id) or "" for token_id in run]
+            shown += run
             continue
-        for character in bytes(token_id - BYTE_IDS.start for token_id in run).decode(errors="surrogateescape"):
+        for character in bytes(_BYTE_VALUES[token] for token in run).decode(errors="surrogateescape"):
             if "\udc80" <= character <= "\udcff":
                 shown.append(PART_OF_A_CHARACTER)
             else:
@@ -49,6 +49,6 @@ def merge_histories(tokenizer: PreTrainedTokenizerFast, text: str) -> dict[str, 
 def neighbours(table: Tensor, token_id: int, among: Tensor, count: int = 6) -> list[tuple[int, float]]:
     """The rows of `table` with the highest cosine to this token's, of those that `among` marks."""
     cosines = F.cosine_similarity(table, table[token_id], dim=-1).masked_fill(~among, -2)
-    cosines[: BYTE_IDS.stop] = cosines[token_id] = -2
+    cosines[token_id] = -2
     best = cosines.topk(count)
     return [pair for pair in zip(best.indices.tolist(), best.values.tolist(), strict=True) if pair[1] > -2]

@@ -2,20 +2,20 @@
 
 import html
 import os
+from dataclasses import replace
 from typing import Literal
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast
 
 from transloom.common.errors import InputError
-from transloom.data.tokens import decode_line
+from transloom.data.tokenizer import Vocabulary, load_tokenizer
 from transloom.model import TransloomForConditionalGeneration
-from transloom.search.backend import TorchBackend
-from transloom.search.beam_search import Step
+from transloom.search.beam_search import SearchStep, beam_search
+from transloom.search.cached_stepper import CachedStepper
+from transloom.search.policy import SearchPolicy
 from transloom.storage.loading import load_model
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit
-from transloom.translation.translator import search_settings
 
 from .figures import page_data
 from .page import LANGUAGES, render_page
@@ -39,22 +39,22 @@ class Trace:
     """
 
     def __init__(
-        self, model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast, text: str,
+        self, model: TransloomForConditionalGeneration, vocabulary: Vocabulary, text: str,
         target: str | None, lang: str,
     ) -> None:  # fmt: skip
         if lang not in LANGUAGES:
             raise InputError(f"The page comes in {' and '.join(LANGUAGES)}, not {lang!r}.")
-        source_ids = _encode(tokenizer, text, "text", MAX_SOURCE_TOKENS)
-        given_ids = None if target is None else _encode(tokenizer, target, "target", MAX_TARGET_TOKENS)
-        steps: list[Step] = []
-        beam_size, length_penalty = search_settings(model.generation_config)
-        [[(own_ids, _), *_]] = TorchBackend(model, steps.append).search(
-            [source_ids], min(beam_size, MAX_BEAMS), length_penalty
-        )
+        source_ids = _encode(vocabulary, text, "text", MAX_SOURCE_TOKENS)
+        given_ids = None if target is None else _encode(vocabulary, target, "target", MAX_TARGET_TOKENS)
+        steps: list[SearchStep] = []
+        policy = SearchPolicy.of_model(model.config, model.generation_config, vocabulary)
+        policy = replace(policy, beam_size=min(policy.beam_size, MAX_BEAMS))
+        own_ids = beam_search(CachedStepper(model, policy.beam_size), source_ids, policy, watch=steps.append)[0].ids
         target_ids = given_ids or own_ids[:MAX_TARGET_TOKENS]
         recording = record(model, source_ids, target_ids)
 
-        self.translation: str = decode_line(tokenizer, own_ids)
+        tokenizer = load_tokenizer(vocabulary.serialized)
+        self.translation: str = vocabulary.decode(own_ids).strip()
         self.source_tokens: list[str] = labels(tokenizer, source_ids)
         self.target_tokens: list[str] = labels(tokenizer, target_ids)
         self.probabilities: Tensor = recording.probabilities
@@ -62,7 +62,7 @@ class Trace:
         texts = {"text": text.strip(), "target": target, "translation": self.translation}
         with torch.no_grad():
             searched = [] if given_ids else steps[:MAX_TARGET_TOKENS]
-            self._data = texts | page_data(model, tokenizer, text.strip(), source_ids, target_ids, recording, searched)
+            self._data = texts | page_data(model, vocabulary, text.strip(), source_ids, target_ids, recording, searched)
         self._lang = lang
 
     @classmethod
@@ -81,10 +81,10 @@ class Trace:
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
 
 
-def _encode(tokenizer: PreTrainedTokenizerFast, text: str, name: str, limit: int) -> list[int]:
+def _encode(vocabulary: Vocabulary, text: str, name: str, limit: int) -> list[int]:
     too_long = InputError(f"The {name} is longer than the limit of {limit} tokens for a page. Give one sentence.")
     try:
-        [ids] = encode_within_limit(tokenizer, [text])
+        [ids] = encode_within_limit(vocabulary, [text])
     except SentenceTooLongError:
         raise too_long from None
     if len(ids) > limit:

@@ -67,7 +67,10 @@ class CrossAttention(nn.Module):
         self, x: Tensor, memory: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool
     ) -> Attended:
         """`x` is (batch, target, d_model), and `memory`, the encoder's output, is (batch, source, d_model)."""
-        keys, values = self.project(memory) if cache is None else cache.source(lambda: self.project(memory))
+        stored = cache.stored_source() if cache else None
+        keys, values = stored or self.project(memory)
+        if cache and not stored:
+            cache.store_source(keys, values)
         [queries] = split_heads(self.query(x), self.heads)
         mixed, weights = attend(queries, keys, values, mask, need_weights)
         return self.output(join_heads(mixed)), weights

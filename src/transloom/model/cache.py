@@ -1,6 +1,9 @@
-"""What the decoder keeps between steps, so that a step computes only its own new position."""
+"""The key-value cache, in which the decoder keeps its work between steps, so that a step computes only its new token.
 
-from collections.abc import Callable, Sequence
+The layers know only the two protocols here. `generate()` and our own search each bring a cache that follows them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -14,43 +17,51 @@ KeysAndValues = tuple[Tensor, Tensor]  # each (batch, heads, length, d_k)
 
 
 class LayerCache(Protocol):
-    def extend_target(self, keys: Tensor, values: Tensor) -> KeysAndValues:
-        """Adds the newest target tokens, and returns all of them."""
+    """The keys and values of one decoder layer."""
 
-    def source(self, project: Callable[[], KeysAndValues]) -> KeysAndValues:
-        """The source's keys and values. They never change, so `project` is called only the first time."""
+    def extend_target(self, keys: Tensor, values: Tensor) -> KeysAndValues:
+        """Adds the keys and values of the newest target tokens, and returns those of all the target tokens so far."""
+
+    def stored_source(self) -> KeysAndValues | None:
+        """Returns the keys and values of the source, which never change, or None before they have been stored."""
+
+    def store_source(self, keys: Tensor, values: Tensor) -> None: ...
 
 
 class DecoderCache(Protocol):
     @property
     def layers(self) -> Sequence[LayerCache]: ...
 
-    def place(self, count: int, device: torch.device) -> tuple[Tensor, Tensor]:
-        """The positions of `count` new tokens, and the mask of what each may see."""
+    def positions_and_mask(self, count: int, device: torch.device) -> tuple[Tensor, Tensor]:
+        """Returns the positions of `count` new tokens, and a mask of the old and new tokens that each may attend to."""
 
 
 class GenerateCache:
-    """Our view of the cache that `generate()` owns."""
+    """A `DecoderCache` over the cache object that transformers' `generate()` owns."""
 
-    def __init__(self, cache: EncoderDecoderCache, layers: int) -> None:
-        self._cache, self.layers = cache, [_GenerateLayer(cache, layer) for layer in range(layers)]
+    def __init__(self, cache: EncoderDecoderCache, layer_count: int) -> None:
+        self._cache = cache
+        self.layers = [_GenerateLayerCache(cache, index) for index in range(layer_count)]
 
-    def place(self, count: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    def positions_and_mask(self, count: int, device: torch.device) -> tuple[Tensor, Tensor]:
         earlier = int(self._cache.get_seq_length())
         return torch.arange(earlier, earlier + count, device=device), causal_mask(count, earlier, device)
 
 
 @dataclass
-class _GenerateLayer:
+class _GenerateLayerCache:
     cache: EncoderDecoderCache
-    layer: int
+    index: int
 
     def extend_target(self, keys: Tensor, values: Tensor) -> KeysAndValues:
-        return self.cache.self_attention_cache.update(keys, values, self.layer)
+        return self.cache.self_attention_cache.update(keys, values, self.index)
 
-    def source(self, project: Callable[[], KeysAndValues]) -> KeysAndValues:
-        if not self.cache.is_updated.get(self.layer):
-            self.cache.cross_attention_cache.update(*project(), self.layer)
-            self.cache.is_updated[self.layer] = True
-        stored: Any = self.cache.cross_attention_cache.layers[self.layer]
+    def stored_source(self) -> KeysAndValues | None:
+        if not self.cache.is_updated.get(self.index):
+            return None
+        stored: Any = self.cache.cross_attention_cache.layers[self.index]
         return stored.keys, stored.values
+
+    def store_source(self, keys: Tensor, values: Tensor) -> None:
+        self.cache.cross_attention_cache.update(keys, values, self.index)
+        self.cache.is_updated[self.index] = True

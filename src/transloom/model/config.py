@@ -26,7 +26,7 @@ class TransloomConfig(PreTrainedConfig):
             both (b) or neither (-).
         vocabulary_hash: Of the tokenizer that the weights belong with, so that another one is noticed.
         carries_placeholders: Whether training taught it to pass the placeholder tokens from source to target.
-        length_offset: See `length_divisor`.
+        length_offset: The offset in beam search's length penalty. The paper's is 5.
         format_version: Version of the model folder's layout.
     """
 
@@ -74,13 +74,6 @@ class TransloomConfig(PreTrainedConfig):
         self._check()
         if self.embedding_scale is None:
             self.embedding_scale = math.sqrt(self.d_model)
-
-    def max_translation_length(self, source_length: int) -> int:
-        return int(self.max_length_ratio * source_length) + 10
-
-    def length_divisor(self, length: int, length_penalty: float) -> float:
-        """Of a translation's log-probability. An offset of 5 gives the paper's, from Wu et al. (2016)."""
-        return float(((self.length_offset + length) / (self.length_offset + 1)) ** length_penalty)
 
     def _check(self) -> None:
         if self.format_version > FORMAT_VERSION:

@@ -76,7 +76,9 @@ class Decoder(Stack):
     ) -> BaseModelOutputWithPastAndCrossAttentions:
         """(batch, target) ids -> (batch, target, d_model). With a `cache`, give only the new ids."""
         x = self.embed(input_ids, inputs_embeds)
-        positions, mask = cache.place(x.size(1), x.device) if cache else (None, causal_mask(x.size(1), 0, x.device))
+        positions, mask = (
+            cache.positions_and_mask(x.size(1), x.device) if cache else (None, causal_mask(x.size(1), 0, x.device))
+        )
         x = self.positions(x, positions)
         if (real_targets := padding_mask(attention_mask)) is not None:
             mask = mask & real_targets

@@ -1,63 +1,148 @@
-"""The half of a translator that sees only token ids."""
+"""The half of a translator that sees only token ids. It takes any number of sentences, and makes its own batches."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
-from transloom.data.padding import pad
-from transloom.data.tokens import PAD_ID, banned_after
+from transloom.data.batching import group_by_length, pad
 from transloom.model import TransloomForConditionalGeneration
 
-from .beam_search import Step, beam_search
-from .policy import Hypothesis
+from .batched_search import batched_beam_search
+from .cached_stepper import CachedStepper
+from .policy import Hypothesis, SearchPolicy
 from .sampling import sample
 
-Batch = Sequence[list[int]]
+Sentences = Sequence[list[int]]
+Result = TypeVar("Result")
+
+# These bound a batch's memory, whatever the batch size.
+MAX_SEARCHED_TOKENS = 32_768  # beams times source tokens
+MAX_RATED_TOKENS = 4096  # fewer, because rating holds the logits of every position at once
+
+THREAD_BATCH_SIZE = 256
+MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread would mostly wait for the other
 
 
 class Backend(Protocol):
-    def search(self, sources: Batch, beam_size: int, length_penalty: float) -> list[list[Hypothesis]]:
-        """Each source's translations, the best first."""
+    """An engine that runs a model. `batch_size` is the most sentences that it may take at once."""
+
+    def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
+        """Returns each source's translations, the best first."""
 
     def sample(
-        self, sources: Batch, seeds: Sequence[Sequence[int]], temperature: float, length_penalty: float
+        self, sources: Sentences, policy: SearchPolicy, seeds: Sentences, temperature: float, batch_size: int
     ) -> list[Hypothesis]:
-        """One translation of each source, drawn with its own seed."""
+        """Returns one translation of each source, drawn with that source's seed."""
 
-    def rate(self, sources: Batch, targets: Batch) -> list[float]:
-        """The mean log-probability of each target's tokens."""
+    def rate(self, sources: Sentences, targets: Sentences, batch_size: int) -> list[float]:
+        """Returns the mean log-probability of each target's tokens."""
 
 
 @dataclass
 class TorchBackend:
-    model: TransloomForConditionalGeneration
-    watch: Callable[[Step], None] | None = None
-    # Whether two batches may run at once. Not within a training run, whose threads' settings must stay as they are.
-    threaded: bool = False
+    """Runs our own model and search.
 
-    def search(self, sources: Batch, beam_size: int, length_penalty: float) -> list[list[Hypothesis]]:
-        source, limits = pad(sources).to(self.model.device), self._limits(sources)
-        return beam_search(self.model, source, limits, beam_size, length_penalty, banned_after(sources), self.watch)
+    With `two_threads`, a CPU may work on two batches at once. A training run leaves that off, because it changes the
+    number of torch's threads.
+    """
+
+    model: TransloomForConditionalGeneration
+    two_threads: bool = False
+
+    def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
+        def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
+            stepper = CachedStepper(self.model, policy.beam_size)
+            return batched_beam_search(stepper, [sources[index] for index in indices], policy)
+
+        return self._in_batches(search_batch, sources, MAX_SEARCHED_TOKENS // policy.beam_size, batch_size)
 
     def sample(
-        self, sources: Batch, seeds: Sequence[Sequence[int]], temperature: float, length_penalty: float
+        self, sources: Sentences, policy: SearchPolicy, seeds: Sentences, temperature: float, batch_size: int
     ) -> list[Hypothesis]:
-        source, limits = pad(sources).to(self.model.device), self._limits(sources)
-        draws = np.stack([np.random.default_rng(seed).random(max(limits), dtype=np.float32) for seed in seeds])
-        on_device = torch.from_numpy(draws).to(source.device)
-        return sample(self.model, source, limits, on_device, temperature, length_penalty, banned_after(sources))
+        def sample_batch(indices: list[int]) -> list[Hypothesis]:
+            batch, batch_seeds = [sources[index] for index in indices], [seeds[index] for index in indices]
+            return sample(CachedStepper(self.model, beam_size=1), batch, policy, batch_seeds, temperature)
+
+        return self._in_batches(sample_batch, sources, MAX_SEARCHED_TOKENS, batch_size)
 
     @torch.inference_mode()
-    def rate(self, sources: Batch, targets: Batch) -> list[float]:
-        source, target = (pad(side).to(self.model.device) for side in (sources, targets))
-        shifted = self.model.prepare_decoder_input_ids_from_labels(target)
-        logits = self.model(source, source != PAD_ID, shifted, use_cache=False).logits
-        losses = F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=PAD_ID, reduction="none")
-        return (-losses.view(target.shape).sum(1) / (target != PAD_ID).sum(1)).tolist()
+    def rate(self, sources: Sentences, targets: Sentences, batch_size: int) -> list[float]:
+        model, pad_id = self.model, self.model.config.pad_token_id
 
-    def _limits(self, sources: Batch) -> list[int]:
-        return [self.model.config.max_translation_length(len(ids)) for ids in sources]
+        def rate_batch(indices: list[int]) -> list[float]:
+            source = pad([sources[index] for index in indices], pad_id).to(model.device)
+            target = pad([targets[index] for index in indices], pad_id).to(model.device)
+            decoder_input = model.prepare_decoder_input_ids_from_labels(target)
+            logits = model(source, source != pad_id, decoder_input, use_cache=False).logits
+            losses = F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=pad_id, reduction="none")
+            return (-losses.view(target.shape).sum(dim=1) / (target != pad_id).sum(dim=1)).tolist()
+
+        return in_batches(rate_batch, pair_lengths(sources, targets), MAX_RATED_TOKENS, batch_size)
+
+    def _in_batches(
+        self, work: Callable[[list[int]], list[Result]], sources: Sentences, max_tokens: int, batch_size: int
+    ) -> list[Result]:
+        lengths = [len(source) for source in sources]
+        if self.two_threads and two_threads_pay(len(sources), batch_size):
+            batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
+            return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
+        return in_batches(work, lengths, max_tokens, batch_size)
+
+
+def pair_lengths(sources: Sentences, targets: Sentences) -> list[int]:
+    """Returns the length of each pair's longer side."""
+    return [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
+
+
+def in_batches(
+    work: Callable[[list[int]], list[Result]],
+    lengths: list[int],
+    max_tokens: int,
+    batch_size: int,
+    map_batches: Callable[..., Iterable[list[Result]]] = map,
+) -> list[Result]:
+    """Calls `work` with the indices of sentences of about one length, and returns its results in the first order."""
+    batches = [batch.tolist() for batch in group_by_length(np.array(lengths, dtype=int), max_tokens, batch_size)]
+    results: dict[int, Result] = {}
+    for indices, batch_results in zip(batches, map_batches(work, batches), strict=True):
+        results.update(zip(indices, batch_results, strict=True))
+    return [results[index] for index in range(len(lengths))]
+
+
+def two_threads_pay(sentence_count: int, batch_size: int) -> bool:
+    """Whether it is faster to search two batches at once, each on half of the cores.
+
+    A step of a search is hundreds of small operations. Python's share of them keeps only one core busy, and so do the
+    last steps of a batch, where few sentences are left. The other batch's arithmetic fills that time.
+    """
+    has_enough_work = sentence_count >= MIN_THREADED_BATCHES * THREAD_BATCH_SIZE and batch_size >= THREAD_BATCH_SIZE
+    return has_enough_work and torch.get_num_threads() % 2 == 0
+
+
+def thread_batch_size(lengths: list[int], max_tokens: int) -> int:
+    """Returns a batch size for two threads. A small last batch would leave one idle, so the full ones share it out."""
+    *sizes, last_size = [len(batch) for batch in group_by_length(np.array(lengths), max_tokens, THREAD_BATCH_SIZE)]
+    full_batches = sizes.count(THREAD_BATCH_SIZE)
+    if full_batches and last_size < THREAD_BATCH_SIZE / 2:
+        return THREAD_BATCH_SIZE + math.ceil(last_size / full_batches)
+    return THREAD_BATCH_SIZE
+
+
+def map_in_two_threads(work: Callable[[list[int]], Result], batches: Sequence[list[int]]) -> list[Result]:
+    cores = torch.get_num_threads()
+
+    def take_half_of_the_cores() -> None:
+        torch.get_num_threads()  # torch sets a thread up at its first use, which would undo the next line
+        torch.set_num_threads(max(1, cores // 2))
+
+    try:
+        with ThreadPoolExecutor(2, initializer=take_half_of_the_cores) as threads:
+            return list(threads.map(work, batches))
+    finally:
+        torch.set_num_threads(cores)  # the number that was set last is also the one that each new thread starts with

@@ -1,121 +1,121 @@
-"""Beam search over a batch of sentences (section 6.1). With one beam it is greedy search."""
+"""Beam search (section 6.1), written plainly, for one sentence.
+
+A model gives only the probability of each next token, and there are too many translations to try them all. So the
+search keeps the few likeliest beginnings, its beams, and extends them a token at a time. With one beam it is greedy
+search. `batched_search.py` and `cached_stepper.py` find the same translations faster, and are tested against this file.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
+from transloom.data.batching import pad
 from transloom.model import TransloomForConditionalGeneration
 
-from .cache import BeamCache, select_beams
-from .continuations import best_continuations
-from .encoding import encode_in_chunks
-from .policy import Hypothesis
-from .probabilities import NextTokenWeigher
+from .policy import Hypothesis, SearchPolicy, best_first
 
 
-class Step(NamedTuple):
-    """What one step weighed. The first three are (sentences, continuations, ...), the best first."""
+class Stepper(Protocol):
+    """A model as a search sees it. It remembers the tokens that each beam of each sentence has been given."""
 
-    continuations: Tensor
-    scores: Tensor
-    whole: Tensor  # which of them count as finished translations
-    going_on: Tensor  # (sentences, beams), the places of those that are kept
+    device: torch.device
+
+    def start(self, sources: Sequence[Sequence[int]]) -> None:
+        """Encodes the sources, and gives each of them one empty beam."""
+
+    def step(self, tokens: Tensor) -> Tensor:
+        """Adds one token to each beam, (sentences, beams), and returns the log-probability of every next token.
+
+        The result is (sentences, beams, vocab_size). The caller may change it, and the next step may overwrite it.
+        """
+
+    def reorder(self, sentences: Tensor, parents: Tensor) -> None:
+        """Keeps only the given sentences. Beam j of row i then continues beam `parents[i, j]` of `sentences[i]`."""
+
+
+class PlainStepper:
+    """A stepper that runs the decoder over each beam's whole prefix again at every step."""
+
+    def __init__(self, model: TransloomForConditionalGeneration) -> None:
+        self.model, self.device = model, model.device
+
+    def start(self, sources: Sequence[Sequence[int]]) -> None:
+        source = pad(sources, self.model.config.pad_token_id).to(self.device)
+        self.source_mask = source != self.model.config.pad_token_id
+        self.memory = self.model.encoder(source, self.source_mask).last_hidden_state
+        self.prefixes = source.new_empty(len(source), 1, 0)  # (sentences, beams, length)
+
+    def step(self, tokens: Tensor) -> Tensor:
+        sentence_count, beam_count = tokens.shape
+        self.prefixes = torch.cat([self.prefixes, tokens[:, :, None]], dim=2)
+        # To the decoder, each beam is a row of the batch, with its own copy of its sentence's memory.
+        memory = self.memory.repeat_interleave(beam_count, dim=0)
+        source_mask = self.source_mask.repeat_interleave(beam_count, dim=0)
+        hidden = self.model.decoder(self.prefixes.flatten(0, 1), memory, source_mask).last_hidden_state
+        logits = self.model.output_projection(hidden[:, -1])
+        return logits.log_softmax(dim=-1).view(sentence_count, beam_count, -1)
+
+    def reorder(self, sentences: Tensor, parents: Tensor) -> None:
+        self.memory, self.source_mask = self.memory[sentences], self.source_mask[sentences]
+        self.prefixes = self.prefixes[sentences[:, None], parents]
+
+
+class Beam(NamedTuple):
+    """The beginning of a translation."""
+
+    ids: list[int]
+    logprob: float  # the sum over its tokens
+    parent: int  # the index of the live beam that it extends
+
+
+class SearchStep(NamedTuple):
+    """The candidates of one step, the likeliest first, and what became of them."""
+
+    candidates: list[Beam]
+    ended: list[Beam]
+    live: list[Beam]
 
 
 @torch.inference_mode()
 def beam_search(
-    model: TransloomForConditionalGeneration,
-    source: Tensor,
-    limits: Sequence[int],
-    beam_size: int,
-    length_penalty: float = 1.0,
-    banned: Sequence[int] = (),
-    watch: Callable[[Step], None] | None = None,
-) -> list[list[Hypothesis]]:
-    """For each row of `source`, (sentences, length), translations, by logprob / `config.length_divisor`.
+    stepper: Stepper, source: Sequence[int], policy: SearchPolicy, watch: Callable[[SearchStep], None] | None = None
+) -> list[Hypothesis]:
+    """Returns the translations that it found for a source, the best first. `watch` is called at every step."""
+    device, limit = stepper.device, policy.length_limit(source)
+    stepper.start([source])
+    live = [Beam(ids=[], logprob=0.0, parent=0)]
+    finished: list[Hypothesis] = []
 
-    Row i gets from one to `limits[i]` tokens before the end token, and none of the `banned` ones.
-    """
-    config, device = model.config, source.device
-    source_mask = source != config.pad_token_id
-    memory = encode_in_chunks(model, source, source_mask)
-    # Room for a usual translation. By the time the cache must grow, most sentences have left it.
-    usual_length = int(source_mask.sum()) // len(source) + 6
-    cache = BeamCache(config.decoder_layers, len(source), beam_size * usual_length, device)
-    weigh = NextTokenWeigher(model.output_projection.weight, len(source) * beam_size, config.eos_token_id, banned)
-    finished = _Finished(limits, beam_size, lambda length: config.length_divisor(length, length_penalty))
-
-    # Each sentence starts with one beam. Its beams are then the best continuations that have not ended.
-    prefixes = torch.full(
-        (len(source), 1, 1), config.decoder_start_token_id, device=device
-    )  # (sentences, beams, length)
-    scores = torch.zeros(len(source), 1, device=device)  # (sentences, beams)
-    for length in range(1, max(limits) + 1):
-        hidden = model.decoder(prefixes[:, :, -1], memory, source_mask, cache=cache).last_hidden_state
-        next_tokens = weigh(hidden.flatten(0, 1))
+    for length in range(1, limit + 1):
+        last_tokens = [beam.ids[-1] if beam.ids else policy.start_id for beam in live]
+        logprobs = stepper.step(torch.tensor([last_tokens], device=device))[0]  # (beams, vocab_size)
+        logprobs[:, policy.banned_for([source])] = -math.inf
         if length == 1:
-            next_tokens.ending.zero_()
+            logprobs[:, policy.end_id] = -math.inf  # a translation is never empty
 
-        # Someone who watches also sees the runners-up.
-        count = 2 * beam_size if watch else beam_size
-        ranked = best_continuations(scores, next_tokens, count, config.eos_token_id)
-        totals, parents, tokens = (part[:, : 2 * beam_size] for part in ranked)
-        prefixes = torch.cat([select_beams(prefixes, parents), tokens[:, :, None]], dim=2)
-        ends = tokens == config.eos_token_id
-        whole = finished.collect(prefixes[:, :, 1:], totals, ends)
-        scores, going_on = totals.masked_fill(ends, -math.inf).topk(min(beam_size, totals.size(1)))
+        # Every live beam can be extended by every token. Each beam can end only once, so among twice as many
+        # candidates as beams, enough go on.
+        totals = torch.tensor([beam.logprob for beam in live], device=device)[:, None] + logprobs
+        best = totals.flatten().topk(min(2 * policy.beam_size, totals.numel()))
+        candidates = []
+        for total, index in zip(best.values.tolist(), best.indices.tolist(), strict=True):
+            parent, token = divmod(index, logprobs.size(1))
+            if total > -math.inf:
+                candidates.append(Beam([*live[parent].ids, token], total, parent))
+
+        # A candidate within the beam's width is finished if it ends. At the length limit it is cut off.
+        ended = [beam for beam in candidates[: policy.beam_size] if beam.ids[-1] == policy.end_id or length == limit]
+        finished += [Hypothesis(beam.ids, policy.score(beam.logprob, length)) for beam in ended]
+        live = [beam for beam in candidates if beam.ids[-1] != policy.end_id][: policy.beam_size]
         if watch:
-            watch(Step(prefixes[:, :, 1:], totals, whole, going_on))
-        prefixes = select_beams(prefixes, going_on)
-        cache.continue_from(parents.gather(1, going_on))
+            watch(SearchStep(candidates, ended, live))
 
-        unsettled = finished.unsettled(scores[:, 0], length)
-        if not unsettled:
+        if not live or policy.can_stop(finished, policy.score(live[0].logprob, length)):
             break
-        if len(unsettled) < len(scores):
-            kept = torch.tensor(unsettled, device=device)
-            scores, prefixes, source_mask = scores[kept], prefixes[kept], source_mask[kept]
-            cache.keep(kept)
-    return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished.found]
+        parents = torch.tensor([[beam.parent for beam in live]], device=device)
+        stepper.reorder(sentences=torch.tensor([0], device=device), parents=parents)
 
-
-class _Finished:
-    """The whole translations of each sentence so far, and which sentences are still being searched."""
-
-    def __init__(self, limits: Sequence[int], beam_size: int, divisor: Callable[[int], float]) -> None:
-        self.found: list[list[Hypothesis]] = [[] for _ in limits]
-        self._best_scores = [-math.inf] * len(limits)
-        self._active = list(range(len(limits)))
-        self._limits, self._beam_size, self._divisor = limits, beam_size, divisor
-
-    def collect(self, continuations: Tensor, scores: Tensor, ends: Tensor) -> Tensor:
-        """A continuation within the beam is whole if it is the end token, or if it reaches the limit."""
-        length = continuations.size(2)
-        at_limit = torch.tensor([self._limits[sentence] == length for sentence in self._active], device=ends.device)
-        is_whole = (ends | at_limit[:, None]) & (scores > -math.inf)
-        is_whole[:, self._beam_size :] = False
-        whole = is_whole.nonzero(as_tuple=True)
-        ids, normalised = continuations[whole], scores[whole] / self._divisor(length)
-        for place, score, its_ids in zip(whole[0].tolist(), normalised.tolist(), ids.tolist(), strict=True):
-            sentence = self._active[place]
-            self.found[sentence].append(Hypothesis(its_ids, score))
-            self._best_scores[sentence] = max(self._best_scores[sentence], score)
-        return is_whole
-
-    def unsettled(self, leading_scores: Tensor, length: int) -> list[int]:
-        """Places of the sentences that go on. One settles when a beam's worth have ended and none running leads."""
-        leading = (leading_scores / self._divisor(length)).tolist()
-        places = [
-            place
-            for place, sentence in enumerate(self._active)
-            if length < self._limits[sentence]
-            and (len(self.found[sentence]) < self._beam_size or leading[place] > self._best_scores[sentence])
-        ]
-        # The last ones fill the gaps, so that the others stay where they are in the cache.
-        staying, last_ones = set(places), reversed(places)
-        places = [place if place in staying else next(last_ones) for place in range(len(places))]
-        self._active = [self._active[place] for place in places]
-        return places
+    return best_first(finished)

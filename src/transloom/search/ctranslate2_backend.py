@@ -1,69 +1,73 @@
-"""Searching with CTranslate2, for a folder from `export --format ctranslate2`."""
+"""Searching with the CTranslate2 engine, for a folder that `export --format ctranslate2` has written."""
 
-from collections.abc import Sequence
-from itertools import repeat
 from statistics import fmean
-from typing import Any
 
 import torch
-from transformers import PreTrainedTokenizerFast
 
 from transloom.common.errors import InputError, import_extra
-from transloom.data.tokens import CONTROL_TOKENS, banned_after
-from transloom.model import TransloomConfig
+from transloom.data.tokenizer import Vocabulary
 
-from .backend import Batch
-from .policy import Hypothesis
+from .backend import MAX_RATED_TOKENS, MAX_SEARCHED_TOKENS, Sentences, in_batches, pair_lengths
+from .policy import Hypothesis, SearchPolicy, best_first
 
 
 class CTranslate2Backend:
-    def __init__(
-        self, folder: str, config: TransloomConfig, tokenizer: PreTrainedTokenizerFast, device: torch.device
-    ) -> None:
+    """A `Backend` over CTranslate2, which takes and gives tokens as strings."""
+
+    def __init__(self, folder: str, vocabulary: Vocabulary, device: torch.device) -> None:
         if device.type not in ("cpu", "cuda"):
             raise InputError(f"CTranslate2 runs on cpu or cuda, not {device.type}.")
-        self._config = config
-        self._tokenizer: Any = tokenizer.backend_tokenizer
+        self._vocabulary = vocabulary
         self._engine = import_extra("ctranslate2", "ctranslate2").Translator(
             folder, device.type, device_index=device.index or 0, intra_threads=torch.get_num_threads()
         )
 
-    def search(self, sources: Batch, beam_size: int, length_penalty: float) -> list[list[Hypothesis]]:
-        limits = [self._config.max_translation_length(len(ids)) for ids in sources]
+    def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
+        def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
+            return self._search([sources[index] for index in indices], policy)
+
+        lengths = [len(source) for source in sources]
+        return in_batches(search_batch, lengths, MAX_SEARCHED_TOKENS // policy.beam_size, batch_size)
+
+    def _search(self, sources: Sentences, policy: SearchPolicy) -> list[list[Hypothesis]]:
+        vocabulary = self._vocabulary
+        limits = [policy.length_limit(source) for source in sources]
         results = self._engine.translate_batch(
-            self._tokens(sources),
-            beam_size=beam_size,
-            num_hypotheses=beam_size,
-            patience=2,  # with 1 it stops once a beam's worth have ended, even if one that is still running leads
-            length_penalty=length_penalty,
+            [vocabulary.tokens_of(source) for source in sources],
+            beam_size=policy.beam_size,
+            num_hypotheses=policy.beam_size,
+            patience=2,  # with 1 it stops once `beam_size` translations have ended, even if a live beam leads them
+            length_penalty=policy.length_penalty,
             max_input_length=0,
-            max_decoding_length=max(limits),  # it takes one for the whole batch, so each is cut to its own below
-            suppress_sequences=[[CONTROL_TOKENS[token_id]] for token_id in banned_after(sources)],
+            max_decoding_length=max(limits),  # it takes one limit for the batch, so each is cut to its own below
+            suppress_sequences=[[token] for token in vocabulary.tokens_of(policy.banned_for(sources))],
             return_scores=True,
             return_end_token=True,
         )
-
-        def hypothesis(tokens: list[str], score: float, limit: int) -> Hypothesis:
-            # It knows no length offset, so its translations are ranked again.
-            score *= len(tokens) ** length_penalty / self._config.length_divisor(len(tokens), length_penalty)
-            return Hypothesis(list(map(self._tokenizer.token_to_id, tokens[:limit])), score)
-
-        return [
-            sorted(map(hypothesis, result.hypotheses, result.scores, repeat(limit)), key=lambda found: -found.score)
-            for result, limit in zip(results, limits, strict=True)
-        ]
+        translations = []
+        for result, limit in zip(results, limits, strict=True):
+            hypotheses = []
+            for tokens, engine_score in zip(result.hypotheses, result.scores, strict=True):
+                # The engine knows no length offset, so its length penalty is undone, and ours is applied.
+                logprob = engine_score * len(tokens) ** policy.length_penalty
+                hypotheses.append(Hypothesis(vocabulary.ids_of(tokens[:limit]), policy.score(logprob, len(tokens))))
+            translations.append(best_first(hypotheses))
+        return translations
 
     def sample(
-        self, sources: Batch, seeds: Sequence[Sequence[int]], temperature: float, length_penalty: float
+        self, sources: Sentences, policy: SearchPolicy, seeds: Sentences, temperature: float, batch_size: int
     ) -> list[Hypothesis]:
         raise InputError(
             "CTranslate2 cannot take a seed for each sentence. To sample, give the run or its model folder."
         )
 
-    def rate(self, sources: Batch, targets: Batch) -> list[float]:
-        without_ends = self._tokens([ids[:-1] for ids in targets])  # it adds them itself
-        results = self._engine.score_batch(self._tokens(sources), without_ends, max_input_length=0)
-        return [fmean(result.log_probs) for result in results]
+    def rate(self, sources: Sentences, targets: Sentences, batch_size: int) -> list[float]:
+        def rate_batch(indices: list[int]) -> list[float]:
+            results = self._engine.score_batch(
+                [self._vocabulary.tokens_of(sources[index]) for index in indices],
+                [self._vocabulary.tokens_of(targets[index][:-1]) for index in indices],  # it adds the end token itself
+                max_input_length=0,
+            )
+            return [fmean(result.log_probs) for result in results]
 
-    def _tokens(self, batch: Batch) -> list[list[str]]:
-        return [list(map(self._tokenizer.id_to_token, ids)) for ids in batch]
+        return in_batches(rate_batch, pair_lengths(sources, targets), MAX_RATED_TOKENS, batch_size)

@@ -1,43 +1,56 @@
-"""Drawing each token at random, by its probability."""
+"""Sampling: each token of a translation is drawn at random, by the probability that the model gives it."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from transloom.model import TransloomForConditionalGeneration
-
-from .cache import BeamCache
-from .policy import Hypothesis
+from .beam_search import Stepper
+from .policy import Hypothesis, SearchPolicy
 
 
 @torch.inference_mode()
 def sample(
-    model: TransloomForConditionalGeneration, source: Tensor, limits: Sequence[int], draws: Tensor,
-    temperature: float, length_penalty: float, banned: Sequence[int],
-) -> list[Hypothesis]:  # fmt: skip
-    """`draws` is (sentences, steps), uniform from 0 to 1. Each sentence has its own, whatever its batch."""
-    config, source_mask = model.config, source != model.config.pad_token_id
-    memory = model.encoder(source, source_mask).last_hidden_state
-    cache = BeamCache(config.decoder_layers, len(source), max(limits), source.device)
-    tokens = torch.full((len(source), 1), config.decoder_start_token_id, device=source.device)
-    ids: list[list[int]] = [[] for _ in limits]
-    totals, running = [0.0] * len(limits), set(range(len(limits)))
-    for step in range(max(limits)):
-        hidden = model.decoder(tokens, memory, source_mask, cache=cache).last_hidden_state
-        logprobs = model.output_projection(hidden[:, 0]).log_softmax(dim=-1)
-        logprobs[:, [*banned, *[config.eos_token_id] * (step == 0)]] = -math.inf
-        shifted = logprobs - logprobs.amax(dim=-1, keepdim=True)
-        cumulative = (shifted / temperature).exp().cumsum(dim=-1)
-        tokens = torch.searchsorted(cumulative, (1 - draws[:, step, None]) * cumulative[:, -1:])
-        chosen, its_logprobs = tokens[:, 0].tolist(), logprobs.gather(1, tokens)[:, 0].tolist()
-        for row in list(running):
-            ids[row].append(chosen[row])
-            totals[row] += its_logprobs[row]
-            if chosen[row] == config.eos_token_id or step + 1 == limits[row]:
-                running.remove(row)
-        if not running:
+    stepper: Stepper,
+    sources: Sequence[Sequence[int]],
+    policy: SearchPolicy,
+    seeds: Sequence[Sequence[int]],
+    temperature: float,
+) -> list[Hypothesis]:
+    """Returns one translation of each source. Each has its own seed, so it does not depend on the rest of its batch."""
+    limits = [policy.length_limit(source) for source in sources]
+    banned = policy.banned_for(sources)
+    draws = np.stack([np.random.default_rng(seed).random(max(limits), dtype=np.float32) for seed in seeds])
+    uniform = torch.from_numpy(draws).to(stepper.device)  # (sentences, steps)
+    translations: list[list[int]] = [[] for _ in sources]
+    totals = [0.0] * len(sources)
+    unfinished = set(range(len(sources)))
+
+    stepper.start(sources)
+    tokens = torch.full((len(sources), 1), policy.start_id, device=stepper.device)
+    for length in range(1, max(limits) + 1):
+        logprobs = stepper.step(tokens)[:, 0]  # (sentences, vocab_size)
+        logprobs[:, banned] = -math.inf
+        if length == 1:
+            logprobs[:, policy.end_id] = -math.inf  # a translation is never empty
+        tokens = _draw(logprobs, temperature, uniform[:, length - 1])
+
+        token_ids, token_logprobs = tokens[:, 0].tolist(), logprobs.gather(1, tokens)[:, 0].tolist()
+        for row in list(unfinished):
+            translations[row].append(token_ids[row])
+            totals[row] += token_logprobs[row]
+            if token_ids[row] == policy.end_id or length == limits[row]:
+                unfinished.remove(row)
+        if not unfinished:
             break
-    divisors = [config.length_divisor(len(row), length_penalty) for row in ids]
-    return [Hypothesis(row, total / divisor) for row, total, divisor in zip(ids, totals, divisors, strict=True)]
+    return [Hypothesis(ids, policy.score(total, len(ids))) for ids, total in zip(translations, totals, strict=True)]
+
+
+def _draw(logprobs: Tensor, temperature: float, uniform: Tensor) -> Tensor:
+    """Returns a token for each row, (sentences, 1): the one at which the cumulative probability passes its number."""
+    weights = ((logprobs - logprobs.amax(dim=-1, keepdim=True)) / temperature).exp()
+    cumulative = weights.cumsum(dim=-1)
+    # The numbers can be 0 but never 1. Turned round, they never choose a first token whose probability is 0.
+    return torch.searchsorted(cumulative, (1 - uniform[:, None]) * cumulative[:, -1:])

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
 
+from transloom.common.files import looks_like_hub_id
 from transloom.model import TransloomForConditionalGeneration
 from transloom.text.languages import language_code
 
@@ -125,3 +127,10 @@ def _code(text: str | None) -> str:
     text = " ".join(str(text).split())
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def public_name(name: str) -> str:
+    """Returns the name of a corpus or a model without the user's folders, because a card may be published."""
+    if name.startswith("builtin:") or looks_like_hub_id(name):
+        return name
+    return Path(name).expanduser().resolve().name

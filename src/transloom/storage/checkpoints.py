@@ -1,4 +1,4 @@
-"""A checkpoint on disk: Lightning's own entries, and under "transloom" all else that makes it a translator."""
+"""A checkpoint on disk. It has Lightning's own entries and, under "transloom", all else that makes it a translator."""
 
 import io
 import json
@@ -8,40 +8,40 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, PreTrainedTokenizerFast
+from transformers import GenerationConfig
 
 from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError
-from transloom.data.tokenizer import load_tokenizer
-from transloom.data.tokens import vocabulary_hash
+from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from .card import Provenance
+from .migration import migrate_checkpoint
+from .run_folder import FORMAT_VERSION
 
-FORMAT_VERSION = 2  # of checkpoints and run folders
 Checkpoint = dict[str, Any]
 
 
 class DamagedCheckpointError(InputError):
-    pass
+    """The file cannot be read as a checkpoint at all."""
 
 
-def describe(
-    network: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast, provenance: Provenance, done: bool
+def our_entry(
+    network: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, training_done: bool
 ) -> dict[str, Any]:
-    """Only plain values, because checkpoints are loaded with `weights_only`."""
+    """Returns what a checkpoint holds under "transloom". These are plain values, so that loading them runs no code."""
     return {
         "format_version": FORMAT_VERSION,
         "config": json.loads(network.config.to_json_string()),
         "generation_config": json.loads(network.generation_config.to_json_string()),
-        "tokenizer": tokenizer.backend_tokenizer.to_str(),
+        "tokenizer": vocabulary.serialized,
         "provenance": asdict(provenance),
-        "training_done": done,
+        "training_done": training_done,
     }
 
 
 def write_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
-    # Written by torch itself, a full disk would be a RuntimeError about file positions.
+    # If torch wrote the file itself, a full disk would be a RuntimeError about file positions.
     buffer = io.BytesIO()
     torch.save(checkpoint, buffer)
     with written_atomically(path) as draft:
@@ -49,37 +49,31 @@ def write_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    """Returns a checkpoint of any release so far, in today's format."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint {path}.")
     with path.open("rb") as file:
         try:
-            if damaged := zipfile.ZipFile(file).testzip():  # torch does not check its own checksums
-                raise ValueError(damaged)
+            if damaged_member := zipfile.ZipFile(file).testzip():  # torch does not check its own checksums
+                raise ValueError(damaged_member)
             file.seek(0)
             checkpoint = torch.load(file, map_location="cpu", weights_only=True)
-        except Exception as error:  # zipfile, pickle and torch each have several
+        except Exception as error:  # zipfile, pickle and torch each have several kinds
             raise DamagedCheckpointError(f"{path} is cut short, damaged or not a Transloom checkpoint.") from error
     if not isinstance(checkpoint, dict) or "transloom" not in checkpoint:
         raise InputError(f"{path} is not a Transloom checkpoint.")
-    check_format(checkpoint["transloom"]["format_version"], path)
-    return checkpoint
+    return migrate_checkpoint(checkpoint, path)
 
 
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this Transloom reads up to {FORMAT_VERSION}. Upgrade Transloom."
-        )
-
-
-def restore_network(checkpoint: Checkpoint) -> tuple[TransloomForConditionalGeneration, PreTrainedTokenizerFast]:
-    ours = checkpoint["transloom"]
-    network = TransloomForConditionalGeneration(TransloomConfig.from_dict(ours["config"]))
-    network.generation_config = GenerationConfig.from_dict(ours["generation_config"])
+def restore_network(checkpoint: Checkpoint) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+    """Returns the model that a checkpoint holds, ready to translate, and its vocabulary."""
+    entry = checkpoint["transloom"]
+    network = TransloomForConditionalGeneration(TransloomConfig.from_dict(entry["config"]))
+    network.generation_config = GenerationConfig.from_dict(entry["generation_config"])
     network.load_state_dict({key.removeprefix("network."): value for key, value in checkpoint["state_dict"].items()})
-    tokenizer = load_tokenizer(ours["tokenizer"])
-    network.config.vocabulary_hash = vocabulary_hash(tokenizer)  # so that every export can tell its own tokenizer
-    return network.eval(), tokenizer
+    vocabulary = Vocabulary(entry["tokenizer"], network.config.carries_placeholders)
+    network.config.vocabulary_hash = vocabulary.fingerprint()  # so that every export can tell its own tokenizer
+    return network.eval(), vocabulary
 
 
 def provenance_of(checkpoint: Checkpoint) -> Provenance:

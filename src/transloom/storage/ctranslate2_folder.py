@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast
 
 from transloom.common.atomic import filled_atomically
 from transloom.common.errors import import_extra
-from transloom.data.tokens import MAX_INPUT_TOKENS, PAD
+from transloom.data.tokenizer import PAD, Vocabulary, load_tokenizer
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
+from transloom.search.policy import MAX_INPUT_TOKENS, length_limit
 
 from .card import Provenance, model_card
 from .probe import refuse_if_unequal
@@ -21,13 +21,13 @@ from .probe import refuse_if_unequal
 
 def write_ctranslate2_folder(
     model: TransloomForConditionalGeneration,
-    tokenizer: PreTrainedTokenizerFast,
+    vocabulary: Vocabulary,
     provenance: Provenance,
     folder: Path,
     int8: bool = False,
 ) -> None:
     ctranslate2 = import_extra("ctranslate2", "ctranslate2")
-    tokens = [tokenizer.backend_tokenizer.id_to_token(token_id) or PAD for token_id in range(model.config.vocab_size)]
+    tokens = [token or PAD for token in vocabulary.tokens_of(range(model.config.vocab_size))]
 
     def save(draft: Path, quantization: str | None) -> None:
         spec = _spec(ctranslate2.specs.TransformerSpec, model, tokens)
@@ -47,7 +47,7 @@ def write_ctranslate2_folder(
         if int8:
             save(draft, "int8")
         model.generation_config.save_pretrained(draft)
-        tokenizer.save_pretrained(draft)
+        load_tokenizer(vocabulary.serialized).save_pretrained(draft)
         (draft / "README.md").write_text(model_card(model, provenance, "ctranslate2"), encoding="utf-8")
 
 
@@ -56,7 +56,7 @@ def _spec(kind: Any, model: TransloomForConditionalGeneration, tokens: list[str]
     spec = kind.from_config(
         (config.encoder_layers, config.decoder_layers), config.num_heads, pre_norm=config.norm == "pre"
     )
-    longest = max(MAX_INPUT_TOKENS, config.max_translation_length(MAX_INPUT_TOKENS))
+    longest = max(MAX_INPUT_TOKENS, length_limit(MAX_INPUT_TOKENS, config.max_length_ratio))
     positions = sinusoids(torch.arange(longest + 1), config.d_model).numpy()
     stacks: list[Any] = [(model.encoder, spec.encoder), (model.decoder, spec.decoder)]
     for our_stack, their_stack in stacks:

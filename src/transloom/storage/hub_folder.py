@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from transformers import PreTrainedTokenizerFast
-
 from transloom.common.atomic import filled_atomically
+from transloom.data.tokenizer import Vocabulary, load_tokenizer
 from transloom.model import TransloomForConditionalGeneration
 
 from .card import Provenance, model_card
@@ -17,7 +16,7 @@ _OUR_IMPORT = re.compile(r"^from (?:transloom\.(?P<package>\w+))?\.(?P<module>\w
 
 
 def write_hub_folder(
-    model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast, provenance: Provenance, folder: Path
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
 ) -> list[Path]:
     """Returns the files that it wrote."""
     with filled_atomically(folder) as draft:
@@ -28,7 +27,7 @@ def write_hub_folder(
         model.config.save_pretrained(draft)
         for name, code in _pipeline_code().items():
             (draft / name).write_text(code, encoding="utf-8", newline="\n")
-        tokenizer.save_pretrained(draft)
+        load_tokenizer(vocabulary.serialized).save_pretrained(draft)
         (draft / "README.md").write_text(model_card(model, provenance), encoding="utf-8")
         return [folder / file.name for file in sorted(draft.iterdir())]
 

@@ -1,35 +1,111 @@
-"""From what a user types as MODEL to a model and its tokenizer."""
+"""From what a user types as MODEL, which is a model folder, a run folder or a Hub id, to a model in memory."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import torch
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
-from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig, PreTrainedTokenizerFast
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig
+from transformers.utils import cached_file
 
 from transloom.common.errors import InputError
 from transloom.common.files import announce_hub_request, looks_like_hub_id
-from transloom.data.tokens import vocabulary_hash
+from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.backend import Backend, TorchBackend
 from transloom.search.ctranslate2_backend import CTranslate2Backend
+from transloom.search.policy import SearchPolicy
 
+from .run_folder import RunFolder
 from .stock import from_stock, is_stock_export
 
-Loaded = tuple[Backend, PreTrainedTokenizerFast, TransloomConfig, GenerationConfig]  # what makes a `Translator`
+ModelName = str | os.PathLike[str]
 
 
-def find_model(name: str | os.PathLike[str]) -> str:
-    """A model folder or a Hub id, given one of those or a run folder."""
+@dataclass(frozen=True)
+class LoadedModel:
+    """All that a `Translator` needs of a model, whichever engine runs it."""
+
+    backend: Backend
+    vocabulary: Vocabulary
+    config: TransloomConfig
+    policy: SearchPolicy
+    network: TransloomForConditionalGeneration | None = None  # None if another engine holds the weights
+
+    @classmethod
+    def from_network(
+        cls, network: TransloomForConditionalGeneration, vocabulary: Vocabulary, two_threads: bool = False
+    ) -> "LoadedModel":
+        policy = SearchPolicy.of_model(network.config, network.generation_config, vocabulary)
+        return cls(TorchBackend(network, two_threads), vocabulary, network.config, policy, network)
+
+
+class StoredModel(NamedTuple):
+    """A model that has been found, but not yet loaded."""
+
+    location: str  # a model folder or a Hub id
+    config: dict[str, Any]  # its config.json
+
+    @property
+    def format(self) -> Literal["hub", "stock", "ctranslate2", "foreign"]:
+        """The `export` format that it has, or "foreign" if it is not a Transloom model."""
+        if "transloom" in self.config:  # CTranslate2's own config.json, with ours inside
+            return "ctranslate2"
+        if self.config.get("model_type") == TransloomConfig.model_type:
+            return "hub"
+        return "stock" if is_stock_export(self.config) else "foreign"
+
+
+def load_model(name: ModelName) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+    """Returns a model and its vocabulary. It uses the installed classes, and never runs code from the folder."""
+    with opening_model(name) as stored:
+        return _load_network(stored)
+
+
+def load_for_translating(name: ModelName, device_name: str | None = None) -> LoadedModel:
+    """Returns a model of any of our formats, on the given device or else on the best one."""
+    device = choose_device(device_name)
+    with opening_model(name) as stored:
+        if stored.format == "ctranslate2":
+            return _load_ctranslate2(stored, device)
+        network, vocabulary = _load_network(stored)
+    return LoadedModel.from_network(network.to(device), vocabulary, two_threads=device.type == "cpu")
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        # A device can exist and still be unable to compute or to give its results back, so both are tried.
+        return torch.zeros(1, device=name).add(1).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Cannot use the device {name!r}: {str(error).partition('. ')[0]}") from error
+
+
+@contextmanager
+def opening_model(name: ModelName) -> Iterator[StoredModel]:
+    """Finds a model. Whatever goes wrong while it is loaded within this context becomes an error that names it."""
+    location = _find_model(name)
+    try:
+        yield StoredModel(location, PreTrainedConfig.get_config_dict(location)[0])
+    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
+        hint = "" if Path(location).exists() else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
+        raise InputError(f"Cannot load the model {name}: {error}{hint}") from error
+
+
+def _find_model(name: ModelName) -> str:
+    """Returns the model folder or the Hub id that a name stands for."""
     path = Path(name).expanduser()
-    for folder in (path, path / "model"):
+    run = RunFolder(path)
+    for folder in (path, run.model):
         if (folder / "config.json").is_file():
             return str(folder)
-    if (path / "config.yaml").is_file():
+    if run.config.is_file():
         raise InputError(
             f"The run {name} has no model folder. If it has not finished, resume it with the same fit command. "
             f"Or export its best weights: transloom export {name} OUT"
@@ -44,79 +120,52 @@ def find_model(name: str | os.PathLike[str]) -> str:
     return str(name)
 
 
-def load_model(name: str | os.PathLike[str]) -> tuple[TransloomForConditionalGeneration, PreTrainedTokenizerFast]:
-    """Uses the installed classes, and never runs code from the folder."""
-    with opening_model(name) as (location, stored_config):
-        if "transloom" in stored_config:
-            raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
-        is_stock = is_stock_export(stored_config)
-        if (model_type := stored_config.get("model_type")) != TransloomConfig.model_type and not is_stock:
-            raise ValueError(
-                f"its model_type is {model_type!r}, so it is not a Transloom model. Only evaluate takes it."
-            )
-        search = _load_search_settings(location)
-        kind: Any = AutoModelForSeq2SeqLM if is_stock else TransloomForConditionalGeneration
-        model, report = kind.from_pretrained(location, output_loading_info=True, trust_remote_code=False)
-        if unmatched := report["missing_keys"] or report["unexpected_keys"]:
-            raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
-        if is_stock:
-            model = from_stock(model)
-        model.generation_config = search
-        return model, _load_tokenizer(location, model.config)
+def _load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+    if stored.format == "ctranslate2":
+        raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
+    if stored.format == "foreign":
+        model_type = stored.config.get("model_type")
+        raise ValueError(f"its model_type is {model_type!r}, so it is not a Transloom model. Only evaluate takes it.")
+
+    generation_config = _load_generation_config(stored.location)
+    model_class: Any = AutoModelForSeq2SeqLM if stored.format == "stock" else TransloomForConditionalGeneration
+    network, report = model_class.from_pretrained(stored.location, output_loading_info=True, trust_remote_code=False)
+    if unmatched := report["missing_keys"] or report["unexpected_keys"]:
+        raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
+    if stored.format == "stock":
+        network = from_stock(network)
+    network.generation_config = generation_config
+    return network, _load_vocabulary(stored.location, network.config)
 
 
-def _load_search_settings(location: str) -> GenerationConfig:
-    """Left to itself, transformers would pass over a damaged file, and search with its own defaults."""
+def _load_ctranslate2(stored: StoredModel, device: torch.device) -> LoadedModel:
+    folder = stored.location if Path(stored.location).is_dir() else str(snapshot_download(stored.location))
+    config = TransloomConfig.from_dict(stored.config["transloom"])
+    vocabulary = _load_vocabulary(folder, config)
+    policy = SearchPolicy.of_model(config, _load_generation_config(folder), vocabulary)
+    return LoadedModel(CTranslate2Backend(folder, vocabulary, device), vocabulary, config, policy)
+
+
+def _load_generation_config(location: str) -> GenerationConfig:
+    """Returns the search settings. Left to itself, transformers would pass over a damaged file and use its defaults."""
     try:
-        search = GenerationConfig.from_pretrained(location)
+        generation_config = GenerationConfig.from_pretrained(location)
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise ValueError(f"its generation_config.json is missing or damaged. Export it again. ({error})") from error
-    if search.eos_token_id is None:
+    if generation_config.eos_token_id is None:
         raise ValueError("its generation_config.json has lost its settings. Export it again.")
-    return search
+    return generation_config
 
 
-def _load_tokenizer(location: str, config: TransloomConfig) -> PreTrainedTokenizerFast:
+def _load_vocabulary(location: str, config: TransloomConfig) -> Vocabulary:
+    """Returns the vocabulary beside a model, after checking that it is the one that the weights were trained with."""
     try:
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(location)
+        serialized = Path(str(cached_file(location, "tokenizer.json"))).read_text(encoding="utf-8")
+        vocabulary = Vocabulary(serialized, config.carries_placeholders)
     except Exception as error:  # the tokenizers library raises nothing more exact
         raise ValueError(f"its tokenizer.json is missing or damaged. Export it again. ({error})") from error
-    learned_tokens = tokenizer.backend_tokenizer.get_vocab_size(with_added_tokens=False)
-    has_its_size = learned_tokens == len(config.token_sides) if config.token_sides else True
-    has_its_hash = config.vocabulary_hash in (None, vocabulary_hash(tokenizer))
-    if not (has_its_size and has_its_hash and len(tokenizer) <= config.vocab_size):
+    has_right_size = not config.token_sides or len(config.token_sides) == len(vocabulary.learned_tokens())
+    has_right_hash = config.vocabulary_hash in (None, vocabulary.fingerprint())
+    if not (has_right_size and has_right_hash and len(vocabulary) <= config.vocab_size):
         raise ValueError("its tokenizer.json belongs to another model. Restore its own, or export it again.")
-    return tokenizer
-
-
-def load_backend(name: str | os.PathLike[str], device: torch.device) -> Loaded:
-    with opening_model(name) as (location, stored_config):
-        if "transloom" in stored_config:  # CTranslate2's own config.json, with ours inside
-            folder = location if Path(location).is_dir() else str(snapshot_download(location))
-            config = TransloomConfig.from_dict(stored_config["transloom"])
-            tokenizer = _load_tokenizer(folder, config)
-            backend = CTranslate2Backend(folder, config, tokenizer, device)
-            return backend, tokenizer, config, _load_search_settings(folder)
-    model, tokenizer = load_model(name)
-    on_torch = TorchBackend(model.to(device), threaded=device.type == "cpu")
-    return on_torch, tokenizer, model.config, model.generation_config
-
-
-@contextmanager
-def opening_model(name: str | os.PathLike[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields where the model is, and its config.json."""
-    location = find_model(name)
-    try:
-        yield location, PreTrainedConfig.get_config_dict(location)[0]
-    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
-        hint = "" if Path(location).exists() else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
-        raise InputError(f"Cannot load the model {name}: {error}{hint}") from error
-
-
-def choose_device(device: str | None) -> torch.device:
-    if device is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.zeros(1, device=device).add(1).cpu().to(device).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Cannot use the device {device!r}: {str(error).partition('. ')[0]}") from error
+    return vocabulary

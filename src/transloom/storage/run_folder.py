@@ -1,4 +1,4 @@
-"""The folder that holds all of a run. Imports no Lightning, so that any command can read one quickly."""
+"""The folder that holds everything of one training run."""
 
 import json
 import secrets
@@ -7,24 +7,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 from filelock import FileLock, Timeout
 
 from transloom.common.atomic import DRAFT_PREFIX, write_text, written_atomically
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.common.files import File
 from transloom.corpus.hashes import fold, text_hashes
 
+FORMAT_VERSION = 2  # of run folders and checkpoints
+BASE_TEST = "base_test"  # the name of a fine-tuned run's copy of its base run's test split
 _LOCK = ".lock"
 
 
+class TextPairs(NamedTuple):
+    sources: list[str]
+    targets: list[str]
+
+
 class RunFolder:
+    """Knows where each of a run's files lies. The folder need not exist yet."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
-        self.identity = self.path / "run.json"  # written first: it makes the folder a run
+        self.record = self.path / "run.json"  # written first: it makes the folder a run
         self.config = self.path / "config.yaml"
         self.corpus_report = self.path / "corpus.json"
         self.last = self.path / "checkpoints" / "last.ckpt"
@@ -43,61 +52,89 @@ class RunFolder:
 
     @classmethod
     def fresh(cls, source_lang: str, target_lang: str) -> "RunFolder":
+        """Returns a folder in runs/ whose name no other run has."""
         languages = regex.sub(r"[^\w-]", "_", f"{source_lang}-{target_lang}")
         return cls(Path("runs") / f"{languages}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
     @classmethod
     def around(cls, name: str | Path) -> "RunFolder | None":
-        """Returns the run that `name` is, or whose model folder or checkpoint it is."""
+        """Returns the run that `name` is, or whose model folder or checkpoint it is. Otherwise it returns None."""
         path = Path(name).expanduser().resolve()
-        folders = [path, path.parent] if path.name == "model" else [path]
         if path.is_file() and path.parent.name == "checkpoints":
-            folders = [path.parents[1]]
-        return next((run for run in map(cls, folders) if run.identity.exists()), None)
+            path = path.parents[1]
+        elif path.name == "model" and not cls(path).is_run():
+            path = path.parent
+        return cls(path) if cls(path).is_run() else None
 
-    def refuse_foreign(self) -> None:
-        if not self.path.exists() or self.identity.exists():
+    def is_run(self) -> bool:
+        return self.record.exists()
+
+    def is_finished(self) -> bool:
+        return self.metrics.exists()
+
+    def refuse_other_files(self) -> None:
+        """Refuses a folder that is no run but holds something, which a new run could overwrite."""
+        if not self.path.exists() or self.is_run():
             return
         if self.path.is_file() or any(not item.name.startswith((_LOCK, DRAFT_PREFIX)) for item in self.path.iterdir()):
-            raise InputError(f"{self} is neither empty nor a run. Choose another --run_dir.")
+            raise InputError(f"{self} is neither empty nor a run. Choose another {setting('run_dir')}.")
+
+    def different_run_error(self, differences: list[str]) -> InputError:
+        """Returns the error for a command that would resume this run, but differs from it in the given ways."""
+        if self.best.exists() or self.last.exists():
+            cure = (
+                f"Restore that to resume it, or choose another {setting('run_dir')}. "
+                f"To go on from its weights, add {setting('model.init_from', str(self.best_checkpoint()))}"
+            )
+        else:
+            cure = f"That run has saved no weights. Delete its folder, or choose another {setting('run_dir')}."
+        listing = "".join(f"\n  {difference}" for difference in differences)
+        return InputError(f"{self} holds a different run:{listing}\n{cure}")
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system frees the lock when its process dies, however it dies."""
+    def locked(self, must_be_new: bool = False) -> Iterator[None]:
+        """Keeps other processes out of the run. The system frees the lock when its process dies, however it dies."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.path / _LOCK).acquire(blocking=False)
         except Timeout:
-            raise InputError(f"Another process is training in {self}. Stop it, or choose another --run_dir.") from None
+            raise InputError(
+                f"Another process is training in {self}. Stop it, or choose another {setting('run_dir')}."
+            ) from None
         with lock:
+            if must_be_new and self.is_run():
+                raise InputError(f"Another process has just made a run in {self}. Choose another {setting('run_dir')}.")
+            # A process that was killed may have left half-written files.
             for draft in list(self.path.rglob(f"{DRAFT_PREFIX}*")):
                 shutil.rmtree(draft, ignore_errors=True)
             yield
 
     def best_checkpoint(self) -> Path:
+        """Returns the checkpoint with the best validation score or, before any validation, the last one."""
         for path in (self.best, self.last):
             if path.exists():
                 return path
-        raise InputError(f"{self} has no checkpoint{' yet' if self.identity.exists() else ', and is not a run'}.")
-
-    def write_split(self, name: str, sources: list[str], targets: list[str]) -> None:
-        rows = ({"source": source, "target": target} for source, target in zip(sources, targets, strict=True))
-        write_text(self.split(name), "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
-
-    def read_split(self, name: str) -> tuple[list[str], list[str]]:
-        try:
-            rows = [json.loads(line) for line in File(self.split(name)).lines() if line.strip()]
-            return [row["source"] for row in rows], [row["target"] for row in rows]
-        except (json.JSONDecodeError, KeyError, TypeError) as error:
-            raise InputError(f"{self.split(name)} is damaged. Name the corpus to use in its place.") from error
+        raise InputError(f"{self} has no checkpoint{' yet' if self.is_run() else ', and is not a run'}.")
 
     def split(self, name: str) -> Path:
         return self.path / "splits" / f"{name}.jsonl"
 
+    def write_split(self, name: str, pairs: TextPairs) -> None:
+        rows = [{"source": source, "target": target} for source, target in zip(*pairs, strict=True)]
+        write_text(self.split(name), "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+    def read_split(self, name: str) -> TextPairs:
+        try:
+            rows = [json.loads(line) for line in File(self.split(name)).lines() if line.strip()]
+            return TextPairs([row["source"] for row in rows], [row["target"] for row in rows])
+        except (json.JSONDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{self.split(name)} is damaged. Name the corpus to use in its place.") from error
+
     def was_trained_on(self, sources: list[str], targets: list[str]) -> np.ndarray:
         """Returns, for each pair, whether this run or a base of it was trained on either sentence, or a near-copy."""
         hashes = text_hashes(map(fold, sources + targets))
-        return np.logical_or(*np.isin(hashes, read_hashes(self.trained_hashes)).reshape(2, -1))
+        source_was_seen, target_was_seen = np.isin(hashes, read_hashes(self.trained_hashes)).reshape(2, -1)
+        return source_was_seen | target_was_seen
 
 
 def write_hashes(path: Path, hashes: np.ndarray) -> None:

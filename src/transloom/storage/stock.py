@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel
 
 from transloom.common.atomic import filled_atomically
 from transloom.common.errors import InputError
-from transloom.data.tokens import MAX_INPUT_TOKENS
+from transloom.data.tokenizer import Vocabulary, load_tokenizer
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.search.policy import MAX_INPUT_TOKENS
 
 from .card import Provenance, model_card
 from .probe import logprobs_of, refuse_if_unequal
@@ -28,12 +29,12 @@ _SAME_SETTINGS = (
 
 
 def write_stock_folder(
-    model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast, provenance: Provenance, folder: Path
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
 ) -> None:
     stock = to_stock(model)
     with filled_atomically(folder) as draft:
         stock.save_pretrained(draft)
-        tokenizer.save_pretrained(draft)
+        load_tokenizer(vocabulary.serialized).save_pretrained(draft)
         (draft / "README.md").write_text(model_card(model, provenance, "stock"), encoding="utf-8")
 
 

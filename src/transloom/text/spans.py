@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import regex
-from transformers import PreTrainedTokenizerFast
 
 from transloom.common.errors import InputError
-from transloom.data.tokens import END_ID, encode
 
 from .writing_systems import UNSPACED
 
@@ -151,16 +148,3 @@ def mask(between: Sequence[str], spans: Sequence[Span]) -> str:
         if span.opens and parts[place].endswith(" ") and not parts[place + 1].startswith(" "):
             parts[place], parts[place + 1] = parts[place][:-1], " " + parts[place + 1]
     return MARK.join(parts)
-
-
-def encode_masked(
-    tokenizer: PreTrainedTokenizerFast, texts: Sequence[str], placeholders: Sequence[Sequence[int]]
-) -> list[list[int]]:
-    """Like `encode`. Each text's marks become its `placeholders`, and a text that has none is taken as it is."""
-    parts = [text.split(MARK) if own else [text] for text, own in zip(texts, placeholders, strict=True)]
-    encoded = iter(encode(tokenizer, [part for own in parts for part in own]))
-    return [
-        [token for ids, after in zip(islice(encoded, len(own) + 1), [*own, END_ID], strict=True)
-         for token in (*ids[:-1], after)] if own else next(encoded)
-        for own in placeholders
-    ]  # fmt: skip

@@ -6,9 +6,10 @@ from typing import Literal
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import require_positive
-from transloom.data.settings import OPEN
+from transloom.data.settings import AUTO
 from transloom.translation.limits import check_search
 
+# The settings that decide what the weights are and how they are used. They are passed on to the model's config.
 ARCHITECTURE = (
     "d_model",
     "d_ff",
@@ -19,9 +20,19 @@ ARCHITECTURE = (
     "bias",
     "embedding_scale",
 )
+_MAXIMA = {
+    "label_smoothing": 1,
+    "warmup_fraction": 1,
+    "decay_fraction": 1,
+    "average_fraction": 1,
+    "length_penalty": 10,
+    "weight_decay": math.inf,
+    "patience": math.inf,
+    "length_offset": math.inf,
+}
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     """The model, and how it learns.
 
@@ -29,17 +40,17 @@ class ModelSettings:
         init_from: A model, run or checkpoint to fine-tune. Its sizes and tokenizer are used in place of the flags'.
         d_model: Width of every vector that passes between layers.
         d_ff: Width inside the feed-forward network.
-        num_heads: Attention heads.
+        num_heads: Number of attention heads.
         encoder_layers: Depth of the encoder.
         decoder_layers: Depth of the decoder. It costs most when translating.
         norm: LayerNorm after each residual sum, as in the paper, or before each sublayer.
         bias: Whether linear layers and LayerNorm have biases.
         embedding_scale: Multiplies token embeddings. The default is sqrt(d_model).
-        dropout: On embeddings and on each sublayer's output.
+        dropout: The dropout rate on the embeddings and on each sublayer's output.
         label_smoothing: The share of each target's probability that is spread over the whole vocabulary.
         optimizer: Muon for the hidden matrices and AdamW for the rest, or AdamW for all.
-        learning_rate: At its peak.
-        weight_decay: On matrices and embeddings.
+        learning_rate: The learning rate at its peak.
+        weight_decay: The weight decay of matrices and embeddings.
         schedule: Warm-up, hold and linear decay to zero, or the paper's inverse square root.
         warmup_fraction: The share of the run in which the linear schedule rises.
         decay_fraction: The share of the run in which it falls.
@@ -47,7 +58,8 @@ class ModelSettings:
         average_fraction: About this last share of the steps is averaged. 0 turns averaging off.
         patience: Stop after this many validations with no new best; 0 never stops. The default is 0 for the
             linear schedule, whose gains come last, and 10 for inverse_sqrt.
-        beam_size: For validation and test, and the exported model's default. The default is 4, or the base model's.
+        beam_size: Number of beams in validation, in testing and by default in the exported model. The default is 4,
+            or the base model's.
         length_penalty: Beam search ranks by logprob / length**length_penalty. The default is 1, or the base model's.
         length_offset: Puts (offset + length) / (offset + 1) in place of that length. The paper's is 5. The default
             is 0, or the base model's.
@@ -55,41 +67,42 @@ class ModelSettings:
     """
 
     init_from: str | None = None
-    d_model: int = OPEN
-    d_ff: int = OPEN
-    num_heads: int = OPEN
-    encoder_layers: int = OPEN
-    decoder_layers: int = OPEN
+    d_model: int = AUTO
+    d_ff: int = AUTO
+    num_heads: int = AUTO
+    encoder_layers: int = AUTO
+    decoder_layers: int = AUTO
     norm: Literal["pre", "post"] = "pre"
     bias: bool = False
     embedding_scale: float | None = None
-    dropout: float = OPEN
+    dropout: float = AUTO
     label_smoothing: float = 0.1
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: float = OPEN
-    weight_decay: float = OPEN
+    learning_rate: float = AUTO
+    weight_decay: float = AUTO
     schedule: Literal["linear", "inverse_sqrt"] = "linear"
     warmup_fraction: float = 0.05
     decay_fraction: float = 0.7
     warmup_steps: int = 4000
     average_fraction: float = 0.1
     patience: int | None = None
-    beam_size: int = OPEN
-    length_penalty: float = OPEN
-    length_offset: int = OPEN
+    beam_size: int = AUTO
+    length_penalty: float = AUTO
+    length_offset: int = AUTO
     bleu_tokenize: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "warmup_steps", "embedding_scale")
         check_search(self.beam_size)
-        shares = ("label_smoothing", "warmup_fraction", "decay_fraction", "average_fraction")
-        unbounded = dict.fromkeys(["weight_decay", "patience", "length_offset"], math.inf)
-        highest = dict.fromkeys(shares, 1.0) | {"length_penalty": 10} | unbounded
-        for name, limit in highest.items():
-            if not 0 <= (value := getattr(self, name) or 0) <= limit:
-                raise InputError(f"{name} must be from 0 to {limit:g}, not {value}.")
+        for name, maximum in _MAXIMA.items():
+            value = getattr(self, name)
+            if value is not None and not 0 <= value <= maximum:
+                raise InputError(f"{name} must be from 0 to {maximum:g}, not {value}.")
 
     @property
     def validations_before_stopping(self) -> float:
-        default = 10 if self.schedule == "inverse_sqrt" else 0
-        return (default if self.patience is None else self.patience) or math.inf
+        """The number of validations without a new best after which the run stops early. It may be infinite."""
+        patience = self.patience
+        if patience is None:
+            patience = 10 if self.schedule == "inverse_sqrt" else 0
+        return patience or math.inf

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from transloom.data.tokens import END_ID, decode_line, has_placeholders
 from transloom.search.policy import Hypothesis
 from transloom.text.sentences import indentation, join
 from transloom.text.spans import MARK
@@ -21,7 +20,7 @@ def translate_pieces(cutter: Cutter, pieces: list[Piece], decode: Decode, n_best
         again = []
         # Apart, because a batch with placeholders may write them, and no result may depend on its batch.
         for kind in (False, True):
-            alike = [piece for piece in waiting if has_placeholders(piece.ids) == kind]
+            alike = [piece for piece in waiting if set(piece.ids).isdisjoint(cutter.vocabulary.placeholder_ids) != kind]
             for piece, found in zip(alike, decode(alike), strict=True):
                 if not _settle(cutter, piece, found, n_best):
                     again.append(piece)
@@ -33,8 +32,8 @@ def _settle(cutter: Cutter, piece: Piece, found: list[Hypothesis], n_best: int) 
     readings = []
     for hypothesis in found:
         ids = hypothesis.ids
-        reading = piece.guard.read(cutter.tokenizer, ids) if piece.guard else None
-        readings.append((reading or Reading(decode_line(cutter.tokenizer, ids), [], []), hypothesis))
+        reading = piece.guard.read(ids) if piece.guard else None
+        readings.append((reading or Reading(cutter.vocabulary.decode(ids).strip(), [], []), hypothesis))
         if n_best == 1 and not readings[-1][0].faults:
             break
     best, (ids, _) = min(readings, key=lambda pair: pair[0].faults)
@@ -50,7 +49,7 @@ def _settle(cutter: Cutter, piece: Piece, found: list[Hypothesis], n_best: int) 
     faults = {
         "A sentence far longer than those in training was translated in parts.": piece.segment.goes_on,
         "It is far longer than the sentences in training, so parts may be lost.": too_long,
-        "The translation reached its length limit, and is cut off.": ids[-1:] != [END_ID],
+        "The translation reached its length limit, and is cut off.": ids[-1:] != [cutter.vocabulary.end_id],
         "The translation repeats itself.": has_loop(ids) and not has_loop(piece.ids),
     }
     piece.warnings = [warning for warning, applies in faults.items() if applies]

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from transformers import PreTrainedTokenizerFast
-
 from transloom.common.errors import InputError
-from transloom.data.tokens import MAX_INPUT_TOKENS, encode
+from transloom.data.tokenizer import Vocabulary
+from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.text.writing_systems import has_half_character, trim
 
 MAX_INPUT_CHARACTERS = 65 * MAX_INPUT_TOKENS  # no token is longer than 65
@@ -38,9 +37,9 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
     return listed
 
 
-def encode_within_limit(tokenizer: PreTrainedTokenizerFast, texts: Iterable[str]) -> list[list[int]]:
+def encode_within_limit(vocabulary: Vocabulary, texts: Iterable[str]) -> list[list[int]]:
     # What lies past this many characters cannot matter: the text is too long either way.
-    encoded = encode(tokenizer, [trim(text)[: MAX_INPUT_CHARACTERS + 1] for text in checked_texts(texts)])
+    encoded = vocabulary.encode([trim(text)[: MAX_INPUT_CHARACTERS + 1] for text in checked_texts(texts)])
     for index, ids in enumerate(encoded):
         if len(ids) > MAX_INPUT_TOKENS:
             raise SentenceTooLongError(index)

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 
-from transformers import PreTrainedConfig, PreTrainedTokenizerFast
-
-from transloom.data.tokens import MAX_INPUT_TOKENS, encode
+from transloom.data.tokenizer import Vocabulary
+from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.text.sentences import Segment, clauses, sentences
-from transloom.text.spans import MARK, Span, SpanFinder, encode_masked, partners_of, text_between
+from transloom.text.spans import MARK, Span, SpanFinder, partners_of, text_between
 from transloom.text.writing_systems import trim
 
 from .glossary import Glossary
@@ -37,13 +36,14 @@ class Piece:
 
 @dataclass
 class Cutter:
-    tokenizer: PreTrainedTokenizerFast
-    config: PreTrainedConfig
+    vocabulary: Vocabulary
+    source_lang: str | None
+    usual_source_tokens: int
     finder: SpanFinder
     glossary: Glossary
 
     def __post_init__(self) -> None:
-        self.longest = min(int(FAR_LONGER * self.config.usual_source_tokens), MAX_INPUT_TOKENS)
+        self.longest = min(int(FAR_LONGER * self.usual_source_tokens), MAX_INPUT_TOKENS)
 
     def cut(self, lines: list[str], split: bool) -> list[Piece]:
         """Blank lines get no piece."""
@@ -69,7 +69,7 @@ class Cutter:
 
     def encode(self, pieces: list[Piece]) -> None:
         sources = [piece.guard.source() if piece.guard else (piece.segment.text, []) for piece in pieces]
-        encoded = encode_masked(self.tokenizer, [text for text, _ in sources], [ids for _, ids in sources])
+        encoded = self.vocabulary.encode_masked([text for text, _ in sources], [ids for _, ids in sources])
         for piece, ids in zip(pieces, encoded, strict=True):
             piece.ids = ids
 
@@ -94,7 +94,7 @@ class Cutter:
             most = len(part.encode()) + 1  # if every byte were a token
             if most <= self.longest or most >= MAX_INPUT_CHARACTERS:
                 return most <= self.longest
-            return len(encode(self.tokenizer, [part.replace(MARK, ".")])[0]) <= self.longest
+            return len(self.vocabulary.encode([part.replace(MARK, ".")])[0]) <= self.longest
 
         return [
             part
@@ -105,7 +105,7 @@ class Cutter:
     def _sentences(self, text: str) -> list[Segment]:
         terms = self.glossary.find(text)
         hidden = [*(term.text[:-1].translate(_HIDDEN_STOPS) + term.text[-1] for term in terms), ""]
-        found = sentences("".join(map(str.__add__, text_between(text, terms), hidden)), self.config.source_lang)
+        found = sentences("".join(map(str.__add__, text_between(text, terms), hidden)), self.source_lang)
         return [replace(sentence, text=sentence.text.translate(_STOPS)) for sentence in found] if terms else found
 
     def _guard(self, text: str, spans: list[Span], terms: list[Span], in_line: frozenset[str]) -> Guard:
@@ -113,9 +113,8 @@ class Cutter:
         remaining, ordered = iter(spans), []
         for part, term in zip(between, [*terms, None], strict=True):
             ordered += [*islice(remaining, part.count(MARK)), *filter(None, [term])]
-        carries = self.config.carries_placeholders
-        hidden = set(spans if carries else ())
-        return Guard(MARK.join(between).split(MARK), ordered, hidden, carries, self.finder, in_line)
+        hidden = set(spans if self.vocabulary.placeholder_ids else ())
+        return Guard(MARK.join(between).split(MARK), ordered, hidden, self.vocabulary, self.finder, in_line)
 
 
 def _return_closing_tags(owned: list[tuple[Segment, list[Span]]]) -> None:

@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from itertools import cycle, groupby, islice
 from typing import NamedTuple
 
-from transformers import PreTrainedTokenizerFast
-
-from transloom.data.tokens import PLACEHOLDER_IDS, decode_text
+from transloom.data.tokenizer import Vocabulary
 from transloom.text.spans import MARK, Span, SpanFinder, mask, partners_of
 
 from .glossary import uses
@@ -37,7 +35,7 @@ class Guard:
     between: list[str]  # the sentence's text before, between and after its spans
     spans: list[Span]
     hidden: set[Span]
-    has_placeholders: bool
+    vocabulary: Vocabulary
     finder: SpanFinder
     in_line: frozenset[str]  # the spans of the whole line, none of which may come twice
 
@@ -58,17 +56,17 @@ class Guard:
                 hidden.append(span)
             else:
                 between[-1] += span.text.replace(MARK, "") + after
-        if not self.has_placeholders:
+        if not self.vocabulary.placeholder_ids:
             return " ".join(" ".join(between).split()) if hidden else between[0], []
-        return mask(between, hidden), list(islice(cycle(PLACEHOLDER_IDS), len(hidden)))
+        return mask(between, hidden), list(islice(cycle(self.vocabulary.placeholder_ids), len(hidden)))
 
     def hide(self, unused: list[Span]) -> None:
         """A model that lost one span as text is not trusted with the others."""
         self.hidden |= {*unused, *(span for span in self.spans if span.kind != "term")}
 
-    def read(self, tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> Reading:
+    def read(self, ids: Sequence[int]) -> Reading:
         """A model's output, with every hidden span in it once."""
-        draft = self._decode(tokenizer, ids)
+        draft = self._decode(ids)
         shown_terms = [span for span in self.spans if span.kind == "term" and span not in self.hidden]
         wanted = [span for span in self.spans if span not in shown_terms]
         repaired = self._adopt_text(draft, [span for span in wanted if span not in draft.spans])
@@ -83,12 +81,14 @@ class Guard:
         unused = [span for span in shown_terms if uses(span.translation, draft.text) < counts[span.translation]]
         return Reading(draft.filled(places), repaired, unused + [span for span in missing if span not in self.hidden])
 
-    def _decode(self, tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> Draft:
-        waiting = list(zip(cycle(PLACEHOLDER_IDS), (span for span in self.spans if span in self.hidden)))
+    def _decode(self, ids: Sequence[int]) -> Draft:
+        waiting = list(
+            zip(cycle(self.vocabulary.placeholder_ids), (span for span in self.spans if span in self.hidden))
+        )
         draft = Draft()
-        for are_placeholders, run in groupby(ids, key=PLACEHOLDER_IDS.__contains__):
+        for are_placeholders, run in groupby(ids, key=self.vocabulary.placeholder_ids.__contains__):
             if not are_placeholders:
-                draft.append(decode_text(tokenizer, list(run)).replace(MARK, ""))
+                draft.append(self.vocabulary.decode(list(run)).replace(MARK, ""))
             for token in run if are_placeholders else ():
                 if found := next((entry for entry in waiting if entry[0] == token), None):
                     waiting.remove(found)

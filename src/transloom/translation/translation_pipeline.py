@@ -1,11 +1,12 @@
 """`pipeline("translation")`, which transformers 5 no longer has. It splits and protects text as `Translator` does."""
 
+from functools import cached_property
 from typing import Any
 
 from transformers import Pipeline
 
-from transloom.data.tokens import END_ID, banned_after
-from transloom.search.policy import Hypothesis
+from transloom.data.tokenizer import Vocabulary
+from transloom.search.policy import Hypothesis, SearchPolicy
 from transloom.text.languages import are_two_languages
 from transloom.text.spans import SpanFinder
 
@@ -25,6 +26,10 @@ class TranslationPipeline(Pipeline):
     model: Any
     tokenizer: Any
 
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.model.config.carries_placeholders)
+
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         results = super().__call__(inputs, *args, **kwargs)
         return [results] if isinstance(inputs, str) else results
@@ -42,7 +47,13 @@ class TranslationPipeline(Pipeline):
         is_batch = isinstance(given, list)
         lines = checked_texts(given if is_batch else [given])
         between_languages = are_two_languages(config.source_lang, config.target_lang)
-        cutter = Cutter(self.tokenizer, config, SpanFinder(standard=between_languages), Glossary())
+        cutter = Cutter(
+            self._vocabulary,
+            config.source_lang,
+            config.usual_source_tokens,
+            SpanFinder(standard=between_languages),
+            Glossary(),
+        )
 
         def decode(pieces: list[Piece]) -> list[list[Hypothesis]]:
             found = []
@@ -58,16 +69,17 @@ class TranslationPipeline(Pipeline):
 
     def _generate(self, sources: list[list[int]], n_best: int, options: dict[str, Any]) -> list[list[Hypothesis]]:
         """Returns every beam of each source, so that one that keeps the protected spans can be chosen."""
+        policy = SearchPolicy.of_model(self.model.config, self.model.generation_config, self._vocabulary)
         count = max(n_best, options.get("num_beams") or self.model.generation_config.num_beams or 1)
-        defaults = {"num_return_sequences": count, "suppress_tokens": banned_after(sources)}
+        defaults = {"num_return_sequences": count, "suppress_tokens": policy.banned_for(sources)}
         if "max_new_tokens" not in options:
-            defaults["max_length"] = 1 + self.model.config.max_translation_length(max(map(len, sources)))
+            defaults["max_length"] = 1 + max(map(policy.length_limit, sources))
         inputs = self.tokenizer.pad({"input_ids": sources}, return_tensors="pt").to(self.device)
         generated = self.model.generate(**inputs, **defaults | options)
         found = []
         for beams in generated[:, 1:].unflatten(0, (len(sources), count)).tolist():
             # The beams come best first, so their rank can stand for their score.
-            found.append([Hypothesis(_without_padding(ids), -rank) for rank, ids in enumerate(beams)])
+            found.append([Hypothesis(_without_padding(ids, policy.end_id), -rank) for rank, ids in enumerate(beams)])
         return found
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
@@ -75,5 +87,5 @@ class TranslationPipeline(Pipeline):
         return results[0] if len(results) == 1 else results
 
 
-def _without_padding(ids: list[int]) -> list[int]:
-    return ids[: ids.index(END_ID) + 1] if END_ID in ids else ids
+def _without_padding(ids: list[int], end_id: int) -> list[int]:
+    return ids[: ids.index(end_id) + 1] if end_id in ids else ids

@@ -1,37 +1,32 @@
-"""Text in, text out."""
+"""`Translator`: text in, text out. It cuts and protects the text, and leaves the token ids to a backend."""
 
 import logging
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
-
-from transformers import GenerationConfig, PreTrainedTokenizerFast
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
-from transloom.data.padding import in_batches
-from transloom.model import TransloomConfig, TransloomForConditionalGeneration
-from transloom.search.backend import Backend, TorchBackend
 from transloom.search.policy import Hypothesis
-from transloom.search.threads import map_in_two_threads, thread_batch_size
-from transloom.storage.loading import choose_device, load_backend
 from transloom.text.languages import are_two_languages
 from transloom.text.spans import SpanFinder
 
-from .assembly import Decode, join_pieces, translate_pieces
+from .assembly import join_pieces, translate_pieces
 from .glossary import Glossary
 from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
 from .pieces import Cutter, Piece
 from .results import Translation
 
+if TYPE_CHECKING:
+    from transloom.storage.loading import LoadedModel
+
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 512
-# Beams times source tokens. It bounds a batch's memory, whatever the batch size.
-MAX_BATCH_TOKENS = 32_768
-MAX_RATED_TOKENS = 4096  # rating holds the logits of every position at once
 
 Protect = bool | Sequence[str] | None
 
@@ -40,47 +35,54 @@ class Translator:
     """Translates text with beam search. Make one with `from_pretrained`."""
 
     def __init__(
-        self, backend: Backend, tokenizer: PreTrainedTokenizerFast, config: TransloomConfig, search: GenerationConfig,
-        glossary: GlossarySource | Glossary | None = None, protect: Protect = None,
-    ) -> None:  # fmt: skip
-        self._backend, self._tokenizer, self.config = backend, tokenizer, config
-        self._beam_size, self._length_penalty = search_settings(search)
-        self._between_languages = are_two_languages(config.source_lang, config.target_lang)
-        if isinstance(protect, str):
-            raise TypeError("protect takes a list of patterns. For one pattern, give [pattern].")
-        patterns = protect if isinstance(protect, Sequence) else ()
-        finder = SpanFinder(patterns, standard=self._between_languages if protect is None else protect is not False)
+        self, model: "LoadedModel", glossary: GlossarySource | Glossary | None = None, protect: Protect = None
+    ) -> None:
+        self._model, self.config = model, model.config
+        source_lang, target_lang = self.config.source_lang, self.config.target_lang
+        self._is_between_languages = are_two_languages(source_lang, target_lang)
+        finder = _span_finder(protect, self._is_between_languages)
         if not isinstance(glossary, Glossary):
-            languages = ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "")
-            glossary = load_glossary(glossary, languages)
-        if glossary and not config.carries_placeholders:
+            glossary = load_glossary(
+                glossary, ReadSettings(source_lang=source_lang or "", target_lang=target_lang or "")
+            )
+        if glossary and not model.vocabulary.placeholder_ids:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
-        self._cutter = Cutter(tokenizer, config, finder, glossary)
+        self._cutter = Cutter(model.vocabulary, source_lang, self.config.usual_source_tokens, finder, glossary)
 
     @classmethod
     def from_pretrained(
-        cls, model: str | os.PathLike[str], *, device: str | None = None, glossary: GlossarySource | None = None,
+        cls,
+        model: str | os.PathLike[str],
+        *,
+        device: str | None = None,
+        glossary: GlossarySource | None = None,
         protect: Protect = None,
-    ) -> "Translator":  # fmt: skip
-        """`model` is a model folder, a run folder or a Hub id.
+    ) -> "Translator":
+        """Returns a translator for a model folder, a run folder or a Hub id.
 
         Args:
-            device: The default is a CUDA GPU if there is one.
+            device: Where the model runs. The default is a CUDA GPU if there is one.
             glossary: Source terms and the target terms to use for them: a dict, or a file in any corpus format.
             protect: Whether links, format fields, code and tags come through unchanged, or a list of regular
                 expressions to protect as well as those. The default is yes between two languages.
         """
-        return cls(*load_backend(model, choose_device(device)), glossary, protect)
+        from transloom.storage.loading import load_for_translating  # only now, because this package needs no torch
+
+        return cls(load_for_translating(model, device), glossary, protect)
 
     def translate(
-        self, texts: Iterable[str], *, beam_size: int | None = None, batch_size: int | None = None,
+        self,
+        texts: Iterable[str],
+        *,
+        beam_size: int | None = None,
+        batch_size: int | None = None,
         split: bool | None = None,
-    ) -> list[str]:  # fmt: skip
-        """One line for each text, in order. A blank text gives an empty line. Warnings go to the log.
+    ) -> list[str]:
+        """Returns one line for each text, in order. A blank text gives an empty line. Warnings go to the log.
 
         Args:
-            beam_size: 1 is greedy search. The default is the model's own.
-            batch_size: Sentences in one batch, at most.
+            beam_size: The number of beams, where 1 is greedy search. The default is the model's own.
+            batch_size: The most sentences in one batch.
             split: Whether to translate a text sentence by sentence. The default is yes between two languages.
         """
         translations = self.search(texts, beam_size=beam_size, batch_size=batch_size, split=split)
@@ -90,101 +92,107 @@ class Translator:
         return [translation.text for translation in translations]
 
     def search(
-        self, texts: Iterable[str], *, n_best: int = 1, beam_size: int | None = None, batch_size: int | None = None,
+        self,
+        texts: Iterable[str],
+        *,
+        n_best: int = 1,
+        beam_size: int | None = None,
+        batch_size: int | None = None,
         split: bool | None = None,
-    ) -> list[Translation]:  # fmt: skip
-        """Like `translate`, with warnings, and up to `n_best` different `candidates` with their scores.
+    ) -> list[Translation]:
+        """Translates like `translate`, but returns each text's warnings, and up to `n_best` candidates with scores.
 
         The first candidate is always the one that `translate` gives.
         """
         check_search(beam_size, batch_size, n_best)
-        beams, lines = beam_size or self._beam_size, checked_texts(texts)
-        if n_best <= beams:
-            return self._search(lines, n_best, beams, batch_size, split)
+        beam_size = beam_size or self._model.policy.beam_size
+        lines = checked_texts(texts)
+        if n_best <= beam_size:
+            return self._search(lines, n_best, beam_size, batch_size, split)
+
         # So many candidates need a wider beam, which may prefer another translation.
-        translations = self._search(lines, 1, beams, batch_size, split)
-        for translation, wider in zip(
-            translations, self._search(lines, n_best, n_best, batch_size, split), strict=True
-        ):
+        translations = self._search(lines, 1, beam_size, batch_size, split)
+        from_wider_beam = self._search(lines, n_best, n_best, batch_size, split)
+        for translation, wider in zip(translations, from_wider_beam, strict=True):
             others = [candidate for candidate in wider.candidates if candidate.text != translation.text]
             translation.candidates += others[: n_best - 1]
         return translations
 
     def _search(
-        self, lines: list[str], n_best: int, beams: int, batch_size: int | None, split: bool | None
+        self, lines: list[str], n_best: int, beam_size: int, batch_size: int | None, split: bool | None
     ) -> list[Translation]:
+        policy = replace(self._model.policy, beam_size=beam_size)
+
         def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
-            return self._backend.search([piece.ids for piece in pieces], beams, self._length_penalty)
+            return self._model.backend.search([piece.ids for piece in pieces], policy, batch_size or BATCH_SIZE)
 
         pieces = self._cut(lines, split)
-        self._translate(pieces, search, n_best, MAX_BATCH_TOKENS // beams, batch_size)
+        translate_pieces(self._cutter, pieces, search, n_best)
         return join_pieces(lines, pieces, n_best, self.config.target_lang)
 
     def sample(
-        self, texts: Iterable[str], *, seed: int = 0, temperature: float = 1.0, batch_size: int | None = None,
-        split: bool | None = None, first_line: int = 0,
-    ) -> list[Translation]:  # fmt: skip
-        """Draws each token at random. The draws follow the seed and the text's place, counted from `first_line`."""
+        self,
+        texts: Iterable[str],
+        *,
+        seed: int = 0,
+        temperature: float = 1.0,
+        batch_size: int | None = None,
+        split: bool | None = None,
+        first_line: int = 0,
+    ) -> list[Translation]:
+        """Translates by drawing each token at random.
+
+        The draws depend only on the seed and on each text's line number, which is counted from `first_line`.
+        """
         check_search(None, batch_size)
         if seed < 0 or not 1e-6 <= temperature < math.inf:
             raise InputError("The seed must be 0 or more, and the temperature finite and 1e-6 or more.")
         lines = checked_texts(texts)
         pieces = self._cut(lines, split)
-        first_pieces: dict[int, int] = {}
-        seeds = {
-            piece: [seed, first_line + piece.line, row - first_pieces.setdefault(piece.line, row)]
-            for row, piece in enumerate(piece for piece in pieces if piece.ids)
-        }
 
-        def sample(some: list[Piece]) -> list[list[Hypothesis]]:
-            sources, their_seeds = [piece.ids for piece in some], [seeds[piece] for piece in some]
-            return [[drawn] for drawn in self._backend.sample(sources, their_seeds, temperature, self._length_penalty)]
+        seeds: dict[Piece, list[int]] = {}
+        earlier_pieces: Counter[int] = Counter()  # for each line
+        for piece in pieces:
+            if piece.ids:
+                seeds[piece] = [seed, first_line + piece.line, earlier_pieces[piece.line]]
+                earlier_pieces[piece.line] += 1
 
-        self._translate(pieces, sample, 1, MAX_BATCH_TOKENS, batch_size)
+        def sample(waiting: list[Piece]) -> list[list[Hypothesis]]:
+            hypotheses = self._model.backend.sample(
+                [piece.ids for piece in waiting],
+                self._model.policy,
+                [seeds[piece] for piece in waiting],
+                temperature,
+                batch_size or BATCH_SIZE,
+            )
+            return [[hypothesis] for hypothesis in hypotheses]
+
+        translate_pieces(self._cutter, pieces, sample, n_best=1)
         return join_pieces(lines, pieces, 1, self.config.target_lang)
 
     def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
-        """How well each target translates its source: the mean log-probability of its tokens, 0 at best."""
+        """Returns how well each target translates its source: the mean log-probability of its tokens, 0 at best."""
         check_search(None, batch_size)
-        sides = [encode_within_limit(self._tokenizer, side) for side in (sources, targets)]
-        if len(sides[0]) != len(sides[1]):
-            raise InputError(f"There are {len(sides[0])} sources and {len(sides[1])} targets.")
-
-        def rate(pairs: list[tuple[list[int], list[int]]]) -> list[float]:
-            return self._backend.rate(*zip(*pairs, strict=True))
-
-        pairs = list(zip(*sides, strict=True))
-        lengths = [max(map(len, pair)) for pair in pairs]
-        return in_batches(rate, pairs, lengths, MAX_RATED_TOKENS, batch_size or BATCH_SIZE)
+        source_ids = encode_within_limit(self._model.vocabulary, sources)
+        target_ids = encode_within_limit(self._model.vocabulary, targets)
+        if len(source_ids) != len(target_ids):
+            raise InputError(f"There are {len(source_ids)} sources and {len(target_ids)} targets.")
+        return self._model.backend.rate(source_ids, target_ids, batch_size or BATCH_SIZE)
 
     def _cut(self, lines: list[str], split: bool | None) -> list[Piece]:
-        return self._cutter.cut(lines, self._between_languages if split is None else split)
-
-    def _translate(
-        self, pieces: list[Piece], decode: Decode, n_best: int, max_tokens: int, batch_size: int | None
-    ) -> None:
-        def decode_in_batches(some: list[Piece]) -> list[list[Hypothesis]]:
-            return self._in_batches(decode, some, max_tokens, batch_size or BATCH_SIZE)
-
-        translate_pieces(self._cutter, pieces, decode_in_batches, n_best)
-
-    def _in_batches(self, decode: Decode, pieces: list[Piece], max_tokens: int, size: int) -> list[list[Hypothesis]]:
-        lengths = [len(piece.ids) for piece in pieces]
-        threaded = isinstance(self._backend, TorchBackend) and self._backend.threaded
-        if threaded and (rows := thread_batch_size(lengths, max_tokens, size)):
-            return in_batches(decode, pieces, lengths, max_tokens, rows, map_in_two_threads)
-        return in_batches(decode, pieces, lengths, max_tokens, size)
+        return self._cutter.cut(lines, self._is_between_languages if split is None else split)
 
 
-def translator_for(model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast) -> Translator:
-    return Translator(TorchBackend(model), tokenizer, model.config, model.generation_config)
+def _span_finder(protect: Protect, is_between_languages: bool) -> SpanFinder:
+    if isinstance(protect, str):
+        raise TypeError("protect takes a list of patterns. For one pattern, give [pattern].")
+    if protect is None:
+        return SpanFinder(standard=is_between_languages)
+    if isinstance(protect, Sequence):
+        return SpanFinder(protect, standard=True)
+    return SpanFinder(standard=protect)
 
 
 def translate_test_set(translator: Translator, sources: Iterable[str], **options: Any) -> list[str]:
-    """Translates as `Translator.translate` does, but logs no warnings: the score shows what they would."""
-    return [found.text for found in translator.search(sources, **options)]
-
-
-def search_settings(search: GenerationConfig) -> tuple[int, float]:
-    """The beam size and the length penalty."""
-    return search.num_beams or 4, 1.0 if search.length_penalty is None else search.length_penalty
+    """Translates as `Translator.translate` does, but logs no warnings, because the score shows what they would."""
+    return [translation.text for translation in translator.search(sources, **options)]

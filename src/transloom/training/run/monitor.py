@@ -8,29 +8,30 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 
 
 def log_metrics(trainer: Trainer, metrics: dict[str, float]) -> None:
-    """At the count of updates. `self.log` has a count of its own, which drifts when a run resumes."""
+    """Logs at the number of updates so far. `self.log` has a count of its own, which drifts when a run resumes."""
     for logger in trainer.loggers:
         logger.log_metrics(metrics, step=trainer.global_step)
 
 
-def log_scores(trainer: Trainer, split: str, scores: dict[str, Any]) -> None:
-    log_metrics(trainer, {f"{split}/{name}": scores[name] for name in ("loss", "bleu", "chrf") if name in scores})
-
-
 class Monitor(Callback):
-    """The loss is summed on the device, and read only at a logging step, a validation or a save."""
+    """Logs the loss, the learning rate and the speed, each over the window of steps since it last logged.
+
+    The loss is summed on the device. It is read only to log or to save, because reading it waits for a GPU.
+    """
 
     def __init__(self) -> None:
-        self.latest: dict[str, float] = {}
-        self.epoch = 0.0
+        self.latest: dict[str, float] = {}  # what was last logged
+        self.epoch = 0.0  # with its fraction
         self._tokens_seen = 0
         self._window_loss, self._window_tokens = 0.0, 0  # since the last logging step
         self._unread_loss: Tensor | float = 0.0
-        self._timed_seconds, self._timed_tokens, self._batch_started = 0.0, 0, 0.0
+        # The window's time and tokens again, but only those of this process, so without any from before it resumed.
+        self._timed_seconds, self._timed_tokens = 0.0, 0
+        self._batch_started = 0.0
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.restart_clock()
@@ -42,12 +43,12 @@ class Monitor(Callback):
         self.restart_clock()
 
     def restart_clock(self) -> None:
-        """Keeps the time since the last batch out of the tokens a second."""
+        """Leaves the time since the last batch, such as that of a validation, out of the training speed."""
         self._batch_started = time.perf_counter()
 
     def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         self._unread_loss = self._unread_loss + outputs["summed_loss"]
-        if (batch_idx + 1) % trainer.accumulate_grad_batches:
+        if (batch_idx + 1) % trainer.accumulate_grad_batches:  # the update is not complete yet
             return
         self._tokens_seen += batch["update_tokens"]
         self._window_tokens += batch["update_tokens"]
@@ -70,20 +71,22 @@ class Monitor(Callback):
             "train/tokens_per_second": self._timed_tokens / self._timed_seconds,
         }
         log_metrics(trainer, self.latest)
-        self._window_loss, self._window_tokens, self._timed_seconds, self._timed_tokens = 0.0, 0, 0.0, 0
+        self._window_loss, self._window_tokens = 0.0, 0
+        self._timed_seconds, self._timed_tokens = 0.0, 0
 
     def check_finite(self, trainer: Trainer) -> None:
-        """Every process must call it at the same step."""
+        """Reads the loss, and stops a run that has diverged. Every process must call it at the same step."""
         module = trainer.lightning_module
-        unread, self._unread_loss = torch.as_tensor(self._unread_loss, device=module.device), 0.0
+        unread = torch.as_tensor(self._unread_loss, device=module.device)
+        self._unread_loss = 0.0
         self._window_loss += float(trainer.strategy.reduce(unread, reduce_op="sum"))
         # The latest update can spoil the weights before any loss shows it.
-        size = torch.nn.utils.get_total_norm([weight.detach() for weight in module.parameters()])
-        if not math.isfinite(self._window_loss + float(size)):
+        weights_norm = torch.nn.utils.get_total_norm([weight.detach() for weight in module.parameters()])
+        if not math.isfinite(self._window_loss + float(weights_norm)):
             raise InputError(
                 f"Training diverged: by step {trainer.global_step} the loss or the weights were not finite, and those "
-                "weights were not saved. Start a new run with a lower --model.learning_rate, a longer warm-up, "
-                "--trainer.gradient_clip_val 1 or --trainer.precision 32."
+                f"weights were not saved. Start a new run with a lower {setting('model.learning_rate')}, a longer "
+                f"warm-up, {setting('trainer.gradient_clip_val', 1)} or {setting('trainer.precision', 32)}."
             )
 
     def state_dict(self) -> dict[str, Any]:

@@ -3,20 +3,21 @@
 import logging
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import wandb
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
+from transloom.storage.card import public_name
 from transloom.storage.run_folder import RunFolder
 
-from .provenance import public_name
+from .csv_log import Row
+from .settings import RunSettings
 
 log = logging.getLogger(__name__)
 
@@ -33,31 +34,29 @@ _NOTHING_OF_THE_MACHINE: dict[str, Any] = {
 }
 
 
-@dataclass
-class WandbSettings:
-    mode: Literal["offline", "online", "disabled"] = "offline"
-    project: str | None = None
-    entity: str | None = None
-    group: str | None = None
-    name: str | None = None
-    tags: list[str] = field(default_factory=list)
-
-
 class WandbLog(Logger):
-    """Lightning's WandbLogger can neither keep a model offline nor resume offline."""
+    """A logger for W&B. Lightning's own can neither keep a model offline nor resume offline."""
 
     name = version = ""
 
-    def __init__(self, run: RunFolder, settings: WandbSettings) -> None:
+    def __init__(self, run: RunFolder, settings: RunSettings) -> None:
         self._folder, self._settings = run, settings
         self._run: Any = None
-        self._first_new_step = 0
-        self.sync_folder: Path | None = None
+        self._first_new_step = 0  # the server already has the earlier ones
+        self.sync_folder: Path | None = None  # of an offline run
 
-    def start(self, run_id: str, config: dict[str, Any], history: list[dict[str, float]]) -> None:
-        """`history` is the CSV log so far. W&B gets whatever of it that it lacks."""
+    @contextmanager
+    def started(self, run_id: str, corpus_hash: str, history: list[Row]) -> Iterator[None]:
+        """Logs within this context. `history` is the CSV log so far, and W&B gets whatever of it that it lacks."""
+        try:
+            self._start(run_id, corpus_hash, history)
+            yield
+        finally:
+            self._close(exit_code=1)  # if the run has come to its end, `finish` has closed it already
+
+    def _start(self, run_id: str, corpus_hash: str, history: list[Row]) -> None:
         settings, root = self._settings, self._folder.path.resolve()
-        if settings.mode == "disabled":
+        if settings.wandb == "disabled":
             return
         # An offline file cannot be appended to, and may be cut short. The CSV log has all that it held.
         for earlier in root.glob("wandb/offline-run-*"):
@@ -69,19 +68,21 @@ class WandbLog(Logger):
             self._run = wandb.init(
                 id=run_id,
                 dir=root,
-                mode=settings.mode,
-                resume="allow" if settings.mode == "online" else None,
-                project=settings.project or os.environ.get("WANDB_PROJECT", "transloom"),
-                entity=settings.entity,
-                group=settings.group,
-                name=settings.name or root.name,
-                tags=settings.tags or None,
-                config=_without_folders(config),
+                mode=settings.wandb,
+                resume="allow" if settings.wandb == "online" else None,
+                project=settings.wandb_project or os.environ.get("WANDB_PROJECT", "transloom"),
+                entity=settings.wandb_entity,
+                group=settings.wandb_group,
+                name=settings.wandb_name or root.name,
+                tags=settings.wandb_tags or None,
+                config=_without_folders(settings.as_config() | {"corpus_hash": corpus_hash}),
                 settings=wandb.Settings(silent=True, console="off", symlink=False, **_NOTHING_OF_THE_MACHINE),
             )
         except (wandb.Error, ValueError) as error:
-            raise InputError(f"W&B did not start: {error}\nCheck the --wandb flags, or use --wandb offline.") from error
-        if settings.mode == "offline":
+            raise InputError(
+                f"W&B did not start: {error}\nCheck its settings, or use {setting('wandb', 'offline')}."
+            ) from error
+        if settings.wandb == "offline":
             self.sync_folder = Path(self._run.dir).parent
         else:
             self._first_new_step = self._run.step
@@ -94,8 +95,8 @@ class WandbLog(Logger):
         if self._run and step is not None and step >= self._first_new_step:
             self._run.log(dict(metrics), step=step)
 
-    def log_results(self, metrics: dict[str, Any], samples: list[tuple[str, str, str]], files: list[Path]) -> None:
-        """`files` are the model's own, because its folder may also hold files of the user's."""
+    def finish(self, metrics: dict[str, Any], samples: list[tuple[str, str, str]], files: list[Path]) -> None:
+        """Logs the results and the model, and ends the run. The model's folder may hold more than its own `files`."""
         if not self._run:
             return
         table = wandb.Table(columns=["source", "reference", "translation"], data=[list(row) for row in samples])
@@ -112,9 +113,10 @@ class WandbLog(Logger):
         for file in files:
             artifact.add_file(str(file))
         self._log_artifact(artifact)
+        self._close(exit_code=0)
 
     def _log_artifact(self, artifact: wandb.Artifact) -> None:
-        """Offline, its files are named from the working folder, as the run is in the `wandb sync` command."""
+        """Logs an artifact. Offline, its paths are made relative to the working folder, where it will be synced."""
         if self.sync_folder:
             for entry in artifact.manifest.entries.values():
                 with suppress(ValueError):  # on another of Windows's drives
@@ -124,7 +126,7 @@ class WandbLog(Logger):
         except wandb.Error as error:  # no reason to leave a trained and scored run unfinished
             log.warning("W&B did not take the %s. All is safe in %s: %s", artifact.type, self._folder, error)
 
-    def close(self, exit_code: int) -> None:
+    def _close(self, exit_code: int) -> None:
         run, self._run = self._run, None
         if run:
             debug_logs = Path(run.dir).parent / "logs"  # they hold paths, and no sync needs them
@@ -132,14 +134,15 @@ class WandbLog(Logger):
             shutil.rmtree(debug_logs, ignore_errors=True)
 
     def log_hyperparams(self, *_: Any, **__: Any) -> None:
-        """`start` gives the whole config."""
+        """Logs nothing, because the run is given all its settings when it starts."""
 
 
-def _without_folders(setting: Any) -> Any:
-    """Returns a config in which each path has only its last name, as on the model card."""
-    if isinstance(setting, dict):
-        return {key: _without_folders(value) for key, value in setting.items()}
-    if isinstance(setting, list):
-        return [_without_folders(value) for value in setting]
-    is_path = isinstance(setting, str) and ("/" in setting or os.sep in setting)
-    return public_name(setting) if is_path else setting
+def _without_folders(value: Any) -> Any:
+    """Returns a config, or a value in one, in which each path has only its last name, as on the model card."""
+    if isinstance(value, dict):
+        return {key: _without_folders(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(inner) for inner in value]
+    if isinstance(value, str) and ("/" in value or os.sep in value):
+        return public_name(value)
+    return value

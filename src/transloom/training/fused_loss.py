@@ -1,0 +1,98 @@
+"""The fast twin of `loss.py`. It computes the logits, the loss and their gradients together, a few tokens at a time.
+
+The logits of a whole batch are the largest tensor of a step, and here they never exist at once.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# A chunk of so many logits stays in a CPU's cache. A GPU prefers fewer and larger calls.
+CPU_CHUNK_LOGITS, GPU_CHUNK_LOGITS = 2**20, 2**27
+SMALLEST_PROBABILITY = torch.finfo(torch.float32).tiny  # it stands for a loss of 87
+
+
+def fused_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, consistency: float = 0) -> Tensor:
+    """Returns `label_smoothed_loss(hidden @ embedding.T, targets, smoothing)`.
+
+    Args:
+        hidden: (tokens, d_model), the decoder's output.
+        embedding: (vocab_size, d_model)
+        targets: (tokens,)
+        consistency: If this is above 0, rows 2i and 2i + 1 are two copies of one token, and so many times the gradient
+            of their `consistency_loss` is added. The value leaves it out, so that all of a run's logged losses compare.
+    """
+    return _FusedLoss.apply(hidden, embedding, targets, smoothing, consistency)
+
+
+class _FusedLoss(torch.autograd.Function):
+    """The loss, with its gradients derived by hand.
+
+    For one token, let h be its hidden vector, E the embedding table, p = softmax(E h) the prediction, and q the
+    smoothed target distribution. Then:
+
+        loss = logsumexp(E h) - (q E) . h        d loss / d h = p E - q E        d loss / d E = (p - q) h
+
+    The terms with q need no logits. Those with p are added chunk by chunk, while the chunk's probabilities are at hand.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, consistency: float
+    ) -> Tensor:
+        vocab_size = len(embedding)
+        target_embedding = torch.lerp(embedding[targets], embedding.mean(dim=0), smoothing)  # q E
+        loss = -(target_embedding * hidden).sum()
+        hidden_grad = -target_embedding
+        embedding_grad = (-smoothing / vocab_size * hidden.sum(dim=0)).repeat(vocab_size, 1)
+        embedding_grad.index_add_(0, targets, hidden, alpha=smoothing - 1)
+
+        chunk_size = max(1, (CPU_CHUNK_LOGITS if hidden.is_cpu else GPU_CHUNK_LOGITS) // vocab_size)
+        if consistency:
+            chunk_size += chunk_size % 2  # a token's two copies must be in one chunk
+        hidden, embedding = _in_autocast_dtype(hidden), _in_autocast_dtype(embedding)
+        for start in range(0, len(hidden), chunk_size):
+            chunk = slice(start, start + chunk_size)
+            logits = hidden[chunk] @ embedding.T
+            if logits.dtype == torch.float16:
+                logits = logits.float()  # float16 lacks the range for small probabilities, which bf16 has
+            target_logits = logits.gather(1, targets[chunk, None])
+            probabilities = torch.softmax(logits, dim=1, out=logits)
+            target_probabilities = probabilities.gather(1, targets[chunk, None]).to(loss.dtype)
+            # The logsumexp is any one token's logit minus its log-probability.
+            loss += (target_logits - target_probabilities.clamp(min=SMALLEST_PROBABILITY).log()).sum()
+            if consistency:
+                _add_consistency_gradient(probabilities[0::2], probabilities[1::2], consistency)
+            _add_product(hidden_grad[chunk], probabilities, embedding)
+            _add_product(embedding_grad, probabilities.T, hidden[chunk])
+        ctx.save_for_backward(hidden_grad, embedding_grad)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
+        hidden_grad, embedding_grad = ctx.saved_tensors
+        return hidden_grad * loss_grad, embedding_grad * loss_grad, None, None, None
+
+
+def _add_consistency_gradient(first: Tensor, second: Tensor, weight: float) -> None:
+    """Adds to both, in place, the gradient of KL(other || self) by their logits, which is self - other."""
+    difference = first - second
+    first.add_(difference, alpha=weight)
+    second.sub_(difference, alpha=weight)
+
+
+def _in_autocast_dtype(x: Tensor) -> Tensor:
+    """Converts a tensor once, where autocast would convert it again for every chunk."""
+    device = x.device.type
+    if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
+        return x.to(torch.get_autocast_dtype(device))
+    return x
+
+
+def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
+    """Adds `left @ right` to `total`, in a single call where their types allow it."""
+    if total.dtype == right.dtype:
+        total.addmm_(left, right)
+    else:
+        total += left @ right

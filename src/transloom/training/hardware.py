@@ -1,0 +1,56 @@
+"""What depends on the machine: the device, the precision, and agreement between processes."""
+
+import os
+from functools import cache
+
+import torch
+from torch import distributed
+
+# With a narrower model than this, a CPU spends as long converting to bf16 as the products save.
+MIN_CPU_BF16_WIDTH = 128
+
+
+def describe_device(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"the GPU {torch.cuda.get_device_name(device)}"
+    return "the CPU" if device.type == "cpu" else str(device)
+
+
+def fastest_precision(device: torch.device, d_model: int) -> str:
+    """Returns "bf16-mixed" if the hardware has bf16 instructions, because emulated they are far slower than 32 bits.
+
+    The weights and their updates have 32 bits either way.
+    """
+    if device.type == "cuda":
+        has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif device.type == "cpu" and d_model >= MIN_CPU_BF16_WIDTH:
+        capabilities = torch.cpu.get_capabilities()
+        has_bf16 = bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    else:
+        has_bf16 = False
+    return "bf16-mixed" if has_bf16 else "32-true"
+
+
+def keep_few_kernels() -> None:
+    """Limits the caches of compiled kernels. bf16 compiles one for each shape of batch, which fills the heap."""
+    # These are oneDNN's cache and torch's own. Each reads its variable when it is first used.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
+
+
+def highest_of_any_process(*values: float) -> list[float]:
+    """Returns the maximum of each value over the processes of a run. Every process must call it at the same step.
+
+    It is for decisions that they must all make alike, such as to save or to stop, or they would wait for each other.
+    """
+    if not distributed.is_initialized() or distributed.get_world_size() == 1:
+        return list(values)
+    maxima = torch.tensor(values, dtype=torch.float64, device="cpu")
+    distributed.all_reduce(maxima, distributed.ReduceOp.MAX, _cpu_group(distributed.group.WORLD))
+    return maxima.tolist()
+
+
+@cache
+def _cpu_group(world: distributed.ProcessGroup) -> distributed.ProcessGroup:
+    """Returns a channel between the CPUs. A message between GPUs would wait for all the work that is queued there."""
+    return distributed.new_group(backend="gloo")

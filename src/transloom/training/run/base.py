@@ -1,0 +1,113 @@
+"""The model that a run fine-tunes, and what the run inherits from it."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from transloom.common.errors import setting
+from transloom.common.files import File
+from transloom.corpus.corpus import HELD_OUT, BaseData
+from transloom.corpus.formats import Part
+from transloom.corpus.hashes import sentence_hashes
+from transloom.corpus.readers.pair import Pair
+from transloom.data.settings import DataSettings
+from transloom.data.tokenizer import Vocabulary
+from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.search.policy import SearchPolicy
+from transloom.storage.checkpoints import read_checkpoint, restore_network
+from transloom.storage.loading import load_model
+from transloom.storage.run_folder import RunFolder, read_hashes
+from transloom.text.languages import language_code, language_of_country
+
+from ..automatic import with_defaults
+from ..settings import ARCHITECTURE, ModelSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Base:
+    network: TransloomForConditionalGeneration
+    vocabulary: Vocabulary
+    run: RunFolder | None  # None for a model folder or checkpoint that lies in no run
+    files: list[Path]  # the local files that hold its tokenizer, which spells words of its corpus
+
+    @classmethod
+    def load(cls, name: str) -> "Base":
+        """Loads a model folder, a run, a checkpoint or a model on the Hub."""
+        path = Path(name).expanduser()
+        network, vocabulary = restore_network(read_checkpoint(path)) if path.is_file() else load_model(name)
+        candidates = [path, path / "tokenizer.json", RunFolder(path).model / "tokenizer.json"]
+        return cls(network, vocabulary, RunFolder.around(path), [file for file in candidates if file.is_file()])
+
+    def has_direction(self, data: DataSettings) -> bool:
+        """Whether the new run has the base's task, and so should keep what the base can do."""
+        return _languages(self.network.config) == _languages(data)
+
+    def pass_on_settings(self, data: DataSettings, model: ModelSettings) -> tuple[DataSettings, ModelSettings]:
+        """Returns the new run's settings with the base's sizes and, if it has the same task, the base's defaults."""
+        config = self.network.config
+        sizes = {name: getattr(config, name) for name in ARCHITECTURE}
+        for name, size in sizes.items():
+            _warn_if_ignored(f"model.{name}", getattr(model, name), getattr(ModelSettings, name), size)
+        _warn_if_ignored("data.vocab_size", data.vocab_size, DataSettings.vocab_size, config.vocab_size)
+        data, model = replace(data, vocab_size=config.vocab_size), replace(model, **sizes)
+        if not self.has_direction(data):
+            return data, model
+
+        policy = SearchPolicy.of_model(config, self.network.generation_config, self.vocabulary)
+        model = with_defaults(
+            model,
+            beam_size=policy.beam_size,
+            length_penalty=policy.length_penalty,
+            length_offset=policy.length_offset,
+            bleu_tokenize=config.bleu_tokenize,
+        )
+        if not self.vocabulary.placeholder_ids:
+            data = with_defaults(data, placeholder_rate=0.0)  # a gentle run could not teach them
+        return data, model
+
+    def known_sentences(self, data: DataSettings) -> BaseData | None:
+        """Returns the sentences that the base has met, if its run is at hand and has the same two languages."""
+        run = self.run
+        if not run or sorted(_languages(self.network.config)) != sorted(_languages(data)):
+            return None
+        validation, test = run.read_split("validation"), run.read_split("test")
+        validated = sentence_hashes(validation.sources + validation.targets)
+        tested = sentence_hashes(test.sources + test.targets)
+        if run.base_test_hashes.exists():  # the base was itself fine-tuned
+            tested = np.concatenate([tested, read_hashes(run.base_test_hashes)])
+        held_out = {name: _split_as_part(run, name, swap_sides=not self.has_direction(data)) for name in HELD_OUT}
+        return BaseData(read_hashes(run.trained_hashes), tested, validated, held_out)
+
+    def weights_hash(self) -> str:
+        digest = xxhash.xxh3_64()
+        for weight in self.network.parameters():
+            digest.update(weight.detach().float().numpy().tobytes())
+        return digest.hexdigest()
+
+
+def _warn_if_ignored(name: str, given: object, default: object, inherited: object) -> None:
+    if given not in (default, inherited):
+        log.warning("%s is ignored: %s has %s.", setting(name), setting("model.init_from"), inherited)
+
+
+def _languages(owner: TransloomConfig | DataSettings) -> list[str]:
+    """Returns the source and the target language, in one spelling. A model may have been labelled `cn` for `zh`."""
+    labels = [owner.source_lang or "", owner.target_lang or ""]
+    return [language_code(label) or language_of_country(label) or label for label in labels]
+
+
+def _split_as_part(run: RunFolder, name: str, swap_sides: bool) -> Part:
+    """Returns a split that a run has stored in the form of a corpus's file, so that the new run can read it."""
+    sources, targets = run.read_split(name)
+    if swap_sides:
+        sources, targets = targets, sources
+    pairs = [Pair(*texts, line) for line, texts in enumerate(zip(sources, targets, strict=True), start=1)]
+    path = run.split(name)
+    fingerprint = partial(File(path).fingerprint, f"swapped {swap_sides}")
+    return Part(str(path), fingerprint, lambda: iter(pairs), (path,))

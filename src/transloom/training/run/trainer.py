@@ -1,0 +1,130 @@
+"""Making Lightning's Trainer from a run's settings, and refusing the settings that would spoil a run."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import Timer
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from transloom.common.errors import InputError, setting
+
+from ..automatic import Budget
+from .settings import SettingsParser
+
+PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
+
+
+class Process(NamedTuple):
+    """Where this process of a run works."""
+
+    device: torch.device
+    is_first: bool  # only the first process writes files and prints
+
+
+def find_process(settings: dict[str, Any]) -> Process:
+    """Asks Lightning where a Trainer with these settings would run. A wrong one is so refused before any work."""
+    trial = build_trainer(settings | {"callbacks": None, "logger": False, "profiler": None})
+    return Process(trial.strategy.root_device, trial.is_global_zero)
+
+
+def budget_of(settings: dict[str, Any]) -> Budget:
+    """Returns the limits that the Trainer's settings give. Lightning writes -1 for no limit."""
+    seconds = None
+    if settings["max_time"] is not None:
+        seconds = Timer(_instantiate(settings | {"callbacks": None, "logger": False})["max_time"]).time_remaining()
+        if not seconds or seconds <= 0:
+            raise InputError(f"{setting('trainer.max_time')} must be above 0. Its form is DD:HH:MM:SS.")
+    return Budget(settings["max_epochs"], settings["max_steps"] if settings["max_steps"] > 0 else None, seconds)
+
+
+def build_trainer(
+    settings: dict[str, Any],
+    callbacks: Sequence[Callback] = (),
+    loggers: Sequence[Logger] = (),
+    plugins: Sequence[Any] = (),
+    **overrides: Any,
+) -> Trainer:
+    """Returns a Trainer with the user's settings, and with our callbacks, loggers and plugins beside the user's."""
+    _refuse_harmful(settings)
+    try:
+        arguments = _instantiate(settings)
+        if arguments["logger"] in (True, None):  # Lightning's own choice of logger
+            arguments["logger"] = Trainer(accelerator="cpu", default_root_dir=arguments["default_root_dir"]).loggers
+        arguments["callbacks"] = [*callbacks, *_as_list(arguments["callbacks"])]
+        arguments["logger"] = [*_as_list(arguments["logger"]), *loggers]
+        arguments["plugins"] = [*_as_list(arguments["plugins"]), *plugins]
+        arguments["max_time"] = None  # `Clock` keeps the time
+        arguments["use_distributed_sampler"] = False  # the batches are shared out already
+        if arguments["max_epochs"] is None:
+            arguments["max_epochs"] = -1  # no limit, where Lightning's default would be 1,000
+        if isinstance(arguments["val_check_interval"], int) and arguments["check_val_every_n_epoch"] == 1:
+            arguments["check_val_every_n_epoch"] = None  # the count then goes on across epochs, and may exceed one
+        return Trainer(**arguments | overrides)
+    except (ValueError, TypeError, MisconfigurationException) as error:
+        raise InputError(f"A {setting('trainer')} setting is wrong: {error}") from error
+
+
+def _instantiate(settings: dict[str, Any]) -> dict[str, Any]:
+    """Returns the Trainer's arguments, with an object in place of each class that is given by its path."""
+    parser = _trainer_parser()
+    return dict(vars(parser.instantiate(parser.parse_object({"trainer": settings})).trainer))
+
+
+@cache
+def _trainer_parser() -> SettingsParser:
+    parser = SettingsParser()
+    parser.add_lightning_class_args(Trainer, "trainer")
+    return parser
+
+
+def _as_list(argument: Any) -> list[Any]:
+    """Lightning takes one object, several or none."""
+    if not argument:
+        return []
+    return list(argument) if isinstance(argument, list | tuple) else [argument]
+
+
+def _refuse_harmful(settings: dict[str, Any]) -> None:
+    """Refuses the settings that would leave a run without weights to export, or with a half-made update."""
+
+    def refusal(name: str, reason: str) -> InputError:
+        return InputError(f"{setting(f'trainer.{name}')} {reason}")
+
+    for name in ("max_epochs", "max_steps", "limit_train_batches"):
+        if settings[name] == 0:
+            raise refusal(name, "0 would train nothing.")
+    for name in ("val_check_interval", "check_val_every_n_epoch"):
+        if isinstance(settings[name], int | float) and settings[name] <= 0:
+            raise refusal(name, "must be above 0.")
+    if settings["precision"] is not None and str(settings["precision"]) not in PRECISIONS:
+        raise refusal("precision", "is 32, bf16-mixed or 16-mixed, because weights are kept in 32 bits.")
+    for name in ("fast_dev_run", "barebones", "overfit_batches"):
+        if settings[name]:
+            raise refusal(name, f"is not supported. For a quick trial, use {setting('trainer.max_steps', 20)}.")
+    if settings["enable_checkpointing"] is False:
+        raise refusal("enable_checkpointing", "cannot be false, because a run exports its best checkpoint.")
+    accumulation = settings["accumulate_grad_batches"]
+    if accumulation < 1:
+        raise refusal("accumulate_grad_batches", f"must be at least 1, not {accumulation}.")
+    for name in ("val_check_interval", "limit_train_batches"):
+        if isinstance(settings[name], int) and settings[name] % accumulation:
+            raise refusal(name, f"counts micro-batches, so it must be a multiple of {accumulation}.")
+
+
+def quieten_lightning() -> None:
+    """Hides Lightning's notes on the hardware, and its warnings about things that we do on purpose."""
+    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for message in (
+        "LightningCLI's args parameter",
+        "The number of training batches",
+        "It is recommended to use `self.log",
+        ".*LeafSpec",
+    ):
+        warnings.filterwarnings("ignore", message=message)
