@@ -6,7 +6,7 @@ from support import random_model
 from torch import nn
 
 from transloom import TransloomConfig, TransloomForConditionalGeneration
-from transloom.model.dropout import Dropout
+from transloom.model.dropout import Dropout, dropout, dropout_from_tape
 from transloom.model.embeddings import sinusoids
 from transloom.model.speed import softmax
 
@@ -161,14 +161,14 @@ def test_an_impossible_config_is_refused(settings, cause):
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.3])
-def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
+@pytest.mark.parametrize("apply", [dropout, dropout_from_tape, torch.nn.functional.dropout])
+def test_plain_dropout_and_its_twins_drop_at_the_rate_independently_and_keep_the_mean(apply, rate):
     torch.manual_seed(0)
-    dropped = Dropout(rate)(torch.ones(999, 403))
+    dropped = apply(torch.ones(999, 403), rate)
     assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - rate)], abs=1e-4)
-    # Each of the four elements that one draw decides.
-    zeros = (dropped.flatten()[:400_000].view(-1, 4) == 0).float()
-    assert zeros.mean(0).tolist() == pytest.approx([rate] * 4, abs=0.005)
-    assert (zeros[:, 0] * zeros[:, 3]).mean().item() == pytest.approx(rate**2, abs=0.005)
+    is_zero = (dropped == 0).float()
+    assert is_zero.mean().item() == pytest.approx(rate, abs=0.005)
+    assert (is_zero[:, 1:] * is_zero[:, :-1]).mean().item() == pytest.approx(rate**2, abs=0.005)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -180,7 +180,7 @@ def test_the_padded_softmax_is_the_plain_one(length, dtype):
 
 def test_dropout_masks_are_unrelated_from_call_to_call():
     torch.manual_seed(0)
-    dropout = Dropout(0.5)
-    masks = torch.stack([dropout(torch.ones(20_000)) for _ in range(30)])
+    layer = Dropout(0.5)
+    masks = torch.stack([layer(torch.ones(20_000)) for _ in range(30)])
     assert (masks.corrcoef() - torch.eye(30)).abs().max() < 0.04  # chance gives 0.007 a pair
     assert masks[:, :5000].std(0).min() > 0  # and no element is always kept, or always dropped

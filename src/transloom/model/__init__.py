@@ -1,7 +1,8 @@
 """The Transformer of "Attention Is All You Need" (Vaswani et al., 2017). Section numbers refer to that paper.
 
-Read in this order: config, embeddings, masks, attention, layers, stacks, transformer. Those files are copied into
-every exported model, so they import only torch, transformers and each other.
+Read it in this order: config, embeddings, masks, attention, dropout, layers, stacks, transformer. A first reading can
+skip cache and saving. All these files are copied into every exported model, so they import only torch, transformers and
+each other.
 """
 
 from transformers import AutoConfig, AutoModelForSeq2SeqLM

@@ -9,25 +9,32 @@ FORMAT_VERSION = 1
 
 
 class TransloomConfig(PreTrainedConfig):
-    """The defaults are the paper's base model (table 3).
+    """The sizes and options of a Transformer. The defaults are those of the paper's base model (table 3).
 
     Args:
-        vocab_size: Rows of the one embedding table that source, target and output projection share.
-        d_model: Width of every vector that passes between layers.
-        d_ff: Width inside the feed-forward network.
+        vocab_size: The number of tokens. Source, target and output projection share one embedding table.
+        d_model: The width of every vector that passes between layers.
+        d_ff: The width inside the feed-forward network.
+        num_heads: The number of attention heads. Each works on d_k = d_model / num_heads numbers.
+        dropout: The dropout rate on the embeddings and on each sublayer's output.
         norm: "post" normalises after each residual sum, as the paper does. "pre" normalises each
             sublayer's input, which stays stable at higher learning rates.
         bias: Whether linear layers and LayerNorm have biases.
-        embedding_scale: Multiplies token embeddings before positions are added. None means sqrt(d_model).
+        embedding_scale: The factor on token embeddings before positions are added. None means sqrt(d_model).
+
+    The network itself uses none of the following. They are facts about its training, which travel with it for the
+    search, the text handling and the scoring.
+
+    Attributes:
         max_length_ratio: A translation may have this many tokens for each source token, and ten more.
-        usual_source_tokens: Nearly all training sources had at most this many.
-        bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
-        token_sides: A letter for each token. In training it came on the source side (s), the target side (t),
-            both (b) or neither (-).
-        vocabulary_hash: Of the tokenizer that the weights belong with, so that another one is noticed.
-        carries_placeholders: Whether training taught it to pass the placeholder tokens from source to target.
         length_offset: The offset in beam search's length penalty. The paper's is 5.
-        format_version: Version of the model folder's layout.
+        usual_source_tokens: Nearly all training sources had at most this many tokens. Longer ones are split.
+        bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
+        token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
+            in both (b) or in neither (-).
+        vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
+        carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
+        format_version: The version of the model folder's layout.
     """
 
     model_type = "transloom"
@@ -71,11 +78,11 @@ class TransloomConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        self._check()
+        self._refuse_impossible_values()
         if self.embedding_scale is None:
             self.embedding_scale = math.sqrt(self.d_model)
 
-    def _check(self) -> None:
+    def _refuse_impossible_values(self) -> None:
         if self.format_version > FORMAT_VERSION:
             raise ValueError(
                 f"This model has format version {self.format_version}, and this Transloom reads up to "

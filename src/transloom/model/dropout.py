@@ -1,30 +1,40 @@
-"""Dropout (section 5.4), with a cheaper mask on a CPU."""
+"""Dropout (section 5.4), which keeps the model from relying on any one of its features."""
 
 from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
 
-MASK_STARTS = 2**20
+TAPE_STARTS = 2**20
+
+
+def dropout(x: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:
+    """Sets each element to 0 with probability `rate`, and scales the others up so that the mean stays the same."""
+    is_kept = torch.rand(x.shape, generator=generator) >= rate
+    return x * is_kept / (1 - rate)
 
 
 class Dropout(nn.Dropout):
-    """Like `nn.Dropout`, which on a CPU spends longer drawing random numbers than a linear layer takes.
-
-    Here the mask is a stretch of one long random tape, and only the place where it starts is drawn each time.
-    """
+    """Applies dropout in training, and nothing otherwise. It uses a faster twin of `dropout` on each kind of device."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or self.p == 0 or x.device.type != "cpu":
-            return super().forward(x)
-        start = int(torch.randint(MASK_STARTS, ()))
-        tape = _mask_tape(self.p, MASK_STARTS + 2 ** x.numel().bit_length(), x.dtype)
-        return x * tape[start : start + x.numel()].view(x.shape)
+        if self.training and self.p > 0 and x.is_cpu:
+            return dropout_from_tape(x, self.p)
+        return super().forward(x)
+
+
+def dropout_from_tape(x: Tensor, rate: float) -> Tensor:
+    """Applies dropout with a single random draw. On a CPU, a draw for each element costs more than a layer.
+
+    The tape is `dropout` applied once to a long row of ones. Each call multiplies by a random stretch of it.
+    """
+    # The length is rounded up, so that a few tapes serve inputs of every size.
+    tape = _tape(rate, TAPE_STARTS + 2 ** x.numel().bit_length(), x.dtype)
+    start = int(torch.randint(TAPE_STARTS, ()))
+    return x * tape[start : start + x.numel()].view(x.shape)
 
 
 @lru_cache(maxsize=16)
-@torch.inference_mode(False)
-def _mask_tape(rate: float, length: int, dtype: torch.dtype) -> Tensor:
-    """Each value is 0 with probability `rate`, and otherwise 1 / (1 - rate), which keeps the mean."""
-    kept = torch.rand(length, generator=torch.Generator().manual_seed(0)) >= rate
-    return (kept / (1 - rate)).to(dtype)
+@torch.inference_mode(False)  # a tape that was first made during inference could not be used in training
+def _tape(rate: float, length: int, dtype: torch.dtype) -> Tensor:
+    return dropout(torch.ones(length), rate, torch.Generator().manual_seed(0)).to(dtype)

@@ -9,17 +9,8 @@ from .config import TransloomConfig
 from .dropout import Dropout
 
 
-def check_token_ids(ids: Tensor, vocab_size: int) -> None:
-    outside = (ids < 0) | (ids >= vocab_size)
-    if outside.any():
-        raise ValueError(
-            f"Token id {int(ids[outside][0])} is outside the vocabulary of {vocab_size} tokens "
-            f"(ids 0 to {vocab_size - 1}). Use the tokenizer that was saved with this model."
-        )
-
-
 class TokenEmbedding(nn.Embedding):
-    """Looks up one row for each id, and scales it so that the positions do not drown it out."""
+    """Looks up a learned vector for each token id, and scales it so that the positions do not drown it out."""
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__(config.vocab_size, config.d_model)
@@ -28,28 +19,45 @@ class TokenEmbedding(nn.Embedding):
         self.check_ids = True
 
     def forward(self, ids: Tensor) -> Tensor:
-        """(batch, length) -> (batch, length, d_model)"""
+        """Turns ids, (batch, length), into vectors, (batch, length, d_model)."""
         if self.check_ids:
             check_token_ids(ids, len(self.weight))
         return super().forward(ids) * self.scale
 
 
 def sinusoids(positions: Tensor, d_model: int) -> Tensor:
-    """(length,) -> (length, d_model). Columns 2i and 2i + 1 are sin and cos of position / 10000^(2i / d_model)."""
+    """Returns a vector for each position, (length, d_model), made of waves whose wavelengths grow geometrically.
+
+    Column 2i is sin(position / 10000^(2i / d_model)), and column 2i + 1 is the cosine of the same angle.
+    """
     exponents = torch.arange(0, d_model, 2, device=positions.device) / d_model
     angles = positions[:, None] / 10000**exponents
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)  # sines and cosines alternate
 
 
 class PositionalEncoding(nn.Module):
-    """Adds each position's sinusoids. They are computed, not stored, so any length works."""
+    """Adds to each token's vector the sinusoids of its position. Without them, attention would not know word order.
+
+    They are computed and not stored, so a sentence may have any length.
+    """
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, positions: Tensor | None = None) -> Tensor:
-        """`x` is (batch, length, d_model). Its positions are 0, 1, 2 and so on, unless they are given."""
+        """Takes and returns (batch, length, d_model). The positions are 0, 1, 2 and so on, unless they are given."""
         _, length, d_model = x.shape
-        positions = torch.arange(length, device=x.device) if positions is None else positions
+        if positions is None:
+            positions = torch.arange(length, device=x.device)
         return self.dropout(x + sinusoids(positions, d_model).to(x.dtype))
+
+
+def check_token_ids(ids: Tensor, vocab_size: int) -> None:
+    """Names an id that lies outside the vocabulary. torch's own error would not, and on a GPU it ends the process."""
+    is_outside = (ids < 0) | (ids >= vocab_size)
+    if is_outside.any():
+        raise ValueError(
+            f"Token id {int(ids[is_outside][0])} is outside the vocabulary of {vocab_size} tokens "
+            f"(ids 0 to {vocab_size - 1}). Use the tokenizer that was saved with this model."
+        )

@@ -1,4 +1,4 @@
-"""The encoder's and the decoder's layers (sections 3.1 and 3.3)."""
+"""The layers that the encoder and the decoder are stacks of (sections 3.1 and 3.3)."""
 
 from torch import Tensor, nn
 
@@ -9,7 +9,7 @@ from .dropout import Dropout
 
 
 class FeedForward(nn.Module):
-    """max(0, x W1 + b1) W2 + b2 at each position, the paper's equation 2."""
+    """The paper's equation 2, max(0, x W1 + b1) W2 + b2. It works on each position by itself."""
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
@@ -21,7 +21,7 @@ class FeedForward(nn.Module):
 
 
 class Residual(nn.Module):
-    """The "Add & Norm" around a sublayer, which reads from the stream `x` and adds its result back.
+    """The "Add & Norm" around a sublayer. The sublayer reads from the stream `x`, and its result is added back to it.
 
     post-norm: LayerNorm(x + sublayer(x))        pre-norm: x + sublayer(LayerNorm(x))
     """
@@ -33,34 +33,46 @@ class Residual(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def read(self, x: Tensor) -> Tensor:
+        """Returns the sublayer's input."""
         return self.norm(x) if self.pre_norm else x
 
     def add(self, x: Tensor, update: Tensor) -> Tensor:
+        """Returns the stream with the sublayer's output added to it."""
         x = x + self.dropout(update)
         return x if self.pre_norm else self.norm(x)
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention, in which the source's tokens exchange information, and then the feed-forward network."""
+
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
-        self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
+        self.self_attention = SelfAttention(config)
+        self.self_residual = Residual(config)
+        self.feed_forward = FeedForward(config)
+        self.feed_forward_residual = Residual(config)
 
     def forward(self, x: Tensor, mask: Tensor | None, need_weights: bool) -> tuple[Tensor, Tensor | None]:
-        """(batch, source, d_model) -> the same shape, and the attention weights"""
-        update, weights = self.self_attention(self.self_residual.read(x), mask, None, need_weights)
+        """Takes (batch, source, d_model), and returns the same shape and the attention weights."""
+        update, weights = self.self_attention(self.self_residual.read(x), mask, cache=None, need_weights=need_weights)
         x = self.self_residual.add(x, update)
 
         update = self.feed_forward(self.feed_forward_residual.read(x))
-        return self.feed_forward_residual.add(x, update), weights
+        x = self.feed_forward_residual.add(x, update)
+        return x, weights
 
 
 class DecoderLayer(nn.Module):
+    """Self-attention over the target so far, cross-attention to the source, and then the feed-forward network."""
+
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
-        self.cross_attention, self.cross_residual = CrossAttention(config), Residual(config)
-        self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
+        self.self_attention = SelfAttention(config)
+        self.self_residual = Residual(config)
+        self.cross_attention = CrossAttention(config)
+        self.cross_residual = Residual(config)
+        self.feed_forward = FeedForward(config)
+        self.feed_forward_residual = Residual(config)
 
     def forward(
         self,
@@ -71,13 +83,18 @@ class DecoderLayer(nn.Module):
         cache: LayerCache | None,
         need_weights: bool,
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """(batch, target, d_model) -> the same shape, and the weights of self-attention and cross-attention"""
+        """Takes (batch, target, d_model), and returns the same shape and the weights of both attentions.
+
+        `memory` is the encoder's output, (batch, source, d_model).
+        """
         update, self_weights = self.self_attention(self.self_residual.read(x), mask, cache, need_weights)
         x = self.self_residual.add(x, update)
 
-        asking = self.cross_residual.read(x)
-        update, cross_weights = self.cross_attention(asking, memory, memory_mask, cache, need_weights)
+        update, cross_weights = self.cross_attention(
+            self.cross_residual.read(x), memory, memory_mask, cache, need_weights
+        )
         x = self.cross_residual.add(x, update)
 
         update = self.feed_forward(self.feed_forward_residual.read(x))
-        return self.feed_forward_residual.add(x, update), self_weights, cross_weights
+        x = self.feed_forward_residual.add(x, update)
+        return x, self_weights, cross_weights

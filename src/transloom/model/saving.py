@@ -1,4 +1,4 @@
-"""Keeps `pipeline("translation")` working when a loaded model is saved or pushed again."""
+"""Keeps `pipeline("translation")` working when a loaded model is saved or pushed again. It is no part of the model."""
 
 from pathlib import Path
 
@@ -8,12 +8,13 @@ from transformers.utils import cached_file
 
 
 def carry_pipeline_files(config: PreTrainedConfig, folder: Path) -> None:
-    """transformers copies a model's code, but not the pipeline that its config names."""
+    """Copies the pipeline that a config names into a new model folder. transformers copies only the model's code."""
     for task, pipeline in list(getattr(config, "custom_pipelines", {}).items()):
+        module_name = pipeline["impl"].split(".")[0]
         try:
-            files = files_of_module(str(config.name_or_path), pipeline["impl"].split(".")[0])
+            files = _files_of_module(str(config.name_or_path), module_name)
         except (OSError, ValueError):
-            # The model's origin is gone. The weights matter more than the pipeline.
+            # The folder that the model came from is gone. The weights matter more than the pipeline.
             del config.custom_pipelines[task]
             continue
         folder.mkdir(parents=True, exist_ok=True)
@@ -21,10 +22,10 @@ def carry_pipeline_files(config: PreTrainedConfig, folder: Path) -> None:
             (folder / name).write_bytes(code)
 
 
-def files_of_module(origin: str, module: str) -> dict[str, bytes]:
+def _files_of_module(origin: str, module_name: str) -> dict[str, bytes]:
     """Returns the code of a module in a folder or Hub repository, and of all that it imports from there."""
     files: dict[str, bytes] = {}
-    waiting = [module]
+    waiting = [module_name]
     while waiting:
         name = f"{waiting.pop()}.py"
         if name not in files:

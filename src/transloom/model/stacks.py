@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, BaseModelOutputWithPastAndCrossAttentions
 
@@ -14,7 +15,7 @@ from .masks import causal_mask, padding_mask
 
 
 class Stack(nn.Module):
-    """What the two halves have in common."""
+    """What the encoder and the decoder both have: embeddings, positions, layers and a final norm."""
 
     main_input_name = "input_ids"
 
@@ -27,12 +28,15 @@ class Stack(nn.Module):
         self.final_norm = nn.LayerNorm(config.d_model, bias=config.bias) if config.norm == "pre" else nn.Identity()
 
     def embed(self, input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
+        """Returns the vectors of the token ids, or the vectors that the caller has given in their place."""
         if (input_ids is None) == (inputs_embeds is None):
             raise ValueError(f"The {type(self).__name__.lower()} takes either token ids or embeddings: give one.")
         return self.embedding(input_ids) if inputs_embeds is None else inputs_embeds
 
 
 class Encoder(Stack):
+    """Reads the whole source at once, and gives each of its tokens a vector that knows the token's context."""
+
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__(config, [EncoderLayer(config) for _ in range(config.encoder_layers)])
 
@@ -45,21 +49,28 @@ class Encoder(Stack):
         output_hidden_states: bool = False,
         return_dict: bool = True,  # generate() passes it
     ) -> BaseModelOutput:
-        """(batch, source) ids -> the memory, (batch, source, d_model)"""
+        """Takes ids, (batch, source), and returns the memory, (batch, source, d_model), as `last_hidden_state`."""
         x = self.positions(self.embed(input_ids, inputs_embeds))
         mask = padding_mask(attention_mask)
-        states: Any = ()
-        attentions: Any = ()
+
+        layer_inputs: list[Any] = []
+        all_weights = []
         for layer in self.layers:
-            states += (x,) if output_hidden_states else ()
+            layer_inputs.append(x)
             x, weights = layer(x, mask, output_attentions)
-            attentions += (weights,) if output_attentions else ()
+            all_weights.append(weights)
         x = self.final_norm(x)
-        states += (x,) if output_hidden_states else ()
-        return BaseModelOutput(last_hidden_state=x, hidden_states=states or None, attentions=attentions or None)
+
+        return BaseModelOutput(
+            last_hidden_state=x,
+            hidden_states=(*layer_inputs, x) if output_hidden_states else None,
+            attentions=tuple(all_weights) if output_attentions else None,
+        )
 
 
 class Decoder(Stack):
+    """Gives each target position a vector from which the next token is predicted. It sees no later positions."""
+
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__(config, [DecoderLayer(config) for _ in range(config.decoder_layers)])
 
@@ -74,29 +85,36 @@ class Decoder(Stack):
         output_attentions: bool = False,
         output_hidden_states: bool = False,
     ) -> BaseModelOutputWithPastAndCrossAttentions:
-        """(batch, target) ids -> (batch, target, d_model). With a `cache`, give only the new ids."""
+        """Takes ids, (batch, target), and returns vectors, (batch, target, d_model), as `last_hidden_state`.
+
+        `source_mask` and `attention_mask` are 0 at the padding of the source and of the target. With a `cache`, give
+        only the ids that it has not seen yet.
+        """
         x = self.embed(input_ids, inputs_embeds)
-        positions, mask = (
-            cache.positions_and_mask(x.size(1), x.device) if cache else (None, causal_mask(x.size(1), 0, x.device))
-        )
+        length = x.size(1)
+        if cache is None:
+            positions = torch.arange(length, device=x.device)
+            mask = causal_mask(length, earlier=0, device=x.device)
+        else:
+            positions, mask = cache.positions_and_mask(length, x.device)
         x = self.positions(x, positions)
-        if (real_targets := padding_mask(attention_mask)) is not None:
-            mask = mask & real_targets
-        memory_mask = padding_mask(source_mask)
-        states: Any = ()
-        attentions: Any = ()
-        cross_attentions: Any = ()
+        target_padding_mask, memory_mask = padding_mask(attention_mask), padding_mask(source_mask)
+        if target_padding_mask is not None:
+            mask = mask & target_padding_mask
+
+        layer_inputs: list[Any] = []
+        all_self_weights, all_cross_weights = [], []
         for index, layer in enumerate(self.layers):
-            states += (x,) if output_hidden_states else ()
-            its_cache = cache.layers[index] if cache else None
-            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, its_cache, output_attentions)
-            attentions += (self_weights,) if output_attentions else ()
-            cross_attentions += (cross_weights,) if output_attentions else ()
+            layer_inputs.append(x)
+            layer_cache = None if cache is None else cache.layers[index]
+            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, layer_cache, output_attentions)
+            all_self_weights.append(self_weights)
+            all_cross_weights.append(cross_weights)
         x = self.final_norm(x)
-        states += (x,) if output_hidden_states else ()
+
         return BaseModelOutputWithPastAndCrossAttentions(
             last_hidden_state=x,
-            hidden_states=states or None,
-            attentions=attentions or None,
-            cross_attentions=cross_attentions or None,
+            hidden_states=(*layer_inputs, x) if output_hidden_states else None,
+            attentions=tuple(all_self_weights) if output_attentions else None,
+            cross_attentions=tuple(all_cross_weights) if output_attentions else None,
         )

@@ -52,28 +52,38 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
     ) -> Seq2SeqLMOutput:
-        """Returns logits, (batch, target, vocab_size), and with `labels` their mean cross-entropy.
+        """Returns the logits of each next token, (batch, target, vocab_size), and with `labels` their cross-entropy.
 
-        `input_ids` are (batch, source), with `attention_mask` 0 at padding. Any (batch, source, d_model)
-        features can enter as `inputs_embeds` instead; positions are added to them. `labels` are
-        (batch, target), with -100 at padding.
+        Three steps matter: encode the source, decode the target, and project onto the vocabulary. The other arguments
+        are those that transformers expects of any encoder-decoder model.
+
+        Args:
+            input_ids: The source, (batch, source). `attention_mask` is 0 at its padding.
+            decoder_input_ids: The target, shifted right, (batch, target). It is made from `labels` if it is left out.
+            encoder_outputs: The encoder's result, which `generate()` computes once and passes in at every step.
+            inputs_embeds: Any features, (batch, source, d_model), in place of `input_ids`. Positions are added to them.
+            labels: The target, (batch, target), with -100 at its padding.
         """
-        wanted = {
-            "output_attentions": self.config.output_attentions if output_attentions is None else output_attentions,
-            "output_hidden_states": (
-                self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
-            ),
-        }
+        if output_attentions is None:
+            output_attentions = self.config.output_attentions
+        if output_hidden_states is None:
+            output_hidden_states = self.config.output_hidden_states
+        if use_cache is None:
+            use_cache = self.config.use_cache
         if labels is not None:
             check_token_ids(labels[labels != IGNORED_LABEL], self.config.vocab_size)
             if decoder_input_ids is None and decoder_inputs_embeds is None:
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
-        elif cache is None and (self.config.use_cache if use_cache is None else use_cache):
+        elif use_cache and cache is None:
             cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
 
-        encoded = encoder_outputs or self.encoder(input_ids, attention_mask, inputs_embeds, **wanted)
-        if isinstance(encoded, tuple):
-            encoded = BaseModelOutput(*encoded)
+        if encoder_outputs is None:
+            encoded = self.encoder(input_ids, attention_mask, inputs_embeds, output_attentions, output_hidden_states)
+        elif isinstance(encoder_outputs, tuple):
+            encoded = BaseModelOutput(*encoder_outputs)
+        else:
+            encoded = encoder_outputs
+
         decoded = self.decoder(
             decoder_input_ids,
             memory=encoded.last_hidden_state,
@@ -81,8 +91,10 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
             attention_mask=decoder_attention_mask,
             inputs_embeds=decoder_inputs_embeds,
             cache=None if cache is None else GenerateCache(cache, self.config.decoder_layers),
-            **wanted,
+            output_attentions=output_attentions,
+            output_hidden_states=output_hidden_states,
         )
+
         logits = self.output_projection(decoded.last_hidden_state)
 
         loss: Any = None
@@ -101,11 +113,12 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
         )
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
-        """Shifts right: to predict `a b c </s>`, the decoder reads `<s> a b c`."""
+        """Shifts the target right by one token: to predict `a b c </s>`, the decoder reads `<s> a b c`."""
         shifted = F.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
 
     def _init_weights(self, module: nn.Module) -> None:
+        """Draws the first weights of one module. transformers calls this for each of them."""
         if isinstance(module, nn.Embedding):
             # Multiplied by sqrt(d_model), the rows have unit variance, on a par with the sinusoids.
             init.normal_(module.weight, std=self.config.d_model**-0.5)
@@ -115,6 +128,8 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
                 init.zeros_(module.bias)
         else:
             super()._init_weights(module)
+
+    # transformers uses these four to tie and to resize the embeddings.
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.embedding

@@ -1,4 +1,9 @@
-"""Muon and AdamW in one optimizer, so that Lightning's accumulation and clipping keep working."""
+"""The optimizer: Muon for the matrices inside the layers, and AdamW for the rest.
+
+The paper uses Adam for everything (section 5.3). Muon (Jordan et al., 2024) instead orthogonalizes each matrix's
+update, so that rare directions are learned as fast as common ones, and a small model learns more in as many steps.
+The two are one `Optimizer`, because with two, Lightning's gradient accumulation and clipping would be lost.
+"""
 
 import math
 from collections import defaultdict
@@ -14,7 +19,7 @@ BETAS = (0.9, 0.98)
 EPSILON = 1e-9
 # The typical size of an AdamW update. Muon's is scaled to it, so that one learning rate serves both.
 UPDATE_RMS = 0.2
-# From Jordan et al. (2024), "Muon". They trade exactness for speed: singular values end between 0.7 and 1.2.
+# Muon's own coefficients. They trade exactness for speed, so the singular values end between 0.7 and 1.2.
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 NEWTON_SCHULZ_STEPS = 5
 
@@ -52,23 +57,27 @@ def _polynomial(gram: Tensor) -> Tensor:
 
 
 class MuonAdamW(torch.optim.Optimizer):
-    """With `muon`, the matrices inside the layers follow Muon. All else follows AdamW.
+    """Updates a model's weights.
 
-    With `bf16`, Muon orthogonalizes in that type. The weights and the state keep theirs.
+    Args:
+        muon: Whether the matrices inside the layers follow Muon. Otherwise they follow AdamW, as all else does.
+        bf16: Whether Muon orthogonalizes in that type. The weights and the optimizer's state keep their own.
     """
 
     def __init__(
         self, model: nn.Module, learning_rate: float, weight_decay: float, muon: bool, bf16: bool = False
     ) -> None:
         self._bf16 = bf16
-        tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
+        embeddings = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
         matrices = [weight for weight in model.parameters() if weight.ndim > 1]
+        vectors = [weight for weight in model.parameters() if weight.ndim == 1]  # biases and norms
+        # Checkpoints store the state by position, so the order of these groups is part of their format.
         groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in matrices if weight not in tables], "muon": muon},
-            {"params": [weight for weight in matrices if weight in tables]},
-            {"params": [weight for weight in model.parameters() if weight.ndim == 1], "weight_decay": 0.0},
+            {"params": [weight for weight in matrices if weight not in embeddings], "muon": muon},
+            {"params": [weight for weight in matrices if weight in embeddings]},
+            {"params": vectors, "weight_decay": 0.0},
         ]
-        # `fused` makes load_state_dict keep the step counts beside their weights.
+        # `fused` makes load_state_dict put the step counts on the same device as their weights.
         super().__init__(groups, {"lr": learning_rate, "weight_decay": weight_decay, "muon": False, "fused": True})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -76,32 +85,55 @@ class MuonAdamW(torch.optim.Optimizer):
         with torch.no_grad():
             for group in self.param_groups:
                 weights = [weight for weight in group["params"] if weight.grad is not None]
-                (self._muon if group["muon"] else self._adamw)(weights, group["lr"], group["weight_decay"])
+                if group["muon"]:
+                    self._muon(weights, group["lr"], group["weight_decay"])
+                else:
+                    self._adamw(weights, group["lr"], group["weight_decay"])
         return loss
 
     def _muon(self, weights: list[Any], learning_rate: float, weight_decay: float) -> None:
+        """Makes one step of Muon. Matrices of one shape are stacked, so that they share each call to torch."""
         by_shape = defaultdict(list)
         for weight in weights:
             if not self.state[weight]:
                 self.state[weight] = {"momentum": torch.zeros_like(weight)}
             by_shape[weight.shape].append(weight)
-        for shape, alike in by_shape.items():
-            gradients, momenta = [weight.grad for weight in alike], [self.state[weight]["momentum"] for weight in alike]
+
+        for shape, matrices in by_shape.items():
+            gradients = [weight.grad for weight in matrices]
+            momenta = [self.state[weight]["momentum"] for weight in matrices]
+            # `_foreach_lerp_(a, b, t)` moves each tensor of a the fraction t of the way to its partner in b.
             torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
             torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's look-ahead
-            stacked = torch.stack(gradients)
-            updates = orthogonalize(stacked.bfloat16() if self._bf16 else stacked).to(stacked.dtype).unbind()
-            torch._foreach_mul_(alike, 1 - learning_rate * weight_decay)
-            torch._foreach_sub_(alike, updates, alpha=learning_rate * UPDATE_RMS * math.sqrt(max(shape)))
+            directions = torch.stack(gradients)
+            updates = orthogonalize(directions.bfloat16() if self._bf16 else directions).to(directions.dtype)
+            # The elements of an orthogonal matrix have a typical size of 1 / sqrt(its longer side).
+            step_size = learning_rate * UPDATE_RMS * math.sqrt(max(shape))
+            torch._foreach_mul_(matrices, 1 - learning_rate * weight_decay)
+            torch._foreach_sub_(matrices, updates.unbind(), alpha=step_size)
 
     def _adamw(self, weights: list[Any], learning_rate: float, weight_decay: float) -> None:
+        """Makes one step of torch's own AdamW."""
         for weight in weights:
             if not self.state[weight]:
-                moments = {name: torch.zeros_like(weight) for name in ("mean", "square")}
-                self.state[weight] = moments | {"step": torch.zeros((), device=weight.device)}
-        means, squares, steps = ([self.state[weight][key] for weight in weights] for key in ("mean", "square", "step"))
+                self.state[weight] = {
+                    "mean": torch.zeros_like(weight),  # the running mean of the gradient
+                    "square": torch.zeros_like(weight),  # and that of its square
+                    "step": torch.zeros((), device=weight.device),
+                }
         adamw(
-            weights, [weight.grad for weight in weights], means, squares, [], steps,
-            lr=learning_rate, weight_decay=weight_decay, beta1=BETAS[0], beta2=BETAS[1], eps=EPSILON,
-            fused=True, amsgrad=False, maximize=False,
-        )  # fmt: skip
+            weights,
+            grads=[weight.grad for weight in weights],
+            exp_avgs=[self.state[weight]["mean"] for weight in weights],
+            exp_avg_sqs=[self.state[weight]["square"] for weight in weights],
+            max_exp_avg_sqs=[],
+            state_steps=[self.state[weight]["step"] for weight in weights],
+            lr=learning_rate,
+            weight_decay=weight_decay,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            eps=EPSILON,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+        )
