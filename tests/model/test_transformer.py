@@ -6,9 +6,9 @@ from support import random_model
 from torch import nn
 
 from transloom import TransloomConfig, TransloomForConditionalGeneration
+from transloom.model.attention import attend
 from transloom.model.dropout import Dropout, dropout, dropout_from_tape
 from transloom.model.embeddings import sinusoids
-from transloom.model.speed import softmax
 
 SOURCE = torch.tensor([[5, 9, 14, 3, 41, 2], [7, 8, 2, 0, 0, 0]])
 TARGET = torch.tensor([[1, 20, 21, 33], [1, 6, 49, 12]])
@@ -171,11 +171,11 @@ def test_plain_dropout_and_its_twins_drop_at_the_rate_independently_and_keep_the
     assert (is_zero[:, 1:] * is_zero[:, :-1]).mean().item() == pytest.approx(rate**2, abs=0.005)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("length", [1, 15, 16, 31, 40])
-def test_the_padded_softmax_is_the_plain_one(length, dtype):
-    scores = torch.randn(3, 2, 5, length, dtype=dtype)
-    torch.testing.assert_close(softmax(scores), scores.softmax(-1))
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_a_row_of_nothing_but_padding_gives_no_nan(dtype):
+    queries = torch.randn(1, 2, 3, 4, dtype=dtype)
+    mixed, _ = attend(queries, queries, queries, torch.zeros(1, 1, 1, 3, dtype=torch.bool), need_weights=True)
+    assert mixed.isfinite().all()
 
 
 def test_dropout_masks_are_unrelated_from_call_to_call():

@@ -54,7 +54,7 @@ def test_fused_attention_gives_the_plain_formulas_loss_and_gradients(norm, monke
     model, results = random_model(norm=norm), []
     source, labels = torch.tensor([[5, 4, 3, 2], [3, 2, 0, 0]]), torch.tensor([[7, 8, 2], [9, 2, -100]])
     for fused in (False, True):
-        monkeypatch.setattr(attention, "fused_attention_pays", lambda *_, fused=fused: fused)
+        monkeypatch.setattr(attention, "fused_attention_is_faster", lambda *_, fused=fused: fused)
         loss = model(source, attention_mask=source != 0, labels=labels).loss
         results.append([loss, *torch.autograd.grad(loss, list(model.parameters()))])
     torch.testing.assert_close(*results)

@@ -48,7 +48,7 @@ def record(model: TransloomForConditionalGeneration, source: list[int], target: 
         fused = [sublayer.query, sublayer.key_value] if hasattr(sublayer, "query") else [sublayer.query_key_value]
         parts = [part for linear in fused for part in seen[linear][1].split(model.config.d_model, dim=-1)]
         queries, keys, values, mixed = (
-            split_heads(part[None], sublayer.heads)[0][0] for part in (*parts, seen[sublayer.output][0])
+            split_heads(part[None], sublayer.heads)[0] for part in (*parts, seen[sublayer.output][0])
         )
         scores = queries @ keys.mT / math.sqrt(queries.size(-1))
         by_head = {"queries": queries, "keys": keys, "values": values, "scores": scores, "mixed": mixed}

@@ -2,79 +2,120 @@
 
 import math
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .cache import KeysAndValues, LayerCache
+from .cache import LayerCache
 from .config import TransloomConfig
-from .speed import fused_attention_pays, scaled_and_masked, softmax
 
-Attended = tuple[Tensor, Tensor | None]  # the result, and the weights, which may be left out unless they are needed
+MIN_FUSED_CPU_LENGTH = 48
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, need_weights: bool) -> Attended:
-    """softmax(Q K^T / sqrt(d_k)) V, the paper's equation 1.
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, need_weights: bool
+) -> tuple[Tensor, Tensor | None]:
+    """Scaled dot-product attention, the paper's equation 1: softmax(Q K^T / sqrt(d_k)) V.
 
-    Takes (batch, heads, queries or keys, d_k). Returns the mixed values, (batch, heads, queries, d_k),
-    and the weights, (batch, heads, queries, keys).
+    Each query gets a weighted mean of the values, in which a value counts for more the better its key fits the query.
+
+    Args:
+        queries: (batch, heads, queries, d_k)
+        keys, values: (batch, heads, keys, d_k)
+        mask: True where a query may attend to a key.
+        need_weights: Whether the caller wants the weights. If not, they may be None.
+
+    Returns:
+        The weighted means, (batch, heads, queries, d_k), and the weights, (batch, heads, queries, keys).
     """
-    if not need_weights and fused_attention_pays(queries):
+    if not need_weights and fused_attention_is_faster(queries):
         return F.scaled_dot_product_attention(queries, keys, values, mask), None
-    scores = scaled_and_masked(queries @ keys.mT, 1 / math.sqrt(queries.size(-1)), mask)
-    weights = softmax(scores)
+
+    d_k = queries.size(-1)
+    scores = queries @ keys.transpose(-2, -1) / math.sqrt(d_k)
+    if mask is not None:
+        # The lowest number gets a weight of 0, as -inf would. But a row of nothing but padding gives no NaN.
+        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+    weights = scores.softmax(dim=-1)
     return weights @ values, weights
 
 
-def split_heads(x: Tensor, heads: int, parts: int = 1) -> list[Tensor]:
-    """(batch, length, parts * d_model) -> for each part, (batch, heads, length, d_k)"""
-    return [part.transpose(1, 2).contiguous() for part in x.unflatten(-1, (parts, heads, -1)).unbind(2)]
+def fused_attention_is_faster(queries: Tensor) -> bool:
+    """Whether to use torch's one kernel for the whole formula. On a CPU that wins only for long inputs in 32 bits."""
+    return not queries.is_cpu or (queries.size(-2) >= MIN_FUSED_CPU_LENGTH and queries.dtype == torch.float32)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """Cuts each vector into a piece for each head: (batch, length, d_model) becomes (batch, heads, length, d_k)."""
+    return x.unflatten(-1, (heads, -1)).transpose(1, 2)
 
 
 def join_heads(x: Tensor) -> Tensor:
-    """(batch, heads, length, d_k) -> (batch, length, d_model)"""
+    """Concatenates the heads' pieces again: (batch, heads, length, d_k) becomes (batch, length, d_model)."""
     return x.transpose(1, 2).flatten(2)
 
 
-class SelfAttention(nn.Module):
-    """A sequence looks at itself: all of it in the encoder, and only its past in the decoder."""
+class MultiHeadAttention(nn.Module):
+    """Several attentions side by side, each on its own d_k numbers, so that each can look for something else.
+
+    The two subclasses differ in where their queries, keys and values come from. In both, the heads' small projection
+    matrices stand side by side in one linear layer.
+    """
+
+    output: nn.Linear  # the paper's W^O
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
         self.heads = config.num_heads
+
+    def attend_and_join(
+        self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, need_weights: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """Returns Concat(head_1, ..., head_h) W^O, (batch, queries, d_model), and the attention weights."""
+        head_outputs, weights = attend(queries, keys, values, mask, need_weights)
+        return self.output(join_heads(head_outputs)), weights
+
+
+class SelfAttention(MultiHeadAttention):
+    """A sequence attends to itself: to all of itself in the encoder, and only to its past in the decoder."""
+
+    def __init__(self, config: TransloomConfig) -> None:
+        super().__init__(config)
         self.query_key_value = nn.Linear(config.d_model, 3 * config.d_model, bias=config.bias)
         self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
 
-    def forward(self, x: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool) -> Attended:
-        """(batch, length, d_model) -> the same shape, and the attention weights"""
-        queries, keys, values = split_heads(self.query_key_value(x), self.heads, parts=3)
+    def forward(
+        self, x: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """Takes (batch, length, d_model), and returns the same shape and the attention weights."""
+        queries, keys, values = (split_heads(part, self.heads) for part in self.query_key_value(x).chunk(3, dim=-1))
         if cache is not None:
             keys, values = cache.extend_target(keys, values)
-        mixed, weights = attend(queries, keys, values, mask, need_weights)
-        return self.output(join_heads(mixed)), weights
+        return self.attend_and_join(queries, keys, values, mask, need_weights)
 
 
-class CrossAttention(nn.Module):
-    """The target looks at the source: queries come from the decoder, keys and values from the encoder."""
+class CrossAttention(MultiHeadAttention):
+    """The target attends to the source: the queries come from the decoder, and the keys and values from the encoder."""
 
     def __init__(self, config: TransloomConfig) -> None:
-        super().__init__()
-        self.heads = config.num_heads
+        super().__init__(config)
         self.query = nn.Linear(config.d_model, config.d_model, bias=config.bias)
         self.key_value = nn.Linear(config.d_model, 2 * config.d_model, bias=config.bias)
         self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
 
     def forward(
         self, x: Tensor, memory: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool
-    ) -> Attended:
-        """`x` is (batch, target, d_model), and `memory`, the encoder's output, is (batch, source, d_model)."""
-        stored = cache.stored_source() if cache else None
-        keys, values = stored or self.project(memory)
-        if cache and not stored:
-            cache.store_source(keys, values)
-        [queries] = split_heads(self.query(x), self.heads)
-        mixed, weights = attend(queries, keys, values, mask, need_weights)
-        return self.output(join_heads(mixed)), weights
+    ) -> tuple[Tensor, Tensor | None]:
+        """Takes (batch, target, d_model), and returns the same shape and the attention weights.
 
-    def project(self, memory: Tensor) -> KeysAndValues:
-        keys, values = split_heads(self.key_value(memory), self.heads, parts=2)
-        return keys, values
+        `memory` is the encoder's output, (batch, source, d_model).
+        """
+        stored = None if cache is None else cache.stored_source()
+        if stored is None:
+            keys, values = (split_heads(part, self.heads) for part in self.key_value(memory).chunk(2, dim=-1))
+            if cache is not None:
+                cache.store_source(keys, values)
+        else:
+            keys, values = stored
+        queries = split_heads(self.query(x), self.heads)
+        return self.attend_and_join(queries, keys, values, mask, need_weights)

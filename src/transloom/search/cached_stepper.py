@@ -138,7 +138,7 @@ class _LayerCache:
         return self._source
 
     def store_source(self, keys: Tensor, values: Tensor) -> None:
-        self._source = keys, values
+        self._source = keys.contiguous(), values.contiguous()  # or else every step's product would copy them
 
     def keep_rows(self, count: int, moved_from: Tensor, moved_to: Tensor) -> None:
         """Copies some rows over others, and then keeps only the first `count`."""

@@ -25,35 +25,21 @@ NEWTON_SCHULZ_STEPS = 5
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:
-    """Moves every singular value of each of (count, rows, columns) towards 1, so that no direction dominates.
+    """Moves every singular value of each matrix in (count, rows, columns) towards 1, and keeps its singular vectors.
 
-    Each Newton-Schulz step multiplies x by a polynomial of G = x x^T. For a wide x it is cheaper to follow only the
-    small, square G through the steps, and to multiply x by the product of the polynomials at the end. That
-    takes 32 bits: in bf16, the rounding errors of G grow from step to step.
+    This is the Newton-Schulz iteration, X <- (a I + b G + c G^2) X with G = X X^T, which is far quicker than an SVD.
     """
     _, rows, columns = matrices.shape
     if rows > columns:
-        return orthogonalize(matrices.mT).mT
-    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    if columns < 2 * rows or x.dtype == torch.bfloat16:
-        for _ in range(NEWTON_SCHULZ_STEPS):
-            x = _polynomial(x @ x.mT) @ x
-        return x
-    gram = x @ x.mT
-    product = polynomial = _polynomial(gram)
-    for _ in range(NEWTON_SCHULZ_STEPS - 1):
-        gram = polynomial @ gram @ polynomial
-        polynomial = _polynomial(gram)
-        product = polynomial @ product
-    return product @ x
-
-
-def _polynomial(gram: Tensor) -> Tensor:
-    """a + bG + cG²"""
+        return orthogonalize(matrices.mT).mT  # so that G is the smaller of the two squares
     a, b, c = NEWTON_SCHULZ
-    result = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
-    result.diagonal(dim1=1, dim2=2).add_(a)
-    return result
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)  # no singular value is now above 1
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = x @ x.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)  # b G + c G^2
+        polynomial.diagonal(dim1=1, dim2=2).add_(a)
+        x = polynomial @ x
+    return x
 
 
 class MuonAdamW(torch.optim.Optimizer):
