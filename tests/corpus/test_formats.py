@@ -127,8 +127,9 @@ SAVINGS = {
 def test_the_same_pairs_come_back(name, seed, tmp_path):
     write, more_pieces = FORMATS[name]
     pairs = awkward_pairs(seed, list(more_pieces))
-    pairs = [pair for pair in pairs if "\r\n" not in "".join(pair)]  # which is a line break, however it is saved
-    save, packing = list(SAVINGS.values())[seed % 5], ["", ".gz", ".zip"][seed % 3]
+    pairs = [pair for pair in pairs if "\r\n" not in "".join(pair)]  # CRLF is a line break, however it is saved
+    save = list(SAVINGS.values())[seed % 5]
+    packing = ["", ".gz", ".zip"][seed % 3]
     folder = tmp_path / "my corpus [1]"
     folder.mkdir()
     for file_name, content in write(pairs).items():

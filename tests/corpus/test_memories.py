@@ -144,3 +144,16 @@ def test_a_target_may_state_its_own_language(tmp_path):
 def test_a_dropped_line_break_still_parts_its_words(tmp_path):
     unit = {"en": "One<ph>&lt;br/&gt;</ph>t<ph>&lt;wbr/&gt;</ph>wo", "de": 'Eins<ph type="lb"/>zwei'}
     assert read_pairs(tmx(tmp_path, unit), inline_tags="drop") == [("One two", "Eins zwei")]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "utf-16-le"])
+def test_a_named_encoding_outranks_a_wrong_declaration(encoding, tmp_path):
+    file = tmx(tmp_path, {"en": "Size", "de": "Größe"}, doctype='<?xml version="1.0" encoding="UTF-8"?>')
+    file.write_bytes(file.read_text("utf-8").encode(encoding))
+    assert read_pairs(file, encoding=encoding) == [("Size", "Größe")]
+
+
+def test_a_po_string_that_lacks_its_closing_quote_is_refused_with_its_line(tmp_path):
+    file = write_lines(tmp_path / "c.po", ['msgid "Open"', 'msgstr "Öffnen"', "", 'msgid "Save"', 'msgstr "Sichern'])
+    with pytest.raises(InputError, match="line 5: not valid PO"):
+        read_pairs(file)

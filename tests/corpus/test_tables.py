@@ -6,9 +6,10 @@ import json
 import openpyxl
 import pandas
 import pytest
-from support import corpus_report, read_pairs, write_lines
+from support import corpus_report, read_pairs, refusal, write_lines
 
 from transloom.common.errors import InputError
+from transloom.corpus.readers.columns import ColumnChoiceError
 
 HELLO = [("Hello", "你好")]
 
@@ -30,10 +31,18 @@ def test_columns_are_found_by_language_in_any_spelling(header, tmp_path):
     assert read_pairs(file, target_lang="zh") == HELLO
 
 
-@pytest.mark.parametrize("columns", [("Answer", "question"), ("3", "2")])
-def test_flags_choose_columns_by_name_or_number(columns, tmp_path):
-    file = write_lines(tmp_path / "c.csv", ["id,question,answer"] * (columns[0] == "Answer") + ["1,你好,Hello"])
-    assert read_pairs(file, source_column=columns[0], target_column=columns[1]) == HELLO
+def test_settings_choose_columns_by_name(tmp_path):
+    file = write_lines(tmp_path / "c.csv", ["id,question,answer", "1,你好,Hello"])
+    assert read_pairs(file, source_column="Answer", target_column="question") == HELLO
+
+
+def test_settings_choose_columns_by_number(tmp_path):
+    file = write_lines(tmp_path / "c.csv", ["1,你好,Hello"])
+    assert read_pairs(file, source_column="3", target_column="2") == HELLO
+
+
+def test_a_csv_may_state_its_delimiter(tmp_path):
+    assert read_pairs(write_lines(tmp_path / "c.csv", ["sep=:", "a,b:c,d"])) == [("a,b", "c,d")]
 
 
 def test_with_no_header_the_first_two_columns_are_the_pair(tmp_path):
@@ -46,6 +55,27 @@ def test_an_ambiguous_or_missing_language_lists_the_columns(tmp_path):
         with pytest.raises(InputError, match="'en', 'zh-CN', 'zh-TW'"):
             read_pairs(file, target_lang=language)
     assert read_pairs(file, target_lang="zh_Hans") == HELLO
+
+
+def test_a_doubt_about_columns_keeps_its_finding_apart_from_its_advice(tmp_path):
+    file = write_lines(tmp_path / "c.csv", ["en,fr", "one,un"])
+    with pytest.raises(ColumnChoiceError) as raised:
+        read_pairs(file)
+    finding = f"{file} has nothing for the target, 'de'. It has: 'en', 'fr'."
+    assert raised.value.finding == finding
+    message = refusal("corpus", file, "--source_lang", "en", "--target_lang", "de")
+    assert message == f"error: {finding} Choose with --target_lang or --target_column.\n"
+
+
+def test_several_sheets_with_no_header_need_the_columns_chosen(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["one", "eins"])
+    book.create_sheet("More").append(["two", "zwei"])
+    book.save(tmp_path / "c.xlsx")
+    with pytest.raises(ColumnChoiceError, match="has the sheets 'Sheet', 'More'"):
+        read_pairs(tmp_path / "c.xlsx")
+    pairs = read_pairs(tmp_path / "c.xlsx", source_column="1", target_column="2")
+    assert sorted(pairs) == [("one", "eins"), ("two", "zwei")]
 
 
 def test_stray_quotes_in_a_tsv_are_text(tmp_path):
@@ -106,17 +136,15 @@ def test_a_language_is_found_beside_a_word_like_text(header, tmp_path):
 
 def test_a_column_of_keys_is_not_taken_for_the_source(tmp_path):
     path = write_lines(tmp_path / "c.csv", ["key,before,after", "menu.open,Open,Öffnen", "menu_close,Close,Schließen"])
-    with pytest.raises(InputError, match="a number or a key"):
+    with pytest.raises(ColumnChoiceError, match="a number or a key"):
         read_pairs(path)
 
 
 def test_a_pair_that_looks_like_a_header_loses_nothing(tmp_path):
-    pairs = [(word, word.upper()) for word in ("one", "two", "three", "four")] + [
-        ("English", "Deutsch"),
-        ("no", "nein"),
-    ]
+    pairs = [(word, word.upper()) for word in ("one", "two", "three", "four")]
+    pairs += [("English", "Deutsch"), ("no", "nein")]
     path = write_lines(tmp_path / "c.tsv", map("\t".join, pairs))
-    with pytest.raises(InputError, match="line 5 may be a header"):
+    with pytest.raises(ColumnChoiceError, match="line 5 may be a header"):
         read_pairs(path)
     assert read_pairs(path, source_column="1", target_column="2") == pairs
 
@@ -141,7 +169,7 @@ def test_records_may_respell_a_language_partway(tmp_path):
 )
 def test_a_header_that_leaves_a_side_in_doubt_is_refused_with_its_columns(header, settings, tmp_path):
     file = write_lines(tmp_path / "c.csv", [header, ",".join("abcd"[: header.count(",") + 1])])
-    with pytest.raises(InputError, match=", ".join(map(repr, header.split(",")))):
+    with pytest.raises(ColumnChoiceError, match=", ".join(map(repr, header.split(",")))):
         read_pairs(file, **settings)
 
 
@@ -165,7 +193,7 @@ def test_rows_of_two_texts_and_their_languages_need_no_header(row, tmp_path):
 
 def test_wider_rows_that_each_state_the_languages_need_the_columns_chosen(tmp_path):
     file = write_lines(tmp_path / "c.tsv", ["en\tde\tweb\tone\teins", "en\tde\tweb\ttwo\tzwei"])
-    with pytest.raises(InputError, match=r"in every row.*--source_column"):
+    with pytest.raises(ColumnChoiceError, match=r"in every row.*source_column"):
         read_pairs(file)
     assert read_pairs(file, source_column="4", target_column="5") == [("one", "eins"), ("two", "zwei")]
 

@@ -8,11 +8,11 @@ from typing import Literal
 
 from transloom.common.files import File
 
-from .readers.arrow import read_arrow, read_parquet
-from .readers.delimited import read_csv, read_tsv
 from .readers.gettext import read_po
 from .readers.json_text import read_json, read_jsonl
 from .readers.pair import Pair
+from .readers.plain_text import read_csv, read_tsv
+from .readers.records import read_arrow, read_parquet
 from .readers.tmx import read_tmx
 from .readers.workbook import read_sheet, sheet_kinds
 from .readers.xliff import read_xliff

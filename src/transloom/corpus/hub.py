@@ -6,7 +6,7 @@ from transloom.common.errors import InputError
 from transloom.common.files import announce_hub_request
 
 from .formats import Part
-from .readers.arrow import BATCH_ROWS, read_batches
+from .readers.records import BATCH_ROWS, read_batches
 from .settings import ReadSettings
 
 

@@ -15,8 +15,8 @@ from transloom.text.languages import best_matches, language_code, language_of_co
 
 from . import builtin, hub
 from .formats import SUFFIXES, Part, Unread, parts_of
-from .readers.aligned import read_aligned
-from .readers.columns import listing
+from .readers.pair import listing
+from .readers.plain_text import read_aligned
 from .settings import Names, ReadSettings, listed, refusal_by
 from .split_names import splits_of, title_of
 

@@ -16,8 +16,7 @@ from transloom.text.writing_systems import has_half_character, trim
 
 from .cache import cache_folder, cache_key
 from .formats import Part
-from .readers.columns import OtherLanguagesError
-from .readers.pair import Pair
+from .readers.pair import OtherLanguagesError, Pair
 from .settings import ReadSettings
 from .stored_table import StoredTable
 

@@ -8,7 +8,7 @@ from typing import Any
 from transloom.common.errors import InputError
 from transloom.common.files import File
 from transloom.common.progress import progress
-from transloom.corpus.readers.columns import direction
+from transloom.corpus.readers.pair import direction
 from transloom.corpus.settings import ReadSettings
 from transloom.text.languages import parse_language
 from transloom.translation.limits import SentenceTooLongError

@@ -1,1 +1,13 @@
-"""One small streaming reader for each format. Each yields `Pair`s and does no cleaning."""
+"""A streaming reader for each format of corpus. Each yields `Pair`s, and leaves cleaning to its caller.
+
+| File | Reads | By way of |
+|---|---|---|
+| `plain_text.py` | aligned files, TSV, CSV | `table.py` |
+| `workbook.py` | Excel | `table.py` |
+| `json_text.py` | JSON Lines, JSON | `records.py` |
+| `records.py` | Parquet, Arrow | |
+| `tmx.py`, `xliff.py` | translation memories | `xml.py` |
+| `gettext.py` | PO | |
+
+Tables and records find their source and target with `columns.py`.
+"""

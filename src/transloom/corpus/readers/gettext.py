@@ -1,8 +1,12 @@
-"""gettext PO files."""
+"""The reader of gettext's PO files.
+
+Babel does the parsing, but is given one entry at a time. Its own `read_po` would hold the whole file in memory, merge
+entries that repeat a source, and cut short a string that lacks its closing quote.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from babel.messages import Catalog, Message
 from babel.messages.pofile import PoFileError, PoFileParser
@@ -11,16 +15,74 @@ from transloom.common.errors import InputError
 from transloom.common.files import File
 
 from ..settings import ReadSettings
-from .columns import OtherLanguagesError, direction
-from .pair import Pair
+from .pair import BACKWARD, FORWARD, OTHER_LANGUAGES, OtherLanguagesError, Pair, direction
 
+# In these patterns, `#,` starts a line of flags, such as `fuzzy`, and `#~` starts each line of an obsolete entry.
 _ENTRY_START = re.compile(r"#,|(#~\s*)?(msgctxt|msgid)\s")
-_TRANSLATION = re.compile(r"(#~\s*)?msgstr")
+_TRANSLATION_START = re.compile(r"(#~\s*)?msgstr")
 _COMMENT = re.compile(r"#(?!,|~(?!\|))")
+_ENDS_IN_WHOLE_STRING = re.compile(r'[^"]*"(?:[^"\\]|\\.)*+"')
+_LANGUAGE_FIELD = re.compile(r"^Language:[ \t]*([\w-]+)", re.MULTILINE)
 
 
-class _Inbox(Catalog):
-    """Takes what Babel's parser finds, where a catalog would keep it all and merge repeats."""
+class Entry(NamedTuple):
+    """One entry of a PO file."""
+
+    line: int  # the line of its msgid
+    message: Message
+    obsolete: bool
+
+
+def read_po(file: File, settings: ReadSettings) -> Iterator[Pair]:
+    """Yields a pair for each entry of a PO file, and a second pair for an entry that has a plural."""
+    file_direction = FORWARD
+    for entry in messages(file, settings):
+        sources = _plural_forms(entry.message.id)
+        targets = _plural_forms(entry.message.string)
+        is_header = entry.message.id == "" and not entry.message.context
+        if is_header:
+            file_direction = _direction_in_header(targets[0], file, settings)
+            continue
+
+        skipped = _why_skipped(entry, targets[0])
+        for form, (source, target) in enumerate(zip(sources, targets, strict=False)):
+            if form > 0 and not target:  # some languages, such as Chinese, have no plural form
+                continue
+            if file_direction == BACKWARD:
+                source, target = target, source
+            yield Pair(source, target, entry.line, skipped)
+
+
+def _plural_forms(text: str | Sequence[str] | None) -> Sequence[str]:
+    """Returns the forms of a msgid or msgstr. Babel gives a bare string for an entry that has no plural."""
+    if isinstance(text, str):
+        return [text]
+    return text or []
+
+
+def _direction_in_header(header: str, file: File, settings: ReadSettings) -> int:
+    """Returns which way round to read a file. Its header states at most the language of the translations."""
+    field = _LANGUAGE_FIELD.search(header)
+    language = field[1] if field else ""
+    file_direction = direction("", language, settings)
+    if file_direction == OTHER_LANGUAGES:
+        raise OtherLanguagesError(file, [language], settings)
+    return file_direction
+
+
+def _why_skipped(entry: Entry, translation: str) -> str:
+    """Returns why an entry is no translation to learn from, or "" if it is one."""
+    if entry.obsolete:
+        return "obsolete"
+    if not translation:
+        return "untranslated"
+    if entry.message.fuzzy:
+        return "fuzzy"
+    return ""
+
+
+class _CollectingCatalog(Catalog):
+    """A catalog that only lists the messages which Babel's parser adds to it, and merges none of them."""
 
     num_plurals = 6  # the most that any language has
     received: list[Message]
@@ -29,49 +91,56 @@ class _Inbox(Catalog):
         self.received.append(message)
 
 
-def read_po(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    step = 1
-    for line, message, obsolete in messages(file, settings):
-        sources, targets = ((text,) if isinstance(text, str) else text or () for text in (message.id, message.string))
-        if message.id == "" and not message.context:
-            stated = re.search(r"^Language:[ \t]*([\w-]+)", targets[0], re.MULTILINE)
-            if not (step := direction("", stated[1] if stated else "", settings)):
-                raise OtherLanguagesError(file, [stated[1] if stated else ""], settings)
-            continue
-        skipped = "obsolete" if obsolete else "untranslated" if not targets[0] else "fuzzy" * message.fuzzy
-        for form, (source, target) in enumerate(zip(sources, targets, strict=False)):
-            if form == 0 or target:  # Chinese has no second form
-                source, target = (source, target)[::step]
-                yield Pair(source, target, line, skipped)
-
-
-def messages(file: File, settings: ReadSettings) -> Iterator[tuple[int, Message, bool]]:
-    inbox = _Inbox()
-    for start, lines in _entries(file.lines(settings.encoding)):
-        inbox.received, inbox.obsolete = [], {}
+def messages(file: File, settings: ReadSettings) -> Iterator[Entry]:
+    """Yields every entry of a PO file, the header and obsolete entries included."""
+    catalog = _CollectingCatalog()
+    for first_line, lines in _lines_by_entry(file.lines(settings.encoding)):
+        catalog.received = []
+        catalog.obsolete = {}
         try:
-            PoFileParser(inbox, abort_invalid=True).parse(lines)
+            PoFileParser(catalog, abort_invalid=True).parse(lines)
         except (PoFileError, ValueError, IndexError) as error:
-            line = start + getattr(error, "lineno", 0)
-            raise InputError(
-                f"{file}, line {line}: not valid PO ({str(error).rpartition(' on ')[0] or error})."
-            ) from error
-        for obsolete, found in enumerate([inbox.received, inbox.obsolete.values()]):
-            yield from ((start + (message.lineno or 1) - 1, message, bool(obsolete)) for message in found)
+            line = first_line + getattr(error, "lineno", 0)
+            # Babel's message ends in "on 3", a line that is counted from the start of the entry.
+            cause = str(error).rpartition(" on ")[0] or error
+            raise InputError(f"{file}, line {line}: not valid PO ({cause}).") from error
+        for message in catalog.received:
+            yield Entry(_line_of(message, first_line), message, obsolete=False)
+        for message in catalog.obsolete.values():
+            yield Entry(_line_of(message, first_line), message, obsolete=True)
 
 
-def _entries(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-    """One entry's lines at a time, with the number of the first, so that the file is never all in memory."""
+def _line_of(message: Message, first_line: int) -> int:
+    """Returns the line of a message in its file. Babel has counted from the first line of the entry."""
+    return first_line + (message.lineno or 1) - 1
+
+
+def _lines_by_entry(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yields the number of each entry's first line, and the entry's lines as Babel is to parse them."""
     entry: list[str] = []
-    start, translated = 1, False
-    for number, line in enumerate(map(str.strip, lines), start=1):
-        if translated and _ENTRY_START.match(line):
-            yield start, entry
-            start, entry, translated = number, [], False
-        translated = translated or bool(_TRANSLATION.match(line))
-        if not _COMMENT.match(line) and line.removeprefix("#~").strip() and not line.startswith("#,"):
-            # Babel takes the first and last characters for quotes unseen, and so would cut a broken string short.
-            line = line if re.fullmatch(r'[^"]*"(?:[^"\\]|\\.)*+"', line) else "unquoted"
-        entry.append("" if _COMMENT.match(line) else line)
-    if any(line and not line.startswith("#,") for line in entry):
-        yield start, entry
+    first_line = 1
+    has_translation = False
+    for number, line in enumerate(lines, start=1):
+        line = line.strip()
+        if has_translation and _ENTRY_START.match(line):
+            yield first_line, entry
+            entry = []
+            first_line = number
+            has_translation = False
+        if _TRANSLATION_START.match(line):
+            has_translation = True
+        entry.append(_line_for_babel(line))
+    if any(line and not line.startswith("#,") for line in entry):  # flags alone would be taken for a header
+        yield first_line, entry
+
+
+def _line_for_babel(line: str) -> str:
+    """Returns a line as it is, but for a comment, which is blanked, and a broken string, which is made an error."""
+    if _COMMENT.match(line):
+        return ""
+    is_blank = not line.removeprefix("#~").strip()
+    if is_blank or line.startswith("#,") or _ENDS_IN_WHOLE_STRING.fullmatch(line):
+        return line
+    # Babel drops the first and last characters of a string without checking that they are quotes. An unknown keyword
+    # in the line's place makes it refuse the line.
+    return "unquoted"

@@ -1,6 +1,9 @@
-"""What every reader yields."""
+"""The sentence pair that every reader yields, and which way round the languages of a file are to be read."""
 
 from typing import NamedTuple
+
+from transloom.common.errors import InputError
+from transloom.text.languages import best_matches
 
 from ..settings import ReadSettings
 
@@ -10,17 +13,35 @@ _ERROR_CELLS = {
     "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!", "#NV", "#BEZUG!", "#WERT!", "#ZAHL!",
 }  # fmt: skip
 
+# The results of `direction`.
+FORWARD, BACKWARD, OTHER_LANGUAGES = 1, -1, 0
+
 
 class Pair(NamedTuple):
+    """A source sentence and its translation, with what the file tells about them."""
+
     source: str
     target: str
-    line: int  # where a person would look for it: a line, or the row of a file that has no lines
-    skipped: str = ""  # why the file itself says that this is no translation
-    ragged: bool = False  # its row has more cells than the table has columns
+    line: int  # where a person would look for the pair: its line, or its row in a format that has no lines
+    skipped: str = ""  # why the file itself says that this is no translation, such as "fuzzy"
+    ragged: bool = False  # whether its row has more cells than the table has columns
 
 
-def without_errors(pair: Pair, settings: ReadSettings) -> Pair:
-    """Empties a side that is a spreadsheet's error. In a translation memory it is text, so those readers keep it."""
+class OtherLanguagesError(InputError):
+    """A file holds only other languages than the wanted ones. Among several files, such a one is passed over."""
+
+    def __init__(self, origin: object, found: list[str], settings: ReadSettings) -> None:
+        super().__init__(
+            f"{origin} has no pairs of {settings.source_lang!r} and {settings.target_lang!r}. Its languages: "
+            f"{listing(found)}."
+        )
+
+
+def without_error_cells(pair: Pair, settings: ReadSettings) -> Pair:
+    """Returns the pair with any side emptied that is a spreadsheet's error, such as #N/A.
+
+    The readers of translation memories do not call this, because there such a string is real text.
+    """
     if "error_cell" in settings.disable_rules:
         return pair
     if pair.source.strip() in _ERROR_CELLS:
@@ -28,3 +49,30 @@ def without_errors(pair: Pair, settings: ReadSettings) -> Pair:
     if pair.target.strip() in _ERROR_CELLS:
         pair = pair._replace(target="")
     return pair
+
+
+def wanted_labels(settings: ReadSettings) -> tuple[str, str]:
+    """Returns the labels to look for in a file, for the source and the target. A named column outranks the language."""
+    return settings.source_column or settings.source_lang, settings.target_column or settings.target_lang
+
+
+def direction(source: str, target: str, settings: ReadSettings) -> int:
+    """Returns how the languages that a file states compare with the wanted ones: FORWARD, BACKWARD or OTHER_LANGUAGES.
+
+    A language that the file does not state is given as "", and fits any.
+    """
+    wanted_source, wanted_target = wanted_labels(settings)
+    if _fits(source, wanted_source) and _fits(target, wanted_target):
+        return FORWARD
+    if _fits(target, wanted_source) and _fits(source, wanted_target):
+        return BACKWARD
+    return OTHER_LANGUAGES
+
+
+def _fits(stated: str, wanted: str) -> bool:
+    return not stated or bool(best_matches(wanted, [stated]))
+
+
+def listing(names: list[str]) -> str:
+    """Returns the names of a file's columns, languages or sheets, quoted and shortened for a message."""
+    return ", ".join(repr(name[:40]) for name in names[:40]) or "nothing"

@@ -1,4 +1,4 @@
-"""Excel workbooks. Each visible sheet is a table."""
+"""The reader of Excel workbooks, in which each visible sheet is a table."""
 
 import datetime
 import re
@@ -12,70 +12,102 @@ from typing import Any, Literal
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.common.files import File, check_expansion
 
 from ..settings import ReadSettings
-from .columns import listing, names_languages
-from .pair import Pair
+from .columns import ColumnChoiceError, names_several_languages
+from .pair import Pair, listing
 from .table import HEAD_ROWS, Row, is_header, read_table
 
-# A headless table is "long" if it is no mere page of notes, and may well hold pairs.
+# Only a sheet of "pairs" is read. A "long" one is a table with no header that is too long to be a page of notes, and
+# so may well hold pairs too.
 SheetKind = Literal["pairs", "long", "other", "hidden"]
+# A number format that only fixes the digits, such as `000`, `0.00` or `0%`.
+_FIXED_DIGITS = re.compile(r"0+(?:\.(?P<decimals>0+))?(?P<percent>%?)")
 
 
 def sheet_kinds(file: File, settings: ReadSettings) -> dict[str, SheetKind]:
-    """Returns the kind of each sheet that is not empty. Those with a header hold pairs, or else the only table."""
-    with _opened(file) as book:
-        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        hidden = [sheet.title for sheet in book.worksheets if sheet not in visible]
-        heads = {sheet.title: [cells for _, cells in islice(_rows(sheet), HEAD_ROWS)] for sheet in visible}
-    headed = [title for title, head in heads.items() if any(is_header(cells, settings) for cells in head)]
-    tables = [title for title, head in heads.items() if any(sum(map(bool, cells)) > 1 for cells in head)]
-    if not headed and len(tables) > 1 and not (settings.source_column and settings.target_column):
-        raise InputError(
-            f"{file} has the sheets {listing(tables)}, and none has a header that names {settings.source_lang!r} and "
-            f"{settings.target_lang!r}. Add one, or read them all with --source_column and --target_column."
+    """Returns the kind of each sheet, by its title. An empty sheet is left out, unless it is hidden or the only choice.
+
+    The pairs are in the sheets whose header names the languages. If no sheet has such a header, they are in the only
+    sheet that has several columns.
+    """
+    heads: dict[str, list[Row]] = {}
+    hidden_titles = []
+    with _open_workbook(file) as book:
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible":
+                heads[sheet.title] = list(islice(_rows(sheet), HEAD_ROWS))
+            else:
+                hidden_titles.append(sheet.title)
+
+    titles_with_header = [title for title, head in heads.items() if _has_header(head, settings)]
+    table_titles = [title for title, head in heads.items() if _has_several_columns(head)]
+    user_chose = settings.source_column and settings.target_column
+    if not titles_with_header and len(table_titles) > 1 and not user_chose:
+        raise ColumnChoiceError(
+            f"{file} has the sheets {listing(table_titles)}, and none has a header that names "
+            f"{settings.source_lang!r} and {settings.target_lang!r}.",
+            f"Add one, or read them all with {setting('data.source_column')} and {setting('data.target_column')}.",
         )
-    chosen = headed or tables or list(heads)[:1]
-    kinds: dict[str, SheetKind] = dict.fromkeys(chosen, "pairs")
+
+    # With no table at all, the first sheet is read, so that the error says what is wrong with it.
+    titles_to_read = titles_with_header or table_titles or list(heads)[:1]
+    kinds: dict[str, SheetKind] = dict.fromkeys(titles_to_read, "pairs")
     for title, head in heads.items():
-        if head and title not in chosen:
-            is_long = title in tables and len(head) == HEAD_ROWS and not names_languages(head[0])
-            kinds[title] = "long" if is_long else "other"
-    for title in hidden:
+        if head and title not in titles_to_read:
+            is_long_table = title in table_titles and len(head) == HEAD_ROWS
+            is_in_other_languages = names_several_languages(head[0].cells)
+            kinds[title] = "long" if is_long_table and not is_in_other_languages else "other"
+    for title in hidden_titles:
         kinds[title] = "hidden"
     return kinds
 
 
 def read_sheet(file: File, title: str, settings: ReadSettings) -> Iterator[Pair]:
-    with _opened(file) as book:
+    """Yields the pairs in one sheet of a workbook."""
+    with _open_workbook(file) as book:
         yield from read_table(_rows(book[title]), settings, f"{file} (sheet {title})")
 
 
+def _has_header(head: list[Row], settings: ReadSettings) -> bool:
+    return any(is_header(row.cells, settings) for row in head)
+
+
+def _has_several_columns(head: list[Row]) -> bool:
+    return any(len(row.cells) - row.cells.count("") > 1 for row in head)
+
+
 @contextmanager
-def _opened(file: File) -> Iterator[Any]:
-    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no text
+def _open_workbook(file: File) -> Iterator[Any]:
+    """Opens a workbook for streaming, with the saved value of each formula in the formula's place."""
+    warnings.filterwarnings("ignore", module="openpyxl")  # it warns about styles and extensions, which hold no text
     with file.open() as stream:
         try:
-            check_expansion(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()), file)
+            unpacked_bytes = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            check_expansion(unpacked_bytes, file)
             with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
                 yield book
-        except InputError:
+        except InputError:  # which is a ValueError too, but already names its cause
             raise
         except (zipfile.BadZipFile, KeyError, ValueError, TypeError, SyntaxError) as error:
             raise InputError(f"{file} is damaged, has a password or is not an .xlsx workbook: {error}") from error
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs state a wrong size, and rows beyond it would be lost
-    rows = ((number, [_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), start=1))
-    return (row for row in rows if any(row[1]))
+    """Yields the rows of a sheet that are not empty."""
+    sheet.reset_dimensions()  # some programs state a wrong size, and the rows beyond it would be lost
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        texts = [_cell_text(cell) for cell in cells]
+        if any(texts):
+            yield Row(number, texts)
 
 
-def _text(cell: Any) -> str:
-    """Excel stores what looks like a number or a date as one."""
-    match value := cell.value:
+def _cell_text(cell: Any) -> str:
+    """Returns a cell's value as the text that was typed. Excel stores what looks like a number or a date as one."""
+    value = cell.value
+    match value:
         case None:
             return ""
         case str():
@@ -84,10 +116,18 @@ def _text(cell: Any) -> str:
             return str(value).upper()
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
-        case int() | float() if zeros := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", cell.number_format or ""):
-            decimals = len(zeros[2] or "")
-            digits = len(zeros[1]) + (decimals and decimals + 1)
-            return f"{value * (100 if zeros[3] else 1):0{digits}.{decimals}f}{zeros[3]}"
-        case float():
-            return f"{value:.15g}"
+        case int() | float():
+            return _number_text(value, cell.number_format or "")
     return str(value)
+
+
+def _number_text(number: int | float, number_format: str) -> str:
+    """Returns a number as Excel shows it, if its format is a simple one: 7 in the format `000` is "007"."""
+    fixed_digits = _FIXED_DIGITS.fullmatch(number_format)
+    if not fixed_digits:
+        return f"{number:.15g}" if isinstance(number, float) else str(number)  # Excel keeps 15 digits
+    if fixed_digits["percent"]:
+        number *= 100
+    decimals = len(fixed_digits["decimals"] or "")
+    width = len(number_format.removesuffix("%"))
+    return f"{number:0{width}.{decimals}f}{fixed_digits['percent']}"

@@ -1,73 +1,110 @@
-"""XLIFF 1.2 and 2.0."""
+"""The reader of XLIFF files.
+
+In XLIFF 1.2, a `trans-unit` has one source and one target, in which marks (`mrk`) may set off the sentences. In XLIFF
+2.0, a `unit` has a `segment` for each sentence, with its own source and target.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from transloom.common.files import File
 
 from ..settings import ReadSettings
-from .columns import OtherLanguagesError, direction
-from .inline import segment_texts
-from .pair import Pair
-from .xml import XML_LANG, Element, name_of, units
+from .pair import BACKWARD, OTHER_LANGUAGES, OtherLanguagesError, Pair, direction
+from .xml import XML_LANG, Element, name_of, segment_texts, stream_elements
 
 UNTRANSLATED_STATES = {"new", "needs-translation", "initial"}
-_UNCHECKED_ORIGINS = {"fuzzy-match", "mt-suggestion", "tm-suggestion"}
 CHECKED_STATES = {"translated", "reviewed", "final", "signed-off"}
-MACHINE_SUBSTATE = "transloom:mt"  # XLIFF 2.0 has no state of its own for what awaits review
+# XLIFF 2.0 has no state for a machine's translation that awaits review, so Transloom marks its own with this substate.
+MACHINE_SUBSTATE = "transloom:mt"
+# The state qualifiers by which XLIFF 1.2 says that a target is only a tool's suggestion.
+_SUGGESTION_QUALIFIERS = {"fuzzy-match", "mt-suggestion", "tm-suggestion"}
+
+
+class _Segment(NamedTuple):
+    """The elements of one sentence in a unit. Each is None if the file lacks it."""
+
+    source: Element
+    target: Element
+    state_holder: Element  # its attributes give the state of the translation
 
 
 def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    others: set[str] = set()
-    found = False
-    for unit in units(file, settings, "trans-unit", "unit"):
-        own = (unit.find(f"{{*}}{side}") for side in ("source", "target"))  # in 1.2, each may state its language
-        stated = [None if side is None else side.get(XML_LANG) for side in own]
-        languages = stated[0] or languages_of(unit)[0], stated[1] or languages_of(unit)[1]
-        if not (step := direction(*languages, settings)):
-            others.update(filter(None, languages))
+    """Yields a pair for each sentence of an XLIFF file. Units in other languages are passed over."""
+    other_languages: set[str] = set()
+    has_wanted_languages = False
+    for unit in stream_elements(file, settings, "trans-unit", "unit"):
+        default_source_language, default_target_language = languages_of(unit)
+        source_language = _stated_language(unit.find("{*}source")) or default_source_language
+        target_language = _stated_language(unit.find("{*}target")) or default_target_language
+        unit_direction = direction(source_language, target_language, settings)
+        if unit_direction == OTHER_LANGUAGES:
+            other_languages |= {source_language, target_language} - {""}
             continue
-        found = True
-        for source, target, state_holder in _segments(unit):
-            source, target = (source, target)[::step]
-            texts = segment_texts(source, target, settings)
-            yield Pair(*texts, unit.sourceline, _why_skipped(unit, state_holder, texts))
-    if others and not found:
-        raise OtherLanguagesError(file, sorted(others), settings)
+
+        has_wanted_languages = True
+        for segment in _segments(unit):
+            if unit_direction == BACKWARD:
+                source, target = segment_texts(segment.target, segment.source, settings)
+            else:
+                source, target = segment_texts(segment.source, segment.target, settings)
+            skipped = _why_skipped(unit, segment) if source.strip() and target.strip() else "untranslated"
+            yield Pair(source, target, unit.sourceline, skipped)
+    if other_languages and not has_wanted_languages:
+        raise OtherLanguagesError(file, sorted(other_languages), settings)
 
 
 def languages_of(unit: Element) -> tuple[str, str]:
+    """Returns the source and target languages that a file states for a unit, with "" for one that it does not state."""
     return inherited(unit, "source-language", "srcLang"), inherited(unit, "target-language", "trgLang")
 
 
-def _segments(unit: Element) -> list[tuple[Element, Element, Element]]:
-    """Each sentence's source, its target, and the element that has its state."""
-    if name_of(unit) == "unit":
-        return [(part.find("{*}source"), part.find("{*}target"), part) for part in unit.iterchildren("{*}segment")]
-    target = unit.find("{*}target")
-    sources, targets = marked_sentences(unit.find("{*}seg-source")), marked_sentences(target)
-    if sources and targets:
-        return [(source, targets.get(key), target) for key, source in sources.items()]
-    return [(unit.find("{*}source"), target, target)]
+def inherited(unit: Element, *names: str) -> str:
+    """Returns the value of any of these attributes on the unit, or on its nearest ancestor that has one, or else ""."""
+    for element in (unit, *unit.iterancestors()):
+        for name in names:
+            if value := element.get(name):
+                return str(value)
+    return ""
 
 
 def marked_sentences(element: Element | None) -> dict[str, Element]:
-    marks = [] if element is None else element.iter("{*}mrk")
-    return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}
+    """Returns the marks that set off the sentences in a source or target of XLIFF 1.2, by their ids."""
+    if element is None:
+        return {}
+    return {mark.get("mid"): mark for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
 
 
-def _why_skipped(unit: Element, holder: Element | None, texts: tuple[str, str]) -> str:
-    state = {} if holder is None else holder.attrib
-    if inherited(unit, "translate") == "no" or state.get("state") in UNTRANSLATED_STATES:
+def _stated_language(element: Element | None) -> str | None:
+    """Returns the language that a source or target states for itself, as it may in XLIFF 1.2."""
+    return None if element is None else element.get(XML_LANG)
+
+
+def _segments(unit: Element) -> list[_Segment]:
+    """Returns the sentences of a unit. A unit that does not set off its sentences on both sides counts as one."""
+    if name_of(unit) == "unit":  # XLIFF 2.0
+        return [
+            _Segment(segment.find("{*}source"), segment.find("{*}target"), state_holder=segment)
+            for segment in unit.iterchildren("{*}segment")
+        ]
+    target = unit.find("{*}target")
+    source_marks = marked_sentences(unit.find("{*}seg-source"))
+    target_marks = marked_sentences(target)
+    if source_marks and target_marks:
+        return [_Segment(mark, target_marks.get(key), state_holder=target) for key, mark in source_marks.items()]
+    return [_Segment(unit.find("{*}source"), target, state_holder=target)]
+
+
+def _why_skipped(unit: Element, segment: _Segment) -> str:
+    """Returns why the state of a segment makes it no translation to learn from, or "" if it is one."""
+    attributes = {} if segment.state_holder is None else segment.state_holder.attrib
+    state = attributes.get("state")
+    if inherited(unit, "translate") == "no" or state in UNTRANSLATED_STATES:
         return "untranslated"
-    if not all(text.strip() for text in texts):
-        return "untranslated"
-    if (state.get("state"), state.get("subState")) == ("translated", MACHINE_SUBSTATE):
+    if state == "translated" and attributes.get("subState") == MACHINE_SUBSTATE:
         return "fuzzy"
-    checked = state.get("state") in CHECKED_STATES or unit.get("approved") == "yes"
-    unsure = state.get("state-qualifier") in _UNCHECKED_ORIGINS or state.get("state") == "needs-adaptation"
-    return "fuzzy" if unsure and not checked else ""
-
-
-def inherited(unit: Element, *names: str) -> str:
-    values = (element.get(name) for element in (unit, *unit.iterancestors()) for name in names)
-    return next(filter(None, values), "")
+    is_checked = state in CHECKED_STATES or unit.get("approved") == "yes"
+    is_suggestion = attributes.get("state-qualifier") in _SUGGESTION_QUALIFIERS or state == "needs-adaptation"
+    if is_suggestion and not is_checked:
+        return "fuzzy"
+    return ""
