@@ -13,13 +13,14 @@ import protection
 import serving
 import training
 import translating
+import tricks
 from measuring import SIZES, describe_machine
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for module in (training, translating, preparation, serving, paragraphs, protection, kills, ablation):
+    for module in (training, translating, tricks, preparation, serving, paragraphs, protection, kills, ablation):
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
@@ -27,9 +28,9 @@ def main() -> None:
             command.add_argument("--corpus", default="builtin:multi30k", help="a copy of Multi30k")
         if module in (training, translating):
             command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-        if module in (training, translating, serving, protection):
+        if module in (training, translating, tricks, serving, protection):
             command.add_argument("--rounds", type=int, default=3)
-        if module in (translating, serving, paragraphs):
+        if module in (translating, tricks, serving, paragraphs):
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
         if module is protection:
             command.add_argument("--run_dir", required=True, help="a run on the Python docs, or on plain text to time")
@@ -37,7 +38,7 @@ def main() -> None:
             command.add_argument("--split", choices=["validation", "test"], default="test")
         if module is ablation:
             command.add_argument("--pairs", type=int, default=5000)
-            command.add_argument("--epochs", type=int, default=15, help="from 15, the rule turns on augmentation")
+            command.add_argument("--epochs", type=int, default=15, help="from 15, fit turns on augmentation")
         if module is kills:
             command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")
