@@ -47,11 +47,13 @@ def test_a_beam_wide_enough_finds_what_exhaustive_search_does(seed, length_penal
     assert [found[0].ids for found in batched_beam_search(CachedStepper(model, 128), SOURCES, policy)] == expected
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_one_beam_is_generates_greedy_search(seed):
-    model, policy = random_model(seed, norm="pre"), replace(POLICY, beam_size=1)
+@pytest.mark.parametrize("beam_size", [1, 2, 4])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_finds_what_generate_does(seed, beam_size):
+    """In so small a vocabulary, translations end early and often, so the rule for stopping decides the result."""
+    model, policy = random_model(seed, vocab_size=12, norm="pre"), replace(POLICY, beam_size=beam_size)
     for source in SOURCES:
-        options = {"suppress_tokens": BANNED, "begin_suppress_tokens": [END]}
+        options = {"num_beams": beam_size, "suppress_tokens": BANNED, "begin_suppress_tokens": [END]}
         [expected] = model.generate(torch.tensor([source]), max_new_tokens=policy.length_limit(source), **options)
         assert beam_search(PlainStepper(model), source, policy)[0].ids == expected[1:].tolist()
 

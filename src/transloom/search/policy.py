@@ -74,10 +74,14 @@ class SearchPolicy:
         return logprob / penalty
 
     def can_stop(self, finished: Sequence[Hypothesis], best_live_score: float) -> bool:
-        """Whether a beam search is over: `beam_size` translations have finished, and no live beam leads them."""
+        """Whether a beam search is over, by the rule of transformers' `generate()`.
+
+        It is over once `beam_size` translations have finished, and the best live beam, scored at its present length,
+        would not be among the best `beam_size` of them.
+        """
         if len(finished) < self.beam_size:
             return False
-        return best_live_score <= max(hypothesis.score for hypothesis in finished)
+        return best_live_score <= best_first(finished)[self.beam_size - 1].score
 
 
 def best_first(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
