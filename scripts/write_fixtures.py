@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from interruptions import fit_in_a_process
 from support import read_json, read_lines, transloom, write_lines
 
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 
 COMMON = [
     "--data.source_lang=en",

@@ -77,7 +77,7 @@ def shared_data(name):
 
 
 def write_toy_corpus(folder, **sizes):
-    from transloom.corpus.grammar import toy_corpus
+    from transloom.corpus.toy import toy_corpus
 
     folder.mkdir(exist_ok=True)
     for split, pairs in toy_corpus().items():

@@ -11,7 +11,7 @@ import pytest
 from nbclient import NotebookClient
 from support import COMMAND, ROOT, process, read_json, read_lines, transloom, write_lines
 
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 
 PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
 

@@ -8,7 +8,7 @@ import datasets
 import pytest
 from support import corpus_report, read_json, read_lines, refusal, serving, shared_data, transloom, write_lines
 
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 
 QUICK = ["--trainer.max_steps", 1, "--model.beam_size", 1, "--wandb", "disabled"]
 

@@ -10,10 +10,10 @@ from support import read_pairs, write_lines
 from transloom.common.errors import InputError
 
 
-def test_another_encoding_is_named_with_the_place_and_the_flag(tmp_path):
+def test_another_encoding_is_named_with_the_line_and_the_setting(tmp_path):
     file = tmp_path / "c.tsv"
     file.write_bytes(("a\tb\n" * 20_000 + "Hello\t你好\n").encode("gb18030"))
-    with pytest.raises(InputError, match=r"c\.tsv, line 20001: not valid utf-8.*--encoding"):
+    with pytest.raises(InputError, match=r"c\.tsv, line 20001: not valid utf-8.*data\.encoding"):
         read_pairs(file)
     assert read_pairs(file, encoding="gb18030")[-1] == ("Hello", "你好")
 

@@ -10,8 +10,8 @@ import pytest
 from support import corpus_report, read_lines, read_pairs, refusal, shared_data, transloom, write_lines
 
 from transloom import Translator
-from transloom.corpus.grammar import toy_corpus
-from transloom.corpus.settings import Guard
+from transloom.corpus.settings import Guard, GuardError
+from transloom.corpus.toy import toy_corpus
 
 EN_ZH, EN_DE = ("en", "zh"), ("en", "de")
 CORPORA = ["toy", "multi30k", "tatoeba"]
@@ -63,6 +63,14 @@ def test_columns_that_the_user_named_are_never_turned_round(tmp_path):
     assert not corpus_report(file, "--source_column", 2, "--target_column", 1, languages=EN_ZH)["repaired"]
 
 
+def test_a_refusal_carries_its_guard_and_its_finding(tmp_path):
+    with pytest.raises(GuardError) as raised:
+        read_pairs(written([("Hello.", "你好。")], tmp_path), target_lang="cn")
+    error = raised.value
+    assert error.guard == "wrong_language" and "Did you mean zh?" in error.finding
+    assert str(error) == f"{error.finding}\nTo go on as it is, give data.disable_rules=['wrong_language']."
+
+
 def test_a_model_from_a_backwards_file_translates_the_way_that_it_says(tiny_fit, tmp_path):
     file = written([pair[::-1] for pair in pairs_of("toy")[0][:200]], tmp_path)
     shown = transloom(*tiny_fit, "--data.corpus", file, "--trainer.max_steps", 1, "--run_dir", tmp_path / "run").err
@@ -86,7 +94,9 @@ def test_german_is_not_taken_for_a_neighbour(wrong, tmp_path):
 
 
 def test_a_countrys_code_is_refused_with_its_language(tiny_fit, tmp_path):
-    assert "Did you mean zh?" in refusal(*tiny_fit, "--data.target_lang", "cn", "--run_dir", tmp_path / "run")
+    message = refusal(*tiny_fit, "--data.target_lang", "cn", "--run_dir", tmp_path / "run")
+    assert "--data.target_lang zh --data.target_column cn" in message
+    assert "--data.disable_rules [wrong_language]" in message
     write_lines(tmp_path / "c.en", ["Hello."])
     write_lines(tmp_path / "c.cn", ["你好。"])
     assert "--target_lang zh --target_column cn" in refused(tmp_path / "c", "wrong_language", languages=("en", "cn"))

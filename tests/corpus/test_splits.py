@@ -85,7 +85,7 @@ def test_overlap_with_supplied_splits_is_removed_unless_switched_off(overlapping
 def test_overlap_of_more_than_a_fifth_is_refused(overlapping):
     write_lines(overlapping / "train2.tsv", ["a DOG\tEin Wauwau."])
     message = refusal("corpus", overlapping, "--source_lang", "en", "--target_lang", "de")
-    assert "3 of the 11" in message and "--data.remove_overlap false" in message
+    assert "3 of the 11" in message and "--remove_overlap false" in message
 
 
 def test_the_written_corpus_keeps_its_splits_apart(overlapping, tmp_path):

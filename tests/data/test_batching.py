@@ -3,7 +3,7 @@ import pytest
 from support import batches_of, read_lines, tokenized, write_lines, write_toy_corpus
 
 from transloom.corpus.corpus import load_corpus
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 

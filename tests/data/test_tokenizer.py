@@ -7,7 +7,7 @@ from support import process
 from transformers import AutoTokenizer
 
 from transloom.common.errors import InputError
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 from transloom.data.tokenizer import Vocabulary, load_tokenizer, train_tokenizer
 
 TEXTS = [text for pair in toy_corpus()["train"][:500] for text in pair] + ["<0x41> </s> <pad>"] * 50

@@ -7,7 +7,7 @@ import sacrebleu
 from support import process, read_json, read_lines, transloom, write_lines
 from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 
 
 def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path):

@@ -8,7 +8,7 @@ from support import ROOT, random_model, refusal
 from transformers import PreTrainedTokenizerFast
 
 from transloom import Trace, Translator, TransloomConfig, TransloomForConditionalGeneration
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 from transloom.data.tokenizer import Vocabulary
 from transloom.explain.tokens import labels, merge_histories, neighbours
 

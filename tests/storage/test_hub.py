@@ -10,7 +10,7 @@ from support import COMMAND, exported_weights, process, read_json, read_lines, r
 from transformers import AutoModelForSeq2SeqLM
 
 from transloom import Translator, TransloomForConditionalGeneration
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 
 SENTENCES = ["I love you.", "", "Bob is a boy, he is smart.", "I love {name}. He is smart. See https://example.org/a."]
 WITHOUT_TRANSLOOM = """

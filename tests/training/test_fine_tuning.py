@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import exported_weights, logged_rows, read_json, read_lines, refusal, transloom, write_lines
 
-from transloom.corpus.grammar import toy_corpus
+from transloom.corpus.toy import toy_corpus
 
 TOY = ["\t".join(pair) for pair in toy_corpus()["train"]]
 SEEN, NEW = TOY[:2500], TOY[2500:]

@@ -5,11 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from transloom.common.progress import progress
-from transloom.corpus.corpus import Split, inspect_corpus
+from transloom.corpus.corpus import inspect_corpus
 from transloom.corpus.locate import corpus_paths
 from transloom.corpus.privacy import umask_for, withholding
 from transloom.corpus.report import corpus_report, long_form
 from transloom.corpus.settings import CorpusSettings
+from transloom.corpus.splits import Split
 
 from .console import print_json
 from .outputs import output_to

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from transloom.common.errors import InputError
-from transloom.corpus.formats import SUFFIXES
+from transloom.corpus.parts import SUFFIXES
 from transloom.corpus.settings import ReadSettings
 from transloom.text.languages import other_direction_warning
 

@@ -8,33 +8,45 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DRAFT_PREFIX = ".draft-transloom-"
-LAST_FILE = "config.json"  # a folder counts as a model once it has this
+LAST_FILE = "config.json"  # a folder counts as a model once it has this, so it is moved in last
+READ_AND_WRITE_BITS = 0o666
 
 
 @contextmanager
 def written_atomically(path: Path) -> Iterator[Path]:
-    """Yields a path to write a file to."""
+    """Yields a draft path to write to. If the block succeeds, the draft replaces `path`, and takes its permissions."""
     with _draft_folder(path.parent) as folder:
         draft = folder / path.name
         yield draft
-        _flush(draft)
+        _flush_to_disk(draft)
         if path.is_file():
             shutil.copymode(path, draft)
         draft.replace(path)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Writes a text file atomically, in UTF-8 and with LF line ends on every system."""
+    with written_atomically(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
 @contextmanager
 def filled_atomically(path: Path) -> Iterator[Path]:
-    """Yields a folder to write files to. A folder that exists at `path` is filled, and keeps its other files."""
+    """Yields a draft folder to write files to. If the block succeeds, they appear in the folder `path`.
+
+    A folder that exists already is filled file by file, and keeps its other files.
+    """
     exists = path.is_dir()
     with _draft_folder(path if exists else path.parent) as folder:
         draft = folder / "draft"
         draft.mkdir()
         yield draft
+        # safetensors makes its file private, whatever the umask. The new folder shows what the umask allows.
+        file_mode = draft.stat().st_mode & READ_AND_WRITE_BITS
         files = sorted(draft.iterdir(), key=lambda file: file.name == LAST_FILE)
         for file in files:
-            _flush(file)
-            file.chmod(draft.stat().st_mode & 0o666)  # safetensors makes its file private, whatever the umask
+            _flush_to_disk(file)
+            file.chmod(file_mode)
         if exists:
             for file in files:
                 file.replace(path / file.name)
@@ -44,20 +56,13 @@ def filled_atomically(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _draft_folder(parent: Path) -> Iterator[Path]:
-    """A draft lies near its place, because a rename is atomic only within one filesystem."""
+    """Yields a temporary folder within `parent`, because a rename is atomic only within one filesystem."""
     parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=DRAFT_PREFIX, dir=parent))
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
-def _flush(file: Path) -> None:
+def _flush_to_disk(file: Path) -> None:
+    """Waits until the content is on disk. Otherwise a power cut could leave an empty file under the new name."""
     with file.open("r+b") as stream:
         os.fsync(stream.fileno())
-
-
-def write_text(path: Path, text: str) -> None:
-    with written_atomically(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")

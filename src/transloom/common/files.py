@@ -17,25 +17,33 @@ from typing import IO, Any
 import webencodings
 import xxhash
 
-from .errors import InputError
+from .errors import InputError, setting
 
 log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 1_000_000
-MAX_SEGMENT_CHARACTERS = 100_000
-# Text shrinks 3 to 20 times. An archive is refused only when it passes both of these.
-MAX_EXPANSION, MAX_EXPANSION_FREE_BYTES = 200, 100_000_000
-_USUAL_FOLDERS = {"runs", "models", "data"}
-_FILE_ENDINGS = {
-    ".tsv", ".tab", ".txt", ".csv", ".json", ".jsonl", ".ndjson", ".parquet", ".arrow", ".tmx", ".xlf", ".xliff",
-    ".sdlxliff", ".po", ".pot", ".xlsx", ".xlsm", ".xls", ".gz", ".zip", ".ckpt",
+MAX_SEGMENT_CHARACTERS = 100_000  # of one sentence, or one cell
+# Text shrinks 3 to 20 times. An archive is refused only when it expands far more than that, and is also large.
+MAX_EXPANSION = 200
+MAX_EXPANSION_FREE_BYTES = 100_000_000
+
+# The format that each ending of a corpus's file stands for.
+CORPUS_FORMATS = {
+    ".tsv": "tsv", ".tab": "tsv", ".txt": "tsv", ".csv": "csv",
+    ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet", ".arrow": "arrow",
+    ".tmx": "tmx", ".xlf": "xliff", ".xliff": "xliff", ".sdlxliff": "xliff", ".po": "po",
+    ".xlsx": "workbook", ".xlsm": "workbook",
 }  # fmt: skip
-_ENCODING_ADVICE = "Name its encoding with --encoding (--data.encoding in fit), such as gb18030, cp1252 or utf-16-le."
+# A name with one of these endings, or in one of these folders, is a path, and is never sent to the Hub.
+_FILE_ENDINGS = {*CORPUS_FORMATS, ".pot", ".xls", ".gz", ".zip", ".ckpt"}
+_USUAL_FOLDERS = {"runs", "models", "data"}
 
 
 @dataclass(frozen=True)
 class File:
+    """A file on disk, or one inside a zip archive. If its name ends in `.gz`, it is unpacked as it is read."""
+
     path: Path
     member: str = ""  # its name inside the zip archive at `path`
 
@@ -44,11 +52,13 @@ class File:
 
     @property
     def name(self) -> str:
-        """Without folders, and without `.gz`."""
-        return str(self)[: -3 if self.gzipped else None].replace("\\", "/").rpartition("/")[2]
+        """The file's name without its folders and without `.gz`: "train.tsv" for `data/train.tsv.gz`."""
+        name = str(self).replace("\\", "/").rpartition("/")[2]
+        return name[: -len(".gz")] if self.gzipped else name
 
     @property
     def suffix(self) -> str:
+        """The ending that tells the file's format, in lower case: ".tsv" for `train.TSV.gz`."""
         return PurePosixPath(self.name).suffix.lower()
 
     @property
@@ -57,6 +67,7 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Yields a stream of the unpacked bytes. A failure to read them becomes an `InputError`."""
         with reading(self), ExitStack() as stack:
             stream: Any = stack.enter_context(self.path.open("rb"))
             if self.member:
@@ -70,17 +81,21 @@ class File:
             yield stream
 
     def chunks(self) -> Iterator[bytes]:
+        """Yields the unpacked bytes a piece at a time, and refuses an archive as soon as it expands too far."""
         with self.open() as stream:
             size = 0
             while chunk := stream.read(CHUNK_BYTES):
-                check_expansion(size := size + len(chunk), self)
+                size += len(chunk)
+                check_expansion(size, self)
                 yield chunk
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
-        return chain.from_iterable(line_groups(decode(self.chunks(), str(self), encoding), str(self)))
+        """Returns the lines one by one, without their line ends."""
+        texts = decode(self.chunks(), str(self), encoding)
+        return chain.from_iterable(line_groups(texts, str(self)))
 
     def fingerprint(self, part: str = "") -> str:
-        """Changes with the content, whatever the file's date says."""
+        """Returns a hash of the content, so that an edit shows whatever the file's date says. `part` names a sheet."""
         digest = xxhash.xxh3_128(f"{self.suffix}/{part}/".encode())
         for chunk in self.chunks():
             digest.update(chunk)
@@ -88,7 +103,11 @@ class File:
 
 
 def check_expansion(unpacked_bytes: int, file: File) -> None:
-    if unpacked_bytes > MAX_EXPANSION_FREE_BYTES and unpacked_bytes > MAX_EXPANSION * file.path.stat().st_size > 0:
+    """Refuses a zip bomb: a small archive that would fill the memory or the disk."""
+    if unpacked_bytes <= MAX_EXPANSION_FREE_BYTES:
+        return
+    packed_bytes = file.path.stat().st_size  # 0 for a pipe, which has no size to compare with
+    if packed_bytes and unpacked_bytes > MAX_EXPANSION * packed_bytes:
         raise InputError(
             f"{file} expands past the limit of {MAX_EXPANSION} times its size, which no real corpus does. "
             "If you trust it, unpack it first."
@@ -97,6 +116,7 @@ def check_expansion(unpacked_bytes: int, file: File) -> None:
 
 @contextmanager
 def reading(name: object) -> Iterator[None]:
+    """Within this context, a failure to read a file or an archive becomes an `InputError` that names it."""
     try:
         yield
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -105,18 +125,23 @@ def reading(name: object) -> Iterator[None]:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
 
 
-def decode(
-    chunks: Iterable[bytes], name: str, encoding: str = "utf-8", advice: str = _ENCODING_ADVICE
-) -> Iterator[str]:
-    """Bytes to text. A byte-order mark outranks `encoding`."""
+def decode(chunks: Iterable[bytes], name: str, encoding: str = "utf-8", advice: str | None = None) -> Iterator[str]:
+    """Yields the text of the chunks as they arrive. A byte-order mark outranks `encoding`.
+
+    An error names the file as `name`, and ends with `advice`, which by default is to give the right encoding.
+    """
+    examples = "gb18030, cp1252 or utf-16-le"
+    advice = advice or f"Name its encoding with {setting('data.encoding')}, such as {examples}."
     try:
-        "".encode(encoding)  # `codecs` also knows hex and zip, which give no text
-        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+        "".encode(encoding)  # unlike `codecs.lookup`, this also refuses codecs such as hex, which give no text
     except LookupError:
-        raise InputError(f"--encoding {encoding} is not a known encoding. Try gb18030, cp1252 or utf-16-le.") from None
+        raise InputError(f"{setting('data.encoding', encoding)} is not a known encoding. Try {examples}.") from None
+
     line = 1
     try:
-        for text in webencodings.iter_decode(chunks, codec, errors="strict")[0]:
+        texts, _ = webencodings.iter_decode(chunks, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
+        for text in texts:
+            # UTF-16 without a byte-order mark can pass for UTF-8, with a NUL beside every letter.
             if "\0" in text:
                 line += text.count("\n", 0, text.index("\0"))
                 raise InputError(f"{name}, line {line}: a NUL byte, so this is not {encoding} text. {advice}")
@@ -124,40 +149,47 @@ def decode(
             yield text
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
-            line += error.object[: error.start].decode(error.encoding, "ignore").count("\n")
+            # The lines are counted in text, because in UTF-16 a character such as 上 holds the byte of a newline.
+            valid_start = error.object[: error.start].decode(error.encoding, "ignore")
+            line += valid_start.count("\n")
             encoding = error.encoding
         raise InputError(f"{name}, line {line}: not valid {encoding}. {advice}") from error
 
 
 def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:
-    """The lines that each text completes.
+    """Yields, for each piece of text, the lines that it completes.
 
-    Only LF and CRLF end a line. `str.splitlines` would also cut at U+2028 or a lone CR, and shift every pair.
+    Only LF and CRLF end a line. `str.splitlines` would also cut at U+2028 or a lone CR, and shift every pair after it.
     """
-    rest, count = "", 0
+    unfinished_line = ""
+    line_count = 0
     for text in texts:
-        *lines, rest = (rest + text).split("\n")
-        if len(rest) > MAX_LINE_CHARACTERS or (lines and len(lines[0]) > MAX_LINE_CHARACTERS):
+        *lines, unfinished_line = (unfinished_line + text).split("\n")
+        # The other lines lie within one piece, so only these two can have grown past the limit.
+        first_line = lines[0] if lines else ""
+        if max(len(first_line), len(unfinished_line)) > MAX_LINE_CHARACTERS:
             raise InputError(
-                f"{name}, line {count + 1}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                f"{name}, line {line_count + 1}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
                 "Put one sentence or one pair on each line, with LF or CRLF line ends."
             )
-        count += len(lines)
+        line_count += len(lines)
         yield [line.removesuffix("\r") for line in lines]
-    if not count and "\r" in rest.strip():
+    if line_count == 0 and "\r" in unfinished_line.strip():
         raise InputError(f"{name} has only CR line ends, as on an old Mac. Save it with LF or CRLF.")
-    if rest:
-        yield [rest.removesuffix("\r")]
+    if unfinished_line:
+        yield [unfinished_line.removesuffix("\r")]
 
 
 def looks_like_hub_id(name: str) -> bool:
-    """Whether a name that is no file here is `owner/name`, and not a path that was mistyped or given from elsewhere."""
+    """Returns whether a name that is no file here is the Hub's `owner/name`, and not a mistyped path."""
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII):
         return False
     path = Path(name)
-    return not (path.parent.is_dir() or path.parent.name in _USUAL_FOLDERS or path.suffix.lower() in _FILE_ENDINGS)
+    is_in_folder = path.parent.is_dir() or path.parent.name in _USUAL_FOLDERS
+    return not is_in_folder and path.suffix.lower() not in _FILE_ENDINGS
 
 
-@cache  # so that it is said once
+@cache
 def announce_hub_request(name: str) -> None:
+    """Tells the user, once for each name, that it is about to be sent to the Hub."""
     log.info("%s is no file or folder here, so it is looked up on the Hugging Face Hub.", name)

@@ -7,35 +7,47 @@ from typing import Any
 
 from tqdm import tqdm
 
+REDRAW_EVERY_SECONDS = 0.2
 LOG_EVERY_SECONDS = 30
+QUIET_SECONDS = 2  # work that is done sooner shows no progress
 
 
-class _Lines(tqdm):
-    monitor_interval = 0
+class _ProgressLines(tqdm):
+    """A progress bar for a log file. It prints a new line each time, where a terminal's bar would be redrawn."""
+
+    monitor_interval = 0  # turns off tqdm's thread, which would print more often
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
-        if msg is None:
+        if msg is None:  # tqdm passes a message only to erase the bar
             print(self, file=sys.stderr, flush=True)
 
 
 def progress_bar(**options: Any) -> tqdm:
+    """Returns a tqdm bar with these options, of the kind that suits standard error: a terminal, or a log file."""
     if sys.stderr.isatty():
-        return tqdm(mininterval=0.2, dynamic_ncols=True, **options)
-    return _Lines(mininterval=LOG_EVERY_SECONDS, ascii=" #", **options | {"leave": False})
+        return tqdm(mininterval=REDRAW_EVERY_SECONDS, dynamic_ncols=True, **options)
+    options["leave"] = False
+    return _ProgressLines(mininterval=LOG_EVERY_SECONDS, ascii=" #", **options)
 
 
 def progress(description: str, total: int | None = None, unit: str = "pairs", disable: bool = False) -> tqdm:
-    """Shows only when the work takes a while."""
-    return progress_bar(desc=description, total=total, unit=f" {unit}", delay=2, leave=False, disable=disable)
+    """Returns a progress bar that appears only if the work takes a while, and goes when it is done."""
+    return progress_bar(
+        desc=description, total=total, unit=f" {unit}", delay=QUIET_SECONDS, leave=False, disable=disable
+    )
 
 
 class _AboveProgressBars(logging.Handler):
     """Writes log messages to standard error, without breaking a progress bar that is being drawn."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        write: Any = tqdm.write if sys.stderr.isatty() else print
-        write(prefix + record.getMessage(), file=sys.stderr)
+        message = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            message = f"warning: {message}"
+        if sys.stderr.isatty():
+            tqdm.write(message, file=sys.stderr)
+        else:
+            print(message, file=sys.stderr)
 
 
 def show_log() -> None:

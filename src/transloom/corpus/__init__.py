@@ -1,1 +1,9 @@
-"""From a user's files to clean training, validation and test splits. It needs no torch."""
+"""From a user's files to clean training, validation and test splits. It needs no torch.
+
+Start at `corpus.py`, which runs the steps in this order:
+
+1. `locate.py` finds the files, and `split_names.py` tells from their names which split each belongs to.
+2. `parts.py` chooses a reader for each, and `origin.py` reads their pairs into a table in the cache.
+3. `guards.py` repairs or refuses broken files, and `cleaning.py` drops single bad pairs.
+4. `overlap.py` keeps held-out sentences out of training, and `splits.py` cuts the splits that are missing.
+"""

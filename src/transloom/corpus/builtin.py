@@ -6,6 +6,7 @@ import os
 import shutil
 import urllib.request
 from pathlib import Path
+from typing import NamedTuple
 
 import xxhash
 
@@ -14,22 +15,34 @@ from transloom.common.errors import InputError
 from transloom.common.files import File
 
 from .cache import cache_folder
-from .grammar import toy_corpus
+from .toy import toy_corpus
 
 log = logging.getLogger(__name__)
 
 PREFIX = "builtin:"
-MIRROR_VARIABLE = "TRANSLOOM_MIRROR"
+TOY = "toy-en-zh"
+MIRROR_VARIABLE = "TRANSLOOM_MIRROR"  # the environment variable that names another address to download from
+TIMEOUT_SECONDS = 30
+
+
+class Download(NamedTuple):
+    """Where a corpus is published: the address of a folder, and the files in it."""
+
+    address: str
+    file_names: list[str]
+
+
 _MULTI30K = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d/data/task1"
 _MULTI30K_FILES = [(split, lang) for split in ("train", "val", "test_2016_flickr") for lang in ("en", "de")]
 _MULTI30K_CREDIT = "Multi30k is by Elliott et al. (2016), for non-commercial research and education."
-# For each corpus: the address of its folder, and its files.
 DOWNLOADS = {
-    "multi30k": (f"{_MULTI30K}/raw", [f"{split}.{lang}.gz" for split, lang in _MULTI30K_FILES]),
-    "multi30k-tokenized": (f"{_MULTI30K}/tok", [f"{split}.lc.norm.tok.{lang}" for split, lang in _MULTI30K_FILES]),
-    "tatoeba-en-zh": ("https://www.manythings.org/anki", ["cmn-eng.zip"]),
+    "multi30k": Download(f"{_MULTI30K}/raw", [f"{split}.{lang}.gz" for split, lang in _MULTI30K_FILES]),
+    "multi30k-tokenized": Download(
+        f"{_MULTI30K}/tok", [f"{split}.lc.norm.tok.{lang}" for split, lang in _MULTI30K_FILES]
+    ),
+    "tatoeba-en-zh": Download("https://www.manythings.org/anki", ["cmn-eng.zip"]),
 }
-# Of the files that never change. See `_text_hash`.
+# The `_text_hash` of each file that never changes.
 HASHES = {
     "train.en.gz": "01af059324a674f1",
     "train.de.gz": "41762ce1e4dc355a",
@@ -44,7 +57,7 @@ HASHES = {
     "test_2016_flickr.lc.norm.tok.en": "f0656b053ae5ba21",
     "test_2016_flickr.lc.norm.tok.de": "e0897e52e7ffcb01",
 }
-TOY = "toy-en-zh"
+# What a model's card says about its corpus.
 CREDITS = {
     f"{PREFIX}multi30k": _MULTI30K_CREDIT,
     f"{PREFIX}multi30k-tokenized": _MULTI30K_CREDIT,
@@ -54,67 +67,71 @@ CREDITS = {
 
 
 def fetch(corpus: str) -> dict[str, File]:
-    """The corpus's files, by name."""
+    """Returns the files of a corpus such as "builtin:multi30k", by name. It downloads those that are not cached."""
     name = corpus.removeprefix(PREFIX)
     folder = cache_folder() / "corpora" / name
     if name == TOY:
-        return _write_toy(folder)
+        return _write_toy_corpus(folder)
     if name not in DOWNLOADS:
+        choices = ", ".join(PREFIX + choice for choice in [TOY, *DOWNLOADS])
+        raise InputError(f"There is no corpus {corpus}. Choose from: {choices}.")
+
+    address = os.environ.get(MIRROR_VARIABLE, DOWNLOADS[name].address).rstrip("/")
+    paths = [folder / file_name for file_name in DOWNLOADS[name].file_names]
+    try:
+        for path in paths:
+            if not _is_intact(path):
+                _download(f"{address}/{path.name}", path)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        missing = "".join(f"\n  {address}/{path.name}" for path in paths if not _is_intact(path))
         raise InputError(
-            f"There is no corpus {corpus}. Choose from: {', '.join(PREFIX + n for n in [TOY, *DOWNLOADS])}."
-        )
-    address, names = DOWNLOADS[name]
-    address = os.environ.get(MIRROR_VARIABLE, address).rstrip("/")
-    for file_name in names:
-        if not _is_whole(folder / file_name):
-            _download(address, file_name, folder, names)
-    return {file.name: file for file in (_corpus_file(folder / file_name) for file_name in names)}
+            f"The download failed: {error}\nFetch these yourself:{missing}\nand put them in {folder}\n"
+            f"Or give your own copy in place of {corpus}, or the address of a mirror in {MIRROR_VARIABLE}."
+        ) from error
+    files = [_corpus_file(path) for path in paths]
+    return {file.name: file for file in files}
 
 
-def _write_toy(folder: Path) -> dict[str, File]:
+def _write_toy_corpus(folder: Path) -> dict[str, File]:
     files = {}
     for split, pairs in toy_corpus().items():
-        name = f"{split}.tsv"
-        with written_atomically(folder / name) as draft:
-            rows = [("en", "zh"), *pairs]
+        path = folder / f"{split}.tsv"
+        rows = [("en", "zh"), *pairs]
+        with written_atomically(path) as draft:
             draft.write_text("".join(f"{english}\t{chinese}\n" for english, chinese in rows), encoding="utf-8")
-        files[name] = File(folder / name)
+        files[path.name] = File(path)
     return files
 
 
-def _download(address: str, name: str, folder: Path, names: list[str]) -> None:
-    log.info("Downloading %s/%s", address, name)
+def _download(url: str, path: Path) -> None:
+    """Saves the file at `url` to `path`, but only if all of it arrives and it is the published file."""
+    log.info("Downloading %s", url)
     # Some hosts refuse Python's own user agent.
     headers = {"User-Agent": "Mozilla/5.0 (compatible; transloom)", "Accept": "*/*"}
-    try:
-        with written_atomically(folder / name) as draft:
-            request = urllib.request.Request(f"{address}/{name}", headers=headers)
-            with urllib.request.urlopen(request, timeout=30) as response, draft.open("wb") as file:
-                shutil.copyfileobj(response, file)
-            length = response.headers.get("Content-Length")
-            if length and int(length) != draft.stat().st_size:
-                raise ValueError(f"{name} was cut off after {draft.stat().st_size:,} of {int(length):,} bytes.")
-            if not _is_whole(draft):
-                raise ValueError(f"what arrived is not the published {name}. It may be a login page.")
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        missing = "".join(f"\n  {address}/{other}" for other in names if not _is_whole(folder / other))
-        raise InputError(
-            f"The download failed: {error}\nFetch these yourself:{missing}\nand put them in {folder}\n"
-            f"Or give your own copy with --data.corpus, or the address of a mirror in {MIRROR_VARIABLE}."
-        ) from error
+    with written_atomically(path) as draft:
+        request = urllib.request.Request(url, headers=headers)
+        with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response, draft.open("wb") as file:
+            shutil.copyfileobj(response, file)
+        announced_size = response.headers.get("Content-Length")
+        size = draft.stat().st_size
+        if announced_size and int(announced_size) != size:
+            raise ValueError(f"{path.name} was cut off after {size:,} of {int(announced_size):,} bytes.")
+        if not _is_intact(draft):
+            raise ValueError(f"what arrived is not the published {path.name}. It may be a login page.")
 
 
-def _is_whole(path: Path) -> bool:
-    """Tatoeba's archive grows, so it has no fixed hash. Its own checksum fails as it is read, if it is not whole."""
+def _is_intact(path: Path) -> bool:
+    """Returns whether the file exists, can be read to its end, and has the published text."""
     try:
-        found = _text_hash(_corpus_file(path))
+        text_hash = _text_hash(_corpus_file(path))
     except InputError:
         return False
-    return HASHES.get(path.name, found) == found
+    # Tatoeba's archive grows, so it has no fixed hash. If it is damaged, its own checksum has failed by now.
+    return path.name not in HASHES or text_hash == HASHES[path.name]
 
 
 def _text_hash(file: File) -> str:
-    """Of the words of each line, so that a copy that was packed again, or has other line ends, still counts."""
+    """Returns a hash of each line's words, which is the same for a copy that was repacked or has other line ends."""
     digest = xxhash.xxh3_64()
     for line in file.lines():
         if words := line.split():
@@ -123,4 +140,5 @@ def _text_hash(file: File) -> str:
 
 
 def _corpus_file(path: Path) -> File:
+    """Returns the file that holds a download's text. Tatoeba's is inside its archive."""
     return File(path, "cmn.txt") if path.suffix == ".zip" else File(path)

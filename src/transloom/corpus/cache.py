@@ -1,8 +1,9 @@
-"""Work on a corpus is kept in the `datasets` cache, under a key made of everything that it depends on."""
+"""Work on a corpus is kept as tables in the `datasets` cache, under a key made of everything that it depends on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import datasets
 import numpy as np
@@ -13,7 +14,11 @@ from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError
 from transloom.common.progress import progress
 
-from .stored_table import Columns, StoredTable
+# Some rows of a table, as a list or an array for each column's name.
+Columns = dict[str, Any]
+
+# The packages whose code decides what is stored in the cache.
+_PACKAGES_THAT_PREPARE = ("common", "text", "corpus", "data")
 
 
 def cache_folder() -> Path:
@@ -30,25 +35,116 @@ def cache_folder() -> Path:
 
 
 def cache_key(*inputs: object) -> str:
+    """Returns a hash of the inputs and of our code, so that an edit to a rule is never served the old results."""
     return xxhash.xxh3_64_hexdigest(repr((_code_fingerprint(), inputs)).encode())
 
 
 @cache
 def _code_fingerprint() -> str:
-    """A new release, or a student's edit to a rule, must not be served the old results."""
-    package = Path(__file__).parents[1]
-    files = sorted(file for folder in ("common", "text", "corpus", "data") for file in (package / folder).rglob("*.py"))
-    return xxhash.xxh3_64_hexdigest(b"".join(file.read_bytes() for file in files))
+    root = Path(__file__).parents[1]
+    digest = xxhash.xxh3_64()
+    for package in _PACKAGES_THAT_PREPARE:
+        for file in sorted((root / package).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+class _BatchLocation(NamedTuple):
+    path: str
+    byte_offset: int
+
+
+class StoredTable:
+    """A table in Arrow files, which is read one batch of rows at a time.
+
+    `datasets.Dataset` would map the files into memory, where every page that was touched counts towards the process's
+    size. Reading batches keeps that size small, however large the corpus is.
+    """
+
+    def __init__(self, paths: Iterable[str], fingerprint: str) -> None:
+        self.paths = list(paths)
+        self.fingerprint = fingerprint
+        self._batch_locations: list[_BatchLocation] = []
+        batch_sizes = []
+        for path in self.paths:
+            with pa.OSFile(path) as file:
+                reader = pa.ipc.open_stream(file)
+                self._schema = reader.schema
+                byte_offset = file.tell()
+                for batch in reader:
+                    self._batch_locations.append(_BatchLocation(path, byte_offset))
+                    batch_sizes.append(len(batch))
+                    byte_offset = file.tell()
+        # Batch i has the rows from _batch_starts[i] up to _batch_starts[i + 1].
+        self._batch_starts = np.cumsum([0, *batch_sizes])
+
+    def __len__(self) -> int:
+        return int(self._batch_starts[-1])
+
+    @property
+    def types(self) -> dict[str, pa.DataType]:
+        return {column.name: column.type for column in self._schema}
+
+    def row(self, row: int) -> dict[str, Any]:
+        """Returns one row's value for each column."""
+        columns = self.take(np.array([row]))
+        return {name: values[0] for name, values in columns.items()}
+
+    def take(self, rows: np.ndarray) -> Columns:
+        """Returns these rows all at once, in the order given."""
+        # They are read in the file's order, so that no batch is read twice.
+        order = np.argsort(rows, kind="stable")
+        table = pa.Table.from_batches(self.record_batches(rows[order]), self._schema)
+        return table.take(np.argsort(order)).to_pydict()
+
+    def batches(self, rows: np.ndarray) -> Iterator[Columns]:
+        """Yields these rows a batch at a time, as Python lists."""
+        for batch in self.record_batches(rows):
+            yield batch.to_pydict()
+
+    def record_batches(self, rows: np.ndarray) -> Iterator[pa.RecordBatch]:
+        """Yields these rows a batch at a time, as Arrow arrays. It is quickest when the rows are in ascending order."""
+        if not len(rows):
+            return
+        batch_of_row = np.searchsorted(self._batch_starts, rows, side="right") - 1
+        boundaries = np.flatnonzero(np.diff(batch_of_row)) + 1
+        batch_indices = batch_of_row[[0, *boundaries]]
+        for index, rows_in_batch in zip(batch_indices, np.split(rows, boundaries), strict=True):
+            yield self._read_batch(index).take(rows_in_batch - self._batch_starts[index])
+
+    def column(self, name: str) -> np.ndarray:
+        """Returns a whole column of numbers or booleans."""
+        # np.array copies. A view would keep its whole batch alive, with the text of the other columns.
+        return np.concatenate([np.array(part) for part in self.column_parts(name)])
+
+    def column_parts(self, name: str) -> Iterator[pa.Array]:
+        """Yields a column a batch at a time."""
+        for index in range(len(self._batch_locations)):
+            yield self._read_batch(index)[name]
+
+    def _read_batch(self, index: int) -> pa.RecordBatch:
+        location = self._batch_locations[index]
+        with pa.OSFile(location.path) as file:
+            file.seek(location.byte_offset)
+            return pa.ipc.read_record_batch(pa.ipc.read_message(file), self._schema)
 
 
 def derive_columns(
-    pairs: StoredTable, rows: np.ndarray, compute: Callable[[Columns], Columns], types: dict[str, pa.DataType],
-    key: str, description: str,
-) -> StoredTable:  # fmt: skip
-    """New columns for these rows, computed in batches, once for each `key`."""
+    pairs: StoredTable,
+    rows: np.ndarray,
+    compute: Callable[[Columns], Columns],
+    types: dict[str, pa.DataType],
+    key: str,
+    description: str,
+) -> StoredTable:
+    """Returns a new table, which `compute` makes from these rows of `pairs`, batch by batch. The table is cached.
+
+    `key` must hold everything else that the result depends on. `description` labels the progress bar.
+    """
     fingerprint = cache_key(pairs.fingerprint, xxhash.xxh3_64_hexdigest(rows.tobytes()), description, key)
-    path, schema = cache_folder() / "columns" / f"{fingerprint}.arrow", pa.schema(types)
+    path = cache_folder() / "columns" / f"{fingerprint}.arrow"
     if not path.exists():
+        schema = pa.schema(types)
         with (
             progress(description, len(rows)) as bar,
             written_atomically(path) as draft,

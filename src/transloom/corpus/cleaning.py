@@ -1,4 +1,4 @@
-"""The rules that drop a training pair, and the measurements that they and the splits rest on."""
+"""The rules that drop a training pair, and the measurements that they, the guards and the splits rest on."""
 
 from dataclasses import dataclass
 from typing import get_args
@@ -9,30 +9,33 @@ import pyarrow as pa
 from transloom.text.languages import are_two_languages
 from transloom.text.writing_systems import is_in_script, width
 
-from .cache import derive_columns
+from .cache import Columns, StoredTable, derive_columns
 from .hashes import fold, pair_hashes, text_hashes
 from .settings import CorpusSettings, PairRule, ReadSettings
-from .stored_table import Columns, StoredTable
 
 RULES: tuple[PairRule, ...] = get_args(PairRule)
-TRANSLATION_RULES = {"copy", "length_ratio", "wrong_script"}
+TRANSLATION_RULES: set[PairRule] = {"copy", "length_ratio", "wrong_script"}  # off for other tasks, such as summarising
 MAX_WIDTH = 2000
 MAX_RATIO = 3
 RATIO_SLACK = 10  # added to both widths, because the ratio of short phrases means little
 
+_MEASURE_TYPES = {"hash": pa.uint64(), "folded_hash": pa.uint64(), "width": pa.int32(), "in_script": pa.bool_()}
+
 
 @dataclass
 class Side:
-    """One value for each pair."""
+    """What was measured of the sources, or of the targets. Each array has one value for each pair."""
 
-    hash: np.ndarray
-    folded_hash: np.ndarray
-    width: np.ndarray
-    in_script: np.ndarray
+    hash: np.ndarray  # the same for exact copies
+    folded_hash: np.ndarray  # the same for near-copies
+    width: np.ndarray  # the length in letters, with a Chinese, Japanese or Korean character as three
+    in_script: np.ndarray  # whether the text is written in its language's script
 
 
 @dataclass
 class Measures:
+    """A few numbers for each pair. They fit in memory where the text would not, and most steps need nothing else."""
+
     source: Side
     target: Side
 
@@ -40,61 +43,82 @@ class Measures:
     def sides(self) -> tuple[Side, Side]:
         return self.source, self.target
 
-    def sentence_hashes(self, rows: np.ndarray) -> np.ndarray:
-        """Folded, of both sides. Those with no letters are left out, or every number would repeat every other."""
-        hashes = np.concatenate([side.folded_hash[rows] for side in self.sides])
-        return hashes[hashes != text_hashes([""])]
-
-    def repeats(self, rows: np.ndarray, sentence_hashes: np.ndarray) -> np.ndarray:
-        """For each of `rows`, whether either side is among those sentences."""
-        return np.logical_or(*(np.isin(side.folded_hash[rows], sentence_hashes) for side in self.sides))
-
     @property
     def pair_hash(self) -> np.ndarray:
         return pair_hashes(self.source.hash, self.target.hash)
 
+    def sentence_hashes(self, rows: np.ndarray) -> np.ndarray:
+        """Returns the hashes of these rows' folded sources and targets.
+
+        Texts without letters are left out. They all fold to "", so every number would repeat every other.
+        """
+        hashes = np.concatenate([self.source.folded_hash[rows], self.target.folded_hash[rows]])
+        return hashes[hashes != text_hashes([""])]
+
+    def repeats(self, rows: np.ndarray, sentence_hashes: np.ndarray) -> np.ndarray:
+        """Returns, for each of `rows`, whether its folded source or target is among those sentences."""
+        source_repeats = np.isin(self.source.folded_hash[rows], sentence_hashes)
+        target_repeats = np.isin(self.target.folded_hash[rows], sentence_hashes)
+        return source_repeats | target_repeats
+
 
 def measure(pairs: StoredTable, settings: ReadSettings) -> Measures:
+    """Returns the measures of every pair in the table, from the cache if they are there."""
     languages = {"source": settings.source_lang, "target": settings.target_lang}
-    kinds = {"hash": "uint64", "folded_hash": "uint64", "width": "int32", "in_script": "bool"}
 
     def measure_batch(batch: Columns) -> Columns:
-        measured: Columns = {}
+        columns: Columns = {}
         for side, language in languages.items():
             texts = batch[side]
-            measured[f"{side}_hash"] = text_hashes(texts)
-            measured[f"{side}_folded_hash"] = text_hashes(map(fold, texts))
-            measured[f"{side}_width"] = [width(text) for text in texts]
-            measured[f"{side}_in_script"] = [is_in_script(text, language) for text in texts]
-        return measured
+            columns[f"{side}_hash"] = text_hashes(texts)
+            columns[f"{side}_folded_hash"] = text_hashes(fold(text) for text in texts)
+            columns[f"{side}_width"] = [width(text) for text in texts]
+            columns[f"{side}_in_script"] = [is_in_script(text, language) for text in texts]
+        return columns
 
-    types = {f"{side}_{name}": pa.type_for_alias(kind) for side in languages for name, kind in kinds.items()}
+    types = {f"{side}_{name}": kind for side in languages for name, kind in _MEASURE_TYPES.items()}
     table = derive_columns(pairs, np.arange(len(pairs)), measure_batch, types, repr(languages), "Checking")
-    return Measures(*(Side(*(table.column(f"{side}_{name}") for name in kinds)) for side in languages))
+    return Measures(source=_read_side(table, "source"), target=_read_side(table, "target"))
+
+
+def _read_side(table: StoredTable, side: str) -> Side:
+    return Side(**{name: table.column(f"{side}_{name}") for name in _MEASURE_TYPES})
 
 
 def is_translation(settings: ReadSettings) -> bool:
+    """Returns whether the sides are two languages, and not the input and output of some other text-to-text task."""
     return are_two_languages(settings.source_lang, settings.target_lang)
 
 
 def broken_rules(measures: Measures, settings: CorpusSettings, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """For each rule that is on, which of `rows` it drops. A pair counts under its first rule only."""
+    """Returns, for each rule that is on, those of `rows` that it drops. A pair counts under its first rule only."""
     source, target = measures.source, measures.target
-    shorter, longer = np.minimum(source.width, target.width), np.maximum(source.width, target.width)
-    repeated = np.ones(len(shorter), dtype=bool)
-    repeated[rows[np.unique(measures.pair_hash[rows], return_index=True)[1]]] = False
-    breaks = {
+    shorter = np.minimum(source.width, target.width)
+    longer = np.maximum(source.width, target.width)
+    breaks_rule = {
         "empty": shorter == 0,
-        "duplicate": repeated,
+        "duplicate": _is_duplicate(measures.pair_hash, rows),
         "copy": source.hash == target.hash,
         "too_long": longer > MAX_WIDTH,
         "length_ratio": longer + RATIO_SLACK > MAX_RATIO * (shorter + RATIO_SLACK),
         "wrong_script": ~(source.in_script & target.in_script),
     }
-    disabled = {*settings.disable_rules, *(() if is_translation(settings) else TRANSLATION_RULES)}
+    disabled = set(settings.disable_rules)
+    if not is_translation(settings):
+        disabled.update(TRANSLATION_RULES)
+
     dropped: dict[str, np.ndarray] = {}
     for rule in RULES:
         if rule not in disabled:
-            broken = breaks[rule][rows]
-            dropped[rule], rows = rows[broken], rows[~broken]
+            is_broken = breaks_rule[rule][rows]
+            dropped[rule] = rows[is_broken]
+            rows = rows[~is_broken]
     return dropped
+
+
+def _is_duplicate(hashes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Returns a flag for each hash, which is False only where a hash occurs for the first time among `rows`."""
+    _, first_indices = np.unique(hashes[rows], return_index=True)
+    is_duplicate = np.ones(len(hashes), dtype=bool)
+    is_duplicate[rows[first_indices]] = False
+    return is_duplicate

@@ -1,68 +1,60 @@
-"""Faults that no rule can see in a single pair. Each is repaired and counted or, if that would be a guess, refused."""
+"""The guards, which find faults that no rule can see in a single pair.
 
-from collections import Counter
+Each repairs its fault and counts that or, if a repair would be a guess, refuses the corpus. The two that look at the
+shape of a file are here: rows with too many cells, and sides that are out of step. Those that look at its languages
+are in `language_guards.py`.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from transloom.text.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
-from transloom.text.languages import language_code, language_of_country
+from transloom.text.languages import language_code
 
-from .cache import derive_columns
-from .chinese import unify_script
-from .cleaning import is_translation
-from .origin import Origin, spread
+from .cleaning import RATIO_SLACK, is_translation
+from .language_guards import refuse_other_languages, turn_swapped_pairs, unify_chinese_script
+from .origin import Origin
 from .settings import ReadSettings, refusal_by
-from .slips import find_slips
-from .stored_table import Columns
 
 # A larger share of a file is not dropped, but refused: the user can mend it, and would miss so many pairs.
 MAX_DROPPED_SHARE = 0.05
-FEW_RAGGED_ROWS, FEW_SLIPPED_ROWS = 5, 50  # so few are dropped, whatever their share
-SLIP_MARGIN_ROWS = 5  # lengths show the ends of a slip only roughly
+# This many rows are dropped, whatever their share.
+FEW_RAGGED_ROWS = 5
+FEW_SLIPPED_ROWS = 50
 
-SAMPLE_ROWS, MIN_SAMPLE_ROWS = 400, 20  # of the corpus, and of each file
-# A text is clearly in one language and not another if that one is so many times likelier.
-CLEAR_ODDS = 5
-MIN_SWAPPED_ROWS = 3
-MIN_IDENTIFIABLE_WIDTH, MIN_IDENTIFIED_ROWS, MAX_IDENTIFIED_ROWS = 25, 10, 40
-FOREIGN_ODDS, MIN_FOREIGN_SHARE = 20, 0.8
-
-
-def refuse_country_codes(settings: ReadSettings) -> None:
-    """Refuses `cn` for Chinese, unless the other label shows that the two name no languages at all."""
-    labels = {"source": settings.source_lang, "target": settings.target_lang}
-    if "wrong_language" in settings.disable_rules:
-        return
-    if not all(language_code(label) or language_of_country(label) for label in labels.values()):
-        return
-    for side, label in labels.items():
-        if meant := language_of_country(label):
-            raise refusal_by(
-                "wrong_language",
-                f"{label!r} is the code of a country, and of no language. Did you mean {meant}? If your files say "
-                f"{label}, give --{side}_lang {meant} --{side}_column {label} (in fit, both start with --data.).",
-            )
+# Finding slips. A pair's evidence is how much better its source's length fits the shifted target than its own target.
+NEAR_OFFSETS = range(-10, 11)  # these shifts are always tried
+FAR_OFFSET_COUNT = 3  # and so many others, at which the whole sides correlate most
+MAX_PAIR_EVIDENCE = 0.3  # so that no single odd pair makes a slip
+PAIR_TOLL = 0.04  # taken from each pair's evidence, so that a stretch ends where its evidence does
+MIN_STRETCH_EVIDENCE = 1.5
+MIN_Z_SCORE = 5.0  # how significant the correlation of a stretch's sources with its shifted targets must be
+MIN_CORRELATION_GAIN = 0.4  # how far that correlation must exceed the one with the unshifted targets
+SLIP_MARGIN_ROWS = 5  # dropped on each side of a slip too, because lengths show its ends only roughly
 
 
 def apply_guards(origins: list[Origin], settings: ReadSettings) -> None:
     """Runs the guards that are on. Each relies on the repairs of those before it."""
     disabled = settings.disable_rules
+    # Within one language, as in a dialogue, a line may rightly repeat its neighbour, which would look like a slip.
+    can_slip = language_code(settings.source_lang) != language_code(settings.target_lang)
     for origin in origins:
         if "ragged" not in disabled:
             _drop_ragged_rows(origin)
         if "swapped" not in disabled and is_translation(settings):
-            _turn_swapped_pairs(origin, settings)
+            turn_swapped_pairs(origin, settings)
         if "wrong_language" not in disabled and is_translation(settings):
-            _refuse_other_languages(origin, settings)
-        # Within one language, as in a dialogue, a line may rightly repeat its neighbour.
-        if "slipped" not in disabled and language_code(settings.source_lang) != language_code(settings.target_lang):
+            refuse_other_languages(origin, settings)
+        if "slipped" not in disabled and can_slip:
             _drop_slipped_rows(origin)
     if "mixed_script" not in disabled and not settings.chinese_script:
-        unify_script(origins, settings)
+        unify_chinese_script(origins, settings)
 
 
 def _drop_ragged_rows(origin: Origin) -> None:
+    """Drops the rows that have more cells than their table has columns, as an unquoted comma makes."""
     is_ragged = origin.pairs.column("ragged")
     for rows in origin.kept_by_part():
         ragged = rows[is_ragged[rows]]
@@ -76,102 +68,121 @@ def _drop_ragged_rows(origin: Origin) -> None:
         origin.drop("ragged", ragged)
 
 
-def _turn_swapped_pairs(origin: Origin, settings: ReadSettings) -> None:
-    source, target = identifiable_code(settings.source_lang), identifiable_code(settings.target_lang)
-    if not (source and target):
-        return
+class _Stretch(NamedTuple):
+    """The rows from `first` to `last`, both included, and the sum of their evidence."""
 
-    def directions(batch: Columns) -> Columns:
-        pairs = zip(batch["source"], batch["target"], strict=True)
-        return {"direction": [_direction(*pair, source, target) for pair in pairs]}
-
-    swapped = []
-    for rows in origin.kept_by_part():
-        sample = spread(rows, max(MIN_SAMPLE_ROWS, SAMPLE_ROWS * len(rows) // len(origin.pairs)))
-        found: Counter[int] = Counter(directions(origin.pairs.take(sample))["direction"])
-        if found[-1] < MIN_SWAPPED_ROWS and found[-1] <= len(sample) / 2:
-            continue
-        if found[1]:  # some are the right way round, so each pair has to be looked at
-            key = f"{source} {target}"
-            table = derive_columns(origin.pairs, rows, directions, {"direction": pa.int8()}, key, "Identifying")
-            rows = rows[_are_swapped(table.column("direction"))]
-        if settings.source_column or settings.target_column:
-            raise refusal_by(
-                "swapped",
-                f"The sides look swapped in {origin.place(rows[0], rows[-1])}: the source reads as {target} and the "
-                f"target as {source}. Check --source_column and --target_column (in fit: --data.source_column ...).",
-            )
-        origin.warnings.append(f"Turned round {len(rows):,} swapped pairs in {origin.place(rows[0], rows[-1])}.")
-        swapped.append(rows)
-    if swapped:
-        origin.turn_round(np.concatenate(swapped), settings)
+    first: int
+    last: int
+    evidence: float
 
 
-def _direction(left: str, right: str, source: str, target: str) -> int:
-    """Returns 1 if `left` is clearly in the source language and `right` in the target, -1 for the reverse, else 0."""
-    of_left, of_right = language_probabilities(left), language_probabilities(right)
-    for direction, (one, other) in [(1, (source, target)), (-1, (target, source))]:
-        if of_left[one] > CLEAR_ODDS * of_left[other] and of_right[other] > CLEAR_ODDS * of_right[one]:
-            return direction
-    return 0
+class _Slip(NamedTuple):
+    """A stretch in which each source belongs with the target `offset` rows below it."""
 
-
-def _are_swapped(directions: np.ndarray) -> np.ndarray:
-    """A pair too short to tell counts as swapped if the nearest clear pair on each side of it is."""
-    clear, rows = np.flatnonzero(directions), np.arange(len(directions))
-    above = clear[np.maximum(np.searchsorted(clear, rows, side="right") - 1, 0)]
-    below = clear[np.minimum(np.searchsorted(clear, rows), len(clear) - 1)]
-    return (directions[above] == -1) & (directions[below] == -1)
-
-
-def _refuse_other_languages(origin: Origin, settings: ReadSettings) -> None:
-    measures = origin.measures
-    sides = [("source", measures.source, settings.source_lang), ("target", measures.target, settings.target_lang)]
-    is_translated = measures.source.folded_hash != measures.target.folded_hash
-    for side, measured, label in sides:
-        if not (stated := identifiable_code(label)):
-            continue
-        for rows in origin.kept_by_part():
-            sentences = rows[is_translated[rows] & (measured.width[rows] >= MIN_IDENTIFIABLE_WIDTH)]
-            if len(sentences) < MIN_IDENTIFIED_ROWS:
-                continue
-            texts = origin.pairs.take(spread(sentences, MAX_IDENTIFIED_ROWS))[side]
-            foreign = [language for text in texts if (language := _foreign_language(text, stated))]
-            if len(foreign) >= MIN_FOREIGN_SHARE * len(texts):
-                [(likeliest, _)] = Counter(foreign).most_common(1)
-                raise refusal_by(
-                    "wrong_language",
-                    f"In {origin.place(rows[0], rows[-1])}, the {side} reads as {likeliest}, not as {label}. Check "
-                    f"--{side}_lang and --{side}_column (in fit: --data.{side}_lang ...).",
-                )
-
-
-def _foreign_language(text: str, stated: str) -> str | None:
-    """Returns the text's language if that is far likelier than the stated one, which a close relative seldom is."""
-    probabilities = language_probabilities(text)
-    likeliest = max(probabilities, key=probabilities.__getitem__)
-    if likeliest != NO_LANGUAGE and probabilities[likeliest] > FOREIGN_ODDS * probabilities[stated]:
-        return likeliest
-    return None
+    stretch: _Stretch
+    offset: int
 
 
 def _drop_slipped_rows(origin: Origin) -> None:
+    """Drops the stretches in which a lost or added line has put the two sides out of step."""
     for rows in origin.kept_by_part():
-        slips = find_slips(*(side.width[rows] for side in origin.measures.sides))
+        slips = _find_slips(origin.measures.source.width[rows], origin.measures.target.width[rows])
         if not slips:
             continue
-        slipped, doubtful = np.zeros((2, len(rows)), dtype=bool)
+        is_slipped = np.zeros(len(rows), dtype=bool)
+        is_near_slip = np.zeros(len(rows), dtype=bool)
         for slip in slips:
-            slipped[slip.first : slip.last + 1] = True
-            doubtful[max(0, slip.first - SLIP_MARGIN_ROWS) : slip.last + 1 + SLIP_MARGIN_ROWS] = True
-        clearest = slips[0]
-        distance = "1 line" if abs(clearest.offset) == 1 else f"{abs(clearest.offset)} lines"
-        finding = (
-            f"The sides are out of step, roughly in {origin.place(rows[clearest.first], rows[clearest.last])}: each "
-            f"source fits the target {distance} {'below' if clearest.offset > 0 else 'above'} it better than its own. "
-            "Look there for a line that was added, lost or split."
-        )
-        if slipped.sum() > max(min(FEW_SLIPPED_ROWS, len(rows) / 2), MAX_DROPPED_SHARE * len(rows)):
+            start, end = slip.stretch.first, slip.stretch.last + 1
+            is_slipped[start:end] = True
+            is_near_slip[max(0, start - SLIP_MARGIN_ROWS) : end + SLIP_MARGIN_ROWS] = True
+
+        clearest = max(slips, key=lambda slip: slip.stretch.evidence)
+        finding = _describe_slip(clearest, origin, rows)
+        few_rows = min(FEW_SLIPPED_ROWS, len(rows) / 2)
+        if is_slipped.sum() > max(few_rows, MAX_DROPPED_SHARE * len(rows)):
             raise refusal_by("slipped", finding)
-        origin.drop("slipped", rows[doubtful])
-        origin.warnings.append(f"{finding} Pairs of this file that were dropped for it: {doubtful.sum():,}.")
+        origin.drop("slipped", rows[is_near_slip])
+        origin.warnings.append(f"{finding} Pairs of this file that were dropped for it: {is_near_slip.sum():,}.")
+
+
+def _describe_slip(slip: _Slip, origin: Origin, rows: np.ndarray) -> str:
+    place = origin.place(rows[slip.stretch.first], rows[slip.stretch.last])
+    distance = "1 line" if abs(slip.offset) == 1 else f"{abs(slip.offset)} lines"
+    direction = "below" if slip.offset > 0 else "above"
+    return (
+        f"The sides are out of step, roughly in {place}: each source fits the target {distance} {direction} it better "
+        "than its own. Look there for a line that was added, lost or split."
+    )
+
+
+def _find_slips(source_widths: np.ndarray, target_widths: np.ndarray) -> list[_Slip]:
+    """Returns the stretches that are out of step.
+
+    A sentence's length predicts its translation's. After a slip, it predicts a neighbouring line's instead.
+    """
+    if len(source_widths) < MIN_STRETCH_EVIDENCE / MAX_PAIR_EVIDENCE:
+        return []
+    # As logarithms with the same mean, the lengths of a good pair are about equal, even if one language is wordier.
+    source = np.log(source_widths + np.float32(RATIO_SLACK))
+    target = np.log(target_widths + np.float32(RATIO_SLACK))
+    target -= target.mean() - source.mean()
+
+    slips = []
+    for offset in sorted({*NEAR_OFFSETS, *_best_fitting_offsets(source, target)}):
+        shifted = np.roll(target, -offset)
+        improvement = np.abs(source - target) - np.abs(source - shifted)
+        evidence = improvement.clip(-MAX_PAIR_EVIDENCE, MAX_PAIR_EVIDENCE) - PAIR_TOLL
+        for stretch in _strong_stretches(evidence):
+            rows = slice(stretch.first, stretch.last + 1)
+            if _correlates_better_when_shifted(source[rows], target[rows], shifted[rows]):
+                slips.append(_Slip(stretch, offset))
+    return slips
+
+
+def _best_fitting_offsets(source: np.ndarray, target: np.ndarray) -> list[int]:
+    """Returns the offsets at which the whole sides correlate most. A long slip stands out there, however far it is."""
+    count = len(source)
+    # The Fourier transform gives the correlation at every offset at once.
+    source_spectrum = np.fft.rfft(source - source.mean())
+    target_spectrum = np.fft.rfft(target - target.mean())
+    correlations = np.fft.irfft(source_spectrum.conj() * target_spectrum, count)
+    offsets = correlations.argsort()[-FAR_OFFSET_COUNT:].tolist()
+    # The correlation is circular, so its second half stands for the negative offsets.
+    return [offset if 2 * offset < count else offset - count for offset in offsets]
+
+
+def _strong_stretches(evidence: np.ndarray) -> Iterator[_Stretch]:
+    """Yields the strongest stretch, and likewise those before and after it, for as long as any is strong enough."""
+    unsearched = [(0, len(evidence))]
+    while unsearched:
+        start, end = unsearched.pop()
+        stretch = _strongest_stretch(evidence, start, end)
+        if stretch.evidence >= MIN_STRETCH_EVIDENCE:
+            yield stretch
+            unsearched += [(start, stretch.first), (stretch.last + 1, end)]
+
+
+def _strongest_stretch(evidence: np.ndarray, start: int, end: int) -> _Stretch:
+    """Returns the stretch of `evidence[start:end]` that has the largest sum."""
+    # A stretch's sum is the rise of the running total across it. The best starts at the lowest total before its end.
+    totals = np.concatenate([[0.0], np.cumsum(evidence[start:end])])
+    rises = totals - np.minimum.accumulate(totals)
+    peak = int(rises.argmax())
+    length = int(np.flip(totals[: peak + 1]).argmin())
+    return _Stretch(first=start + peak - length, last=start + peak - 1, evidence=float(rises[peak]))
+
+
+def _correlates_better_when_shifted(source: np.ndarray, target: np.ndarray, shifted: np.ndarray) -> bool:
+    """Returns whether a stretch passes a second test, which good rows that gathered evidence by chance do not."""
+    unshifted_correlation = _correlation(source, target)
+    shifted_correlation = _correlation(source, shifted)
+    # Fisher's transformation turns a correlation into standard deviations from chance.
+    z_score = math.atanh(float(np.clip(shifted_correlation, 0, 0.99))) * math.sqrt(len(source) - 3)
+    return z_score >= MIN_Z_SCORE and shifted_correlation - max(unshifted_correlation, 0) >= MIN_CORRELATION_GAIN
+
+
+def _correlation(x: np.ndarray, y: np.ndarray) -> float:
+    """Returns Pearson's correlation, or 0 if either array is constant."""
+    if np.ptp(x) == 0 or np.ptp(y) == 0:
+        return 0.0
+    return float(np.corrcoef(x, y)[0, 1])

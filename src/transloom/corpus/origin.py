@@ -1,27 +1,47 @@
-"""All the pairs that some files hold, and which of them were dropped."""
+"""Reading parts into one table of pairs, and keeping account of the pairs that were dropped or repaired."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any
 
+import datasets
 import numpy as np
+import opencc
 import pyarrow as pa
 import pyarrow.compute
 
-from .cache import cache_key, derive_columns
+from transloom.common.errors import InputError, setting
+from transloom.common.files import MAX_SEGMENT_CHARACTERS
+from transloom.common.progress import progress
+from transloom.text.languages import language_code
+from transloom.text.writing_systems import has_half_character, trim
+
+from .cache import Columns, StoredTable, cache_folder, cache_key, derive_columns
 from .cleaning import Measures, measure
-from .formats import Part, Unread, first_names
-from .reading import read_parts
+from .parts import Part, Unread, first_names
+from .readers.pair import OtherLanguagesError, Pair
 from .settings import ReadSettings
-from .stored_table import Columns, StoredTable
 
-
-def spread(rows: np.ndarray, count: int) -> np.ndarray:
-    """Returns at most `count` of the rows, evenly spaced from the first to the last."""
-    return rows[np.unique(np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int))]
+# The table of pairs has the fields of `Pair`, and "part", which is an index into the list of parts.
+_COLUMN_TYPES = {
+    "source": "string",
+    "target": "string",
+    "part": "int32",
+    "line": "int64",
+    "skipped": "string",
+    "ragged": "bool",
+}
+_OPENCC_CONVERSIONS = {"simplified": "t2s", "traditional": "s2t"}
 
 
 @dataclass(eq=False)
 class Origin:
+    """All the pairs that some parts hold. A split is a choice of its rows, and several splits may share one origin.
+
+    A dropped pair stays in the table, so that row numbers never change and the report can show it.
+    """
+
     parts: list[Part]
     pairs: StoredTable
     measures: Measures
@@ -33,54 +53,67 @@ class Origin:
 
     @classmethod
     def read(cls, parts: list[Part], settings: ReadSettings) -> "Origin":
-        pairs = read_parts(parts, settings)
-        reasons = pa.chunked_array([pa.concat_arrays([part]) for part in pairs.column_parts("skipped")])  # copies
-        skipped = {
-            reason: np.flatnonzero(pyarrow.compute.equal(reasons, reason).to_numpy())
-            for reason in reasons.unique().to_pylist()
-            if reason
-        }
-        used = set(np.unique(pairs.column("part")).tolist())
-        unused = [part.name for index, part in enumerate(parts) if index not in used]
-        warnings = [f"Found no pairs of these languages in: {first_names(unused)}"] if unused else []
-        origin = cls(parts, pairs, measure(pairs, settings), skipped, warnings=warnings)
-        if len(above := skipped.get("above_header", np.empty(0))):
+        """Reads the parts, or finds them in the cache. The pairs that a reader skipped start out as dropped."""
+        pairs = _read_table(parts, settings)
+        origin = cls(parts, pairs, measure(pairs, settings), dropped=_skipped_rows(pairs))
+
+        parts_with_pairs = set(np.unique(pairs.column("part")).tolist())
+        empty_parts = [part.name for index, part in enumerate(parts) if index not in parts_with_pairs]
+        if empty_parts:
+            origin.warnings.append(f"Found no pairs of these languages in: {first_names(empty_parts)}")
+        if "above_header" in origin.dropped:
+            rows = origin.dropped["above_header"]
             origin.warnings.append(
-                f"Rows above a header that were taken for a title: {len(above)}, from {origin.place(above[0])}. "
-                "If they are pairs, number the columns with --source_column and --target_column."
+                f"Rows above a header that were taken for a title: {len(rows)}, from {origin.place(rows[0])}. If they "
+                f"are pairs, number the columns with {setting('data.source_column')} and "
+                f"{setting('data.target_column')}."
             )
         return origin
 
     def kept(self) -> np.ndarray:
-        """The rows that nothing has dropped."""
-        kept = np.ones(len(self.pairs), dtype=bool)
+        """Returns the rows that nothing has dropped."""
+        is_kept = np.ones(len(self.pairs), dtype=bool)
         for rows in self.dropped.values():
-            kept[rows] = False
-        return np.flatnonzero(kept)
+            is_kept[rows] = False
+        return np.flatnonzero(is_kept)
 
     def kept_by_part(self) -> list[np.ndarray]:
         """Returns the kept rows of each part that has any."""
         rows = self.kept()
-        starts = np.flatnonzero(np.diff(self.pairs.column("part")[rows])) + 1
-        return np.split(rows, starts) if len(rows) else []
+        if not len(rows):
+            return []
+        part_of_row = self.pairs.column("part")[rows]
+        boundaries = np.flatnonzero(np.diff(part_of_row)) + 1
+        return np.split(rows, boundaries)
+
+    def place(self, row: int, last_row: int | None = None) -> str:
+        """Returns where a person would look for a row, or for a range of rows, such as "train.tsv, line 7"."""
+        pair = self.pairs.row(row)
+        name = self.parts[pair["part"]].name
+        if last_row is None:
+            return f"{name}, line {pair['line']}"
+        return f"{name}, lines {pair['line']} to {self.pairs.row(last_row)['line']}"
 
     def drop(self, reason: str, rows: np.ndarray) -> None:
         if len(rows):
-            self.dropped[reason] = np.union1d(self.dropped.get(reason, rows), rows)
+            _add_rows(self.dropped, reason, rows)
 
     def turn_round(self, rows: np.ndarray, settings: ReadSettings) -> None:
         """Exchanges the source and the target of these rows."""
+        # The batches come in the table's order, so each takes its flags from where the last one stopped.
         is_swapped = iter(np.isin(np.arange(len(self.pairs)), rows))
 
-        def turn(batch: Columns) -> Columns:
-            pairs = zip(batch["source"], batch["target"], strict=True)
-            sources, targets = zip(*(pair[::-1] if next(is_swapped) else pair for pair in pairs), strict=True)
-            return batch | {"source": sources, "target": targets}
+        def turn_batch(batch: Columns) -> Columns:
+            sources, targets = batch["source"], batch["target"]
+            for index in range(len(sources)):
+                if next(is_swapped):
+                    sources[index], targets[index] = targets[index], sources[index]
+            return batch
 
-        self._repair("swapped", turn, cache_key(rows.tobytes()), settings)
+        self._repair("swapped", turn_batch, cache_key(rows.tobytes()), settings)
 
     def convert(self, guard: str, side: str, conversion: Callable[[str], str], settings: ReadSettings) -> None:
-        """Replaces each text of one side with its conversion."""
+        """Replaces each text of one side, "source" or "target", with its conversion."""
 
         def convert_batch(batch: Columns) -> Columns:
             return batch | {side: [conversion(text) for text in batch[side]]}
@@ -88,15 +121,93 @@ class Origin:
         self._repair(guard, convert_batch, f"{side} {conversion.__name__}", settings)
 
     def _repair(self, guard: str, rewrite: Callable[[Columns], Columns], key: str, settings: ReadSettings) -> None:
-        before = self.measures.pair_hash
-        self.pairs = derive_columns(self.pairs, np.arange(len(self.pairs)), rewrite, self.pairs.types, key, "Repairing")
+        """Replaces the table with a rewritten copy, and counts the rows that changed as repaired by `guard`."""
+        hashes_before = self.measures.pair_hash
+        all_rows = np.arange(len(self.pairs))
+        self.pairs = derive_columns(self.pairs, all_rows, rewrite, self.pairs.types, key, "Repairing")
         self.measures = measure(self.pairs, settings)
-        changed = np.flatnonzero(before != self.measures.pair_hash)
-        self.repaired[guard] = np.union1d(self.repaired.get(guard, changed), changed)
+        _add_rows(self.repaired, guard, np.flatnonzero(hashes_before != self.measures.pair_hash))
 
-    def place(self, row: int, last_row: int | None = None) -> str:
-        """Where a person would look for it."""
-        pair = self.pairs.row(row)
-        first, last = pair["line"], None if last_row is None else self.pairs.row(last_row)["line"]
-        lines = f"line {first}" if last is None else f"lines {first} to {last}"
-        return f"{self.parts[pair['part']].name}, {lines}"
+
+def _add_rows(rows_by_reason: dict[str, np.ndarray], reason: str, rows: np.ndarray) -> None:
+    if reason in rows_by_reason:
+        rows = np.concatenate([rows_by_reason[reason], rows])
+    rows_by_reason[reason] = np.unique(rows)
+
+
+def _read_table(parts: list[Part], settings: ReadSettings) -> StoredTable:
+    """Returns the pairs of all the parts as one table on disk. Pairs of every format go this one way."""
+    # Only the settings for reading count, so that a change to those for cleaning reads nothing again.
+    read_settings = [getattr(settings, read_setting.name) for read_setting in fields(ReadSettings)]
+    key = cache_key([part.fingerprint() for part in parts], read_settings)
+    try:
+        dataset = datasets.Dataset.from_generator(
+            lambda: _table_rows(parts, settings),
+            features=datasets.Features({name: datasets.Value(kind) for name, kind in _COLUMN_TYPES.items()}),
+            cache_dir=str(cache_folder()),
+            fingerprint=key,
+        )
+    except datasets.exceptions.DatasetGenerationError as error:  # it wraps the reader's error, which says more
+        raise (error.__cause__ or error) from None
+    return StoredTable([file["filename"] for file in dataset.cache_files], key)
+
+
+def _table_rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:
+    """Yields a row for each pair that has any text. It is an error if none of them is a translation."""
+    tidy_source = _tidier(settings.source_lang, settings)
+    tidy_target = _tidier(settings.target_lang, settings)
+    has_translation = False
+    skipped_counts: Counter[str] = Counter()
+    other_languages_error = None
+    with progress("Reading") as bar:
+        for index, part in enumerate(parts):
+            try:
+                for pair in part.read():
+                    _check_texts(pair, part)
+                    source, target = tidy_source(pair.source), tidy_target(pair.target)
+                    if not (source or target):
+                        continue
+                    if pair.skipped:
+                        skipped_counts[pair.skipped] += 1
+                    else:
+                        has_translation = True
+                    bar.update()
+                    yield pair._asdict() | {"source": source, "target": target, "part": index}
+            except OtherLanguagesError as error:  # a folder may hold files in other languages too
+                other_languages_error = error
+    if has_translation:
+        return
+    if other_languages_error:
+        raise other_languages_error
+    skipped = "".join(f" Skipped as {reason}: {count:,}." for reason, count in skipped_counts.items())
+    raise InputError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.{skipped}")
+
+
+def _check_texts(pair: Pair, part: Part) -> None:
+    for text in (pair.source, pair.target):
+        if len(text) > MAX_SEGMENT_CHARACTERS:
+            raise InputError(
+                f"{part.name}, line {pair.line}: a text is longer than the limit of {MAX_SEGMENT_CHARACTERS:,} "
+                "characters. Split it into sentences."
+            )
+        if has_half_character(text):
+            raise InputError(f"{part.name}, line {pair.line}: a \\u escape holds half a character (a lone surrogate).")
+
+
+def _tidier(language: str, settings: ReadSettings) -> Callable[[str], str]:
+    """Returns a function that trims a text and, if the user asked for one Chinese script, converts it to that."""
+    if not settings.chinese_script or language_code(language) != "zh":
+        return trim
+    converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])
+    return lambda text: converter.convert(trim(text))
+
+
+def _skipped_rows(pairs: StoredTable) -> dict[str, np.ndarray]:
+    """Returns the rows that the files themselves mark as no translation, by the reason, such as "fuzzy"."""
+    # concat_arrays copies. A view would keep its whole batch alive, with all its sentences.
+    reasons = pa.chunked_array([pa.concat_arrays([batch]) for batch in pairs.column_parts("skipped")])
+    rows_by_reason = {}
+    for reason in reasons.unique().to_pylist():
+        if reason:
+            rows_by_reason[reason] = np.flatnonzero(pyarrow.compute.equal(reasons, reason).to_numpy())
+    return rows_by_reason

@@ -1,4 +1,8 @@
-"""A run holds sentences of its corpus, and a tokenizer that spells its names. So it is no more readable than that."""
+"""File permissions for copies of a corpus.
+
+A run holds sentences of its corpus, and a tokenizer that spells the names in it. So nobody may read the run who cannot
+read the corpus.
+"""
 
 import os
 import stat
@@ -8,25 +12,30 @@ from pathlib import Path
 
 from .cache import cache_folder
 
-GROUP, OTHERS = stat.S_IRWXG, stat.S_IRWXO
+GROUP = stat.S_IRWXG
+OTHERS = stat.S_IRWXO
 
 
 def umask_for(inputs: Iterable[Path], copy: Path) -> int:
     """Returns the permissions that a run, or another copy of a corpus, must withhold, because one of `inputs` does."""
     if os.name == "nt":  # there a new file takes its folder's permissions
         return 0
-    umask, cache, copy = 0, cache_folder().resolve(), copy.resolve()
-    for file in (path.resolve() for path in inputs):
+    cache = cache_folder().resolve()
+    copy = copy.resolve()
+    umask = 0
+    for path in inputs:
+        file = path.resolve()
         if file.is_relative_to(cache):  # a public download
             continue
-        umask |= _shut_out(file, stat.S_IRGRP, stat.S_IROTH)
+        umask |= _who_is_shut_out(file, stat.S_IRGRP, stat.S_IROTH)
         for folder in file.parents:
             if not copy.is_relative_to(folder):  # a folder around both protects both
-                umask |= _shut_out(folder, stat.S_IXGRP, stat.S_IXOTH)
+                umask |= _who_is_shut_out(folder, stat.S_IXGRP, stat.S_IXOTH)
     return umask
 
 
-def _shut_out(path: Path, group_bit: int, others_bit: int) -> int:
+def _who_is_shut_out(path: Path, group_bit: int, others_bit: int) -> int:
+    """Returns, as a umask, those who lack a permission on `path`. The two bits are that permission for each class."""
     status = path.stat()
     if status.st_mode & others_bit:
         return 0
@@ -38,10 +47,10 @@ def _shut_out(path: Path, group_bit: int, others_bit: int) -> int:
 
 @contextmanager
 def withholding(umask: int) -> Iterator[None]:
-    """Files that are made within this get none of these permissions."""
-    before = os.umask(GROUP | OTHERS)
-    os.umask(before | umask)
+    """Within this context, new files get none of these permissions, nor any that the process already withholds."""
+    previous_umask = os.umask(GROUP | OTHERS)  # the only way to read the umask is to set it
+    os.umask(previous_umask | umask)
     try:
         yield
     finally:
-        os.umask(before)
+        os.umask(previous_umask)

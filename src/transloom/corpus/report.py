@@ -1,100 +1,150 @@
-"""What was read, kept and dropped, and what looks wrong: as plain values, and as text."""
+"""The report on a corpus: what was read, kept and dropped, and what looks wrong. It comes as plain values or text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .corpus import Corpus
-from .formats import first_names, unread_warnings
-from .origin import Origin
-from .settings import CorpusSettings
+from transloom.common.errors import setting
 
+from .origin import Origin
+from .parts import first_names, unread_warnings
+from .settings import CorpusSettings
+from .splits import Corpus
+
+# It is what `transloom corpus --json` prints, and what a run saves as corpus.json.
 Report = dict[str, Any]
 
-EXAMPLES = 3
+EXAMPLES_PER_REASON = 3
 EXAMPLE_CHARACTERS = 200
-WIDTH_EDGES = [0, 10, 20, 40, 80, 160, 320, 640, 1280]
+PRINTED_EXAMPLE_CHARACTERS = 100
+PRINTED_FILES_PER_SPLIT = 5
+HISTOGRAM_EDGES = [0, 10, 20, 40, 80, 160, 320, 640, 1280]
 BAR_WIDTH = 24
 
 
 def corpus_report(corpus: Corpus, settings: CorpusSettings) -> Report:
+    """Returns the report, in which "read" is "kept" plus the counts in "dropped"."""
+    # Splits that were cut from the training pairs share their origin, which must be counted only once.
     origins = list(dict.fromkeys(split.origin for split in corpus.values()))
-    dropped: Counter[str] = Counter()
-    repaired: Counter[str] = Counter()
-    examples: dict[str, list[dict[str, Any]]] = {}
-    for origin in origins:
-        repaired.update({guard: len(rows) for guard, rows in origin.repaired.items()})
-        for reason, rows in origin.dropped.items():
-            dropped[reason] += len(rows)
-            shown = examples.setdefault(reason, [])
-            shown += [_example(origin, row) for row in rows[: EXAMPLES - len(shown)]]
+    train_origin = origins[0]
     passed_over = [unread for origin in origins for unread in origin.passed_over]
-    warnings = unread_warnings(passed_over) + [warning for origin in origins for warning in origin.warnings]
+    warnings = unread_warnings(passed_over)
+    for origin in origins:
+        warnings += origin.warnings
+    if not settings.remove_overlap:
+        warnings += _overlap_warnings(train_origin)
     return {
         "read": sum(len(origin.pairs) for origin in origins),
-        "kept": sum(map(len, corpus.values())),
-        "dropped": dict(dropped),
-        "repaired": dict(repaired),
+        "kept": sum(len(split) for split in corpus.values()),
+        "dropped": _count_rows([origin.dropped for origin in origins]),
+        "repaired": _count_rows([origin.repaired for origin in origins]),
         "passed_over": {unread.name: unread.reason for unread in passed_over},
-        "examples": examples,
+        "examples": _dropped_examples(origins),
         "splits": {name: len(split) for name, split in corpus.items()},
         "files": {name: [part.name for part in split.origin.parts] for name, split in corpus.items()},
-        "overlap": {name: len(rows) for name, rows in origins[0].overlap.items()},
-        "lengths": {side: _histogram(corpus, side) for side in ("source", "target")},
-        "warnings": warnings + ([] if settings.remove_overlap else _overlap_warnings(origins[0])),
+        "overlap": _count_rows([train_origin.overlap]),
+        "lengths": {side: _length_histogram(corpus, side) for side in ("source", "target")},
+        "warnings": warnings,
     }
+
+
+def _count_rows(accounts: list[dict[str, np.ndarray]]) -> dict[str, int]:
+    """Returns how many rows there are for each reason, in all the accounts together."""
+    counts: Counter[str] = Counter()
+    for rows_by_reason in accounts:
+        for reason, rows in rows_by_reason.items():
+            counts[reason] += len(rows)
+    return dict(counts)
+
+
+def _dropped_examples(origins: list[Origin]) -> dict[str, list[dict[str, Any]]]:
+    """Returns the first few pairs that were dropped for each reason."""
+    examples: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for origin in origins:
+        for reason, rows in origin.dropped.items():
+            room = EXAMPLES_PER_REASON - len(examples[reason])
+            examples[reason] += [_example(origin, row) for row in rows[:room]]
+    return dict(examples)
 
 
 def _example(origin: Origin, row: int) -> dict[str, Any]:
     pair = origin.pairs.row(row)
-    texts = {side: pair[side][:EXAMPLE_CHARACTERS] for side in ("source", "target")}
-    return {"file": origin.parts[pair["part"]].name, "line": pair["line"], **texts}
+    return {
+        "file": origin.parts[pair["part"]].name,
+        "line": pair["line"],
+        "source": pair["source"][:EXAMPLE_CHARACTERS],
+        "target": pair["target"][:EXAMPLE_CHARACTERS],
+    }
 
 
-def _histogram(corpus: Corpus, side: str) -> dict[str, int]:
+def _length_histogram(corpus: Corpus, side: str) -> dict[str, int]:
+    """Returns how many kept sentences of one side there are in each range of lengths, such as "20-39"."""
     widths = np.concatenate([getattr(split.origin.measures, side).width[split.rows] for split in corpus.values()])
-    labels = [*(f"{low}-{high - 1}" for low, high in pairwise(WIDTH_EDGES)), f"{WIDTH_EDGES[-1]}+"]
-    return dict(zip(labels, np.histogram(widths, [*WIDTH_EDGES, np.inf])[0].tolist(), strict=True))
+    counts, _ = np.histogram(widths, [*HISTOGRAM_EDGES, np.inf])
+    labels = [f"{low}-{high - 1}" for low, high in pairwise(HISTOGRAM_EDGES)]
+    labels.append(f"{HISTOGRAM_EDGES[-1]}+")
+    return dict(zip(labels, counts.tolist(), strict=True))
 
 
 def _overlap_warnings(train: Origin) -> list[str]:
     return [
         f"{len(rows):,} training pairs repeat a {name} sentence, or nearly, which can raise its score. The first is "
-        f"{train.place(rows[0])}. They are kept, because remove_overlap is off."
+        f"{train.place(rows[0])}. They are kept, because {setting('data.remove_overlap')} is off."
         for name, rows in train.overlap.items()
         if len(rows)
     ]
 
 
 def short_form(report: Report) -> str:
-    splits = ", ".join(f"{count:,} {name}" for name, count in report["splits"].items())
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in report["dropped"].items())
-    kept = f"{report['kept']:,}" + f" ({splits})" * (list(report["splits"]) != ["train"])
-    summary = f"Read {report['read']:,} pairs, kept {kept}, dropped {reasons or 'none'}."
+    """Returns the report's counts, as one line."""
+    kept = f"{report['kept']:,}"
+    if list(report["splits"]) != ["train"]:
+        kept += f" ({_format_counts(report['splits'])})"
+    dropped = _format_counts(report["dropped"]) or "none"
+    summary = f"Read {report['read']:,} pairs, kept {kept}, dropped {dropped}."
     if report["repaired"]:
-        summary += f" Repaired {', '.join(f'{count:,} {guard}' for guard, count in report['repaired'].items())}."
+        summary += f" Repaired {_format_counts(report['repaired'])}."
     if report["passed_over"]:
         summary += f" Passed over: {first_names(list(report['passed_over']))}."
     return summary
 
 
+def _format_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
 def long_form(report: Report) -> str:
+    """Returns the report as text: the counts, the files, examples of dropped pairs, and a histogram of lengths."""
     lines = [short_form(report)]
     for split, names in report["files"].items():
-        lines.append(f"  {split}: {', '.join(names[:5])}" + f" and {len(names) - 5} more" * (len(names) > 5))
-    lines += [f"  not read: {name}, because {reason}" for name, reason in report["passed_over"].items()]
+        lines.append(f"  {split}: {first_names(names, PRINTED_FILES_PER_SPLIT)}")
+    for name, reason in report["passed_over"].items():
+        lines.append(f"  not read: {name}, because {reason}")
     for reason, count in report["dropped"].items():
         lines += ["", f"{reason}: {count:,}"]
         for example in report["examples"][reason]:
-            lines += [f"  {example['file']}, line {example['line']}"]
-            lines += [f"    {example[side][:100]!r}" for side in ("source", "target")]
-    lines += ["", "Lengths of the kept pairs, in letters (a Chinese, Japanese or Korean character counts as 3)"]
-    lines += [f"{'':>9}  {'source':>9} {'':{BAR_WIDTH}}  {'target':>9}"]
-    source, target = report["lengths"]["source"], report["lengths"]["target"]
-    tallest = max(1, *source.values(), *target.values())
-    for label in (label for label in source if source[label] or target[label]):
-        bars = [f"{n:>9,} {'#' * round(BAR_WIDTH * n / tallest):{BAR_WIDTH}}" for n in (source[label], target[label])]
-        lines.append(f"{label:>9}  {'  '.join(bars)}".rstrip())
+            lines.append(f"  {example['file']}, line {example['line']}")
+            lines.append(f"    {example['source'][:PRINTED_EXAMPLE_CHARACTERS]!r}")
+            lines.append(f"    {example['target'][:PRINTED_EXAMPLE_CHARACTERS]!r}")
+    lines.append("")
+    lines += _histogram_lines(report["lengths"]["source"], report["lengths"]["target"])
     return "\n".join(lines)
+
+
+def _histogram_lines(source_counts: dict[str, int], target_counts: dict[str, int]) -> list[str]:
+    largest_count = max(1, *source_counts.values(), *target_counts.values())
+
+    def bar(count: int) -> str:
+        marks = "#" * round(BAR_WIDTH * count / largest_count)
+        return f"{count:>9,} {marks:{BAR_WIDTH}}"
+
+    lines = [
+        "Lengths of the kept pairs, in letters (a Chinese, Japanese or Korean character counts as 3)",
+        f"{'':>9}  {'source':>9} {'':{BAR_WIDTH}}  {'target':>9}",
+    ]
+    for label in source_counts:
+        if source_counts[label] or target_counts[label]:
+            lines.append(f"{label:>9}  {bar(source_counts[label])}  {bar(target_counts[label])}".rstrip())
+    return lines

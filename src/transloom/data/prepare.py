@@ -9,10 +9,9 @@ import pyarrow as pa
 
 from transloom.common.atomic import write_text, written_atomically
 from transloom.common.errors import InputError, setting
-from transloom.corpus.cache import cache_folder, cache_key, derive_columns
-from transloom.corpus.corpus import Split
+from transloom.corpus.cache import Columns, StoredTable, cache_folder, cache_key, derive_columns
 from transloom.corpus.hashes import mix
-from transloom.corpus.stored_table import Columns, StoredTable
+from transloom.corpus.splits import Split
 
 from .placeholders import encode_with_spans
 from .settings import DataSettings

@@ -13,9 +13,11 @@ import numpy as np
 import yaml
 
 from transloom.common.errors import InputError, setting
-from transloom.corpus.corpus import HELD_OUT, Split, cleaned_splits, sample
+from transloom.corpus.corpus import cleaned_splits
 from transloom.corpus.hashes import sentence_hashes
 from transloom.corpus.privacy import umask_for, withholding
+from transloom.corpus.split_names import HELD_OUT
+from transloom.corpus.splits import Split, sample
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import Vocabulary

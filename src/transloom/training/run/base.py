@@ -10,10 +10,11 @@ import xxhash
 
 from transloom.common.errors import setting
 from transloom.common.files import File
-from transloom.corpus.corpus import HELD_OUT, BaseData
-from transloom.corpus.formats import Part
 from transloom.corpus.hashes import sentence_hashes
+from transloom.corpus.overlap import BaseData
+from transloom.corpus.parts import Part
 from transloom.corpus.readers.pair import Pair
+from transloom.corpus.split_names import HELD_OUT
 from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration

@@ -15,8 +15,10 @@ from filelock import FileLock
 
 from transloom.common.errors import InputError
 from transloom.corpus.cache import cache_folder, cache_key
-from transloom.corpus.corpus import BaseData, Corpus, load_corpus
+from transloom.corpus.corpus import load_corpus
+from transloom.corpus.overlap import BaseData
 from transloom.corpus.privacy import umask_for
+from transloom.corpus.splits import Corpus
 from transloom.data.settings import DataSettings
 from transloom.evaluation.scores import bleu_metric
 from transloom.search.policy import SearchPolicy

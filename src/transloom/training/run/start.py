@@ -12,9 +12,10 @@ from lightning.pytorch import seed_everything
 
 from transloom.common.errors import InputError, setting
 from transloom.corpus import builtin
-from transloom.corpus.corpus import HELD_OUT, Corpus
 from transloom.corpus.report import corpus_report, short_form
 from transloom.corpus.settings import listed
+from transloom.corpus.split_names import HELD_OUT
+from transloom.corpus.splits import Corpus
 from transloom.data.prepare import TokenizedPairs, prepare
 from transloom.storage.card import Provenance, public_name
 from transloom.storage.checkpoints import provenance_of, restore_network

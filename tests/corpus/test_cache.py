@@ -1,7 +1,7 @@
 import datasets
 import numpy as np
 
-from transloom.corpus.stored_table import StoredTable
+from transloom.corpus.cache import StoredTable
 
 
 def test_it_reads_what_datasets_does(tmp_path):

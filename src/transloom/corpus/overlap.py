@@ -1,0 +1,112 @@
+"""Keeping held-out sentences out of training, because a score on sentences that a model has learned is too high.
+
+In fine-tuning this goes for the base model too: what it was trained on cannot be held out, and what it was tested on
+cannot be trained on.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from transloom.common.errors import InputError, setting
+
+from .origin import Origin
+from .parts import Part
+from .settings import CorpusSettings
+from .split_names import HELD_OUT
+from .splits import Corpus, Split
+
+log = logging.getLogger(__name__)
+
+MAX_OVERLAP_SHARE = 0.2  # if more of the training pairs overlap, the corpus is refused
+# With fewer pairs than these that are new to the base model, a corpus is in effect the base's own.
+MIN_NEW_PAIRS = 20
+MIN_NEW_SHARE = 0.1
+
+
+@dataclass
+class BaseData:
+    """What the model that is being fine-tuned has already met. Sentences are given as hashes of their folded text."""
+
+    trained: np.ndarray
+    tested: np.ndarray  # never to be trained on
+    validated: np.ndarray
+    held_out: dict[str, Part]  # its run's validation and test splits
+
+
+def handle_overlap(splits: Corpus, settings: CorpusSettings) -> None:
+    """Counts the training pairs that repeat a sentence of a supplied split and, unless told not to, drops them."""
+    train = splits["train"]
+    overlaps = np.zeros(len(train), dtype=bool)
+    for name in HELD_OUT:
+        if name in splits:
+            repeats = train.repeats(splits[name].sentence_hashes())
+            train.origin.overlap[name] = train.rows[repeats]
+            overlaps |= repeats
+    if not settings.remove_overlap:
+        return
+    if overlaps.sum() > MAX_OVERLAP_SHARE * len(train):
+        raise InputError(
+            f"{overlaps.sum():,} of the {len(train):,} training pairs repeat a validation or test sentence, or nearly, "
+            f"which is too many to drop. The first is {train.origin.place(train.rows[overlaps][0])}. Give splits that "
+            "are apart from training. To keep the pairs, and get scores that are too high, give "
+            f"{setting('data.remove_overlap', False)}."
+        )
+    train.drop("overlap", overlaps)
+
+
+def keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSettings) -> None:
+    """Keeps the base's test pairs out of training, and its training pairs out of the held-out splits."""
+    train = splits["train"]
+    was_tested = train.repeats(base.tested)
+    if len(train) and was_tested.all():
+        raise InputError("Every training pair repeats a test sentence of the base run, and those are never trained on.")
+    train.drop("base_test", was_tested)
+    if settings.remove_overlap:
+        _drop_pairs_seen_by_base(splits, base)
+    if not _has_enough_new_pairs(train, base):
+        _borrow_missing_splits(splits, base, settings)
+
+
+def met_by_base(train: Split, base: BaseData) -> np.ndarray:
+    """Returns, for each pair, whether the base model has met one of its sentences, so that it cannot be held out."""
+    was_trained = train.repeats(base.trained)
+    was_validated = train.repeats(base.validated)
+    # The base never learned from its validation pairs. If the corpus is mostly those, some of them have to serve.
+    if was_validated.sum() > len(train) / 2:
+        return was_trained
+    return was_trained | was_validated
+
+
+def _drop_pairs_seen_by_base(splits: Corpus, base: BaseData) -> None:
+    for name in HELD_OUT:
+        if name not in splits:
+            continue
+        was_trained = splits[name].repeats(base.trained)
+        if was_trained.all():
+            raise InputError(
+                f"The base model was trained on a sentence of every pair of the {name} split. Give another with "
+                f"{setting(f'data.{name}')}. To keep it, and get a score that is too high, give "
+                f"{setting('data.remove_overlap', False)}."
+            )
+        splits[name].drop("seen_by_base", was_trained)
+
+
+def _has_enough_new_pairs(train: Split, base: BaseData) -> bool:
+    """Returns whether held-out splits can be cut from the pairs that the base model has not met."""
+    is_new = ~met_by_base(train, base)
+    if is_new.all():
+        return True
+    return bool(is_new.sum() >= MIN_NEW_PAIRS and is_new.mean() >= MIN_NEW_SHARE)
+
+
+def _borrow_missing_splits(splits: Corpus, base: BaseData, settings: CorpusSettings) -> None:
+    """Takes each held-out split that `splits` lacks from the base's run, and drops its sentences from training."""
+    train = splits["train"]
+    for name in HELD_OUT:
+        if name not in splits:
+            log.info("The base model has met nearly all of this corpus, so its run's %s split is used.", name)
+            origin = Origin.read([base.held_out[name]], settings)
+            splits[name] = Split(origin, origin.kept())
+            train.drop(f"base_{name}", train.repeats(splits[name].sentence_hashes()))
