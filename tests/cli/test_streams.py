@@ -48,12 +48,27 @@ def test_sampling_repeats_with_its_seed(trained):
     assert first == again != other and len(set(first.splitlines())) > 1
 
 
+def test_samples_do_not_depend_on_how_the_lines_arrive(trained, monkeypatch):
+    command = ["translate", trained.model, "--sample", "--temperature", 2, "--n_best", 3]
+    together = transloom(*command, stdin="I love you.\n" * 3).out
+    monkeypatch.setattr("transloom.cli.lines.MAX_GROUP_LINES", 1)
+    assert transloom(*command, stdin="I love you.\n" * 3).out == together
+
+
+@pytest.mark.parametrize("flags", [[], ["--sample", "--n_best", 3]])
+def test_an_overlong_line_is_named_by_its_place_in_the_stream(flags, trained, monkeypatch):
+    monkeypatch.setattr("transloom.cli.lines.MAX_GROUP_LINES", 2)
+    text = "I love you.\n" * 3 + "I love you " * 3000 + "\n"
+    assert "Line 4 is longer" in refusal("translate", trained.model, "--no_split", *flags, stdin=text)
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         (["--seed", 1], "need --sample"),
         (["--sample", "--temperature", 0], "1e-6 or more"),
         (["--n_best", 0], "n_best must"),
+        (["--format", "po"], "give it with --input"),
     ],
 )
 def test_a_wrong_flag_is_named(flags, cause, trained):

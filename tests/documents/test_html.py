@@ -4,15 +4,13 @@ import re
 import pytest
 from scripted import careless, scripted
 
-from transloom.documents.documents import HtmlDocument, PlainDocument
+from transloom.corpus.settings import ReadSettings
+from transloom.documents.document import open_document, translate_documents
 
 
-def translated(document, translator):
-    return document.rebuilt(translator.translate(document.texts()))
-
-
-def test_plain_text_keeps_its_lines():
-    assert translated(PlainDocument("  one \r\n\r\n1.\ntwo"), scripted(str.upper)) == "  ONE \r\n\r\n1.\nTWO"
+def translated(page, translator):
+    [result] = translate_documents([open_document("html", page, ReadSettings())], translator)
+    return result.versions[0].decode()
 
 
 @pytest.mark.parametrize(
@@ -34,7 +32,7 @@ def test_plain_text_keeps_its_lines():
 )  # fmt: skip
 def test_a_sentence_stays_whole_across_its_inline_tags(page, seen, expected):
     translator = scripted(str.upper)
-    assert translated(HtmlDocument(page), translator) == expected
+    assert translated(page, translator) == expected
     assert sorted(translator.seen) == sorted(seen)
 
 
@@ -45,5 +43,5 @@ def test_no_model_can_change_the_markup(protect):
     pieces = ["<b>", "</b>", "<i>", "</i>", "<p>", "<img src=x>", "a word", "Stop. ", " ", "`", "&amp;", "\n", "\ufdd0"]
     for _ in range(300):
         page = "".join(rng.choices(pieces, k=12))
-        result = translated(HtmlDocument(page), translator)
+        result = translated(page, translator)
         assert sorted(re.findall("<.*?>", result)) == sorted(re.findall("<.*?>", page)), page

@@ -9,8 +9,7 @@ from support import process, read_pairs, refusal, transloom
 from transloom.common.errors import InputError
 from transloom.common.files import File
 from transloom.corpus.settings import ReadSettings
-from transloom.documents.po import fill_po
-from transloom.documents.units import Job
+from transloom.documents.document import translate_file
 
 HEADER = r"""# A title.
 msgid ""
@@ -68,9 +67,11 @@ msgstr ""
 
 
 def filled(tmp_path, content, script=str.upper, target="de", encoding="utf-8"):
+    """Returns the new file, and how many entries it newly marks for review."""
     (tmp_path / "in.po").write_bytes(content.encode(encoding))
     settings = ReadSettings(source_lang="en", target_lang=target)
-    return fill_po(Job(File(tmp_path / "in.po"), settings, scripted(script, target=target), {}))
+    result = translate_file(File(tmp_path / "in.po"), "po", settings, scripted(script, target=target)).decode()
+    return result, result.count("fuzzy") - content.count("fuzzy")
 
 
 def compiled(tmp_path, content):
@@ -130,7 +131,8 @@ def test_half_filled_plurals_are_kept_and_named(tmp_path, caplog, monkeypatch):
     entry = '\nmsgid "{0}"\nmsgid_plural "{0}s"\nmsgstr[0] "{1}"\nmsgstr[1] "{2}"\n'
     content = GERMAN + entry.format("File", "Datei", "") + entry.format("Disk", "Platte", "Platten")
     assert filled(tmp_path, content) == (content, 0)
-    assert caplog.messages == ["Line 14 is left as it is: only some of its plural forms have a translation."]
+    warnings = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+    assert warnings == ["Line 14 is left as it is: only some of its plural forms have a translation."]
 
 
 def test_the_declared_charset_is_read_and_replaced(tmp_path):

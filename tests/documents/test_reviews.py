@@ -30,7 +30,9 @@ def test_reviewed_translations_are_not_replaced(suffix, language, trained, tmp_p
 def test_our_own_output_and_a_merged_file_may_be_written_again(suffix, trained, tmp_path):
     template, output = catalogue(tmp_path / f"t{suffix}", ""), tmp_path / f"zh{suffix}"
     for _ in range(2):
-        transloom("translate", trained.run, "--input", template, "--output", output)
+        assert (
+            "marked for review: 1." in transloom("translate", trained.run, "--input", template, "--output", output).err
+        )
     merged = catalogue(tmp_path / f"merged{suffix}", "爱你哟。")
     transloom("translate", trained.run, "--input", merged, "--output", catalogue(output, "爱你哟。"))
     assert "爱你哟。" in output.read_text("utf-8")

@@ -8,8 +8,7 @@ from support import read_pairs, shared_data
 from transloom.common.errors import InputError
 from transloom.common.files import File
 from transloom.corpus.settings import ReadSettings
-from transloom.documents.units import Job
-from transloom.documents.xliff import fill_xliff
+from transloom.documents.document import translate_file
 
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 CODES = (
@@ -32,9 +31,11 @@ def version_2(*segments, language=' trgLang="de"'):
 
 
 def filled(tmp_path, content, script=str.upper, target="de"):
+    """Returns the new file, and how many XLIFF 1.2 targets it newly marks for review."""
     (tmp_path / "in.xlf").write_bytes(content.encode())
     settings = ReadSettings(source_lang="en", target_lang=target)
-    return fill_xliff(Job(File(tmp_path / "in.xlf"), settings, scripted(script, target=target), {}))
+    result = translate_file(File(tmp_path / "in.xlf"), "xliff", settings, scripted(script, target=target)).decode()
+    return result, result.count(REVIEW) - content.count(REVIEW)
 
 
 def canonical(content):

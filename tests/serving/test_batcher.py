@@ -20,11 +20,11 @@ class SlowModel:
 
 def answers(model, requests):
     async def send():
-        own = batcher.Batcher(model)
-        tasks = [asyncio.create_task(own.translate(["first"], 1))]
+        queue = batcher.Batcher(model, len)
+        tasks = [asyncio.create_task(queue.translate(["first"], 1))]
         while not model.batches:
             await asyncio.sleep(0.001)
-        tasks += [asyncio.create_task(own.translate(*request)) for request in requests]
+        tasks += [asyncio.create_task(queue.translate(*request)) for request in requests]
         await asyncio.sleep(0)
         refused_at_once = [task.done() for task in tasks]
         model.released.set()
@@ -34,8 +34,16 @@ def answers(model, requests):
 
 
 def test_waiting_requests_share_a_batch_and_each_gets_its_own_answer():
-    found, _ = answers(model := SlowModel(), [(["a", "b"], 1), (["c"], 3), (["d"], 1)])
-    assert found == [["a/1", "b/1"], ["c/3"], ["d/1"]] and model.batches[1:] == [["a", "b", "d"], ["c"]]
+    model = SlowModel()
+    results, _ = answers(model, [(["a", "b"], 1), (["c"], 3), (["d"], 1)])
+    assert results == [["a/1", "b/1"], ["c/3"], ["d/1"]] and model.batches[1:] == [["a", "b", "d"], ["c"]]
+
+
+def test_a_batch_is_bounded_by_its_characters(monkeypatch):
+    monkeypatch.setattr(batcher, "MAX_BATCH_CHARACTERS", 4)
+    model = SlowModel()
+    answers(model, [(["aa"], 1), (["bb"], 1), (["too long"], 1), (["c"], 1)])
+    assert model.batches[1:] == [["aa", "bb"], ["too long"], ["c"]]
 
 
 def test_a_failed_request_harms_no_other():

@@ -98,6 +98,7 @@ def test_a_bad_request_gets_its_cause(url):
         (GOOD | {"source": None}, 400, "missing source"),
         (GOOD | {"target": "zh-Hant"}, 400, "translates en to zh-Hans"),
         (GOOD | {"format": "pdf"}, 400, "format is not supported"),
+        (GOOD | {"format": "po"}, 400, "format is not supported"),
         (GOOD | {"alternatives": "many"}, 400, "not a number"),
         (GOOD | {"alternatives": 11}, 400, "<= 10"),
         (GOOD | {"api_key": None}, 400, "missing api_key"),
@@ -126,6 +127,7 @@ def test_only_the_servers_own_page_and_allowed_sites_may_call_it(url):
         ({"Host": f"other.example:{port}", "Origin": f"http://other.example:{port}"}, 403),
     ]:  # fmt: skip
         assert call(f"{url}/translate", GOOD, **headers)[0] == call(f"{url}/languages", **headers)[0] == status, headers
+    assert "--allow_origin admits it" in call(f"{url}/health", Origin="https://other.example")[1]["error"]
     with urlopen(Request(f"{url}/health", headers={"Origin": "https://mine.example"})) as response:
         assert response.headers["Access-Control-Allow-Origin"] == "https://mine.example"
 

@@ -1,4 +1,4 @@
-"""Files of one sentence a line, as `translate`, `evaluate` and `score` take them."""
+"""Reading a file or standard input with one sentence on each line, for `translate`, `evaluate` and `score`."""
 
 import codecs
 import sys
@@ -14,29 +14,40 @@ MAX_GROUP_LINES = 2048
 
 
 def read_line_groups(name: str | None, encoding: str) -> Iterator[list[str]]:
-    """Lines in groups of those that have arrived, so that a file is batched and a pipe never waits for more."""
+    """Yields the lines that have arrived so far, in groups, so that a file is batched and a pipe is answered at once.
+
+    A name of None or "-" means standard input.
+    """
     if name is None or name == "-":
-        stream: Any = sys.stdin.buffer
-        name, chunks = "standard input", _unbuffered(stream, encoding)
+        name = "standard input"
+        chunks = _standard_input_chunks(encoding)
     else:
         chunks = File(Path(name).expanduser()).chunks()
     for lines in line_groups(decode(chunks, name, encoding), name):
-        yield from (lines[start : start + MAX_GROUP_LINES] for start in range(0, len(lines), MAX_GROUP_LINES))
+        for start in range(0, len(lines), MAX_GROUP_LINES):
+            yield lines[start : start + MAX_GROUP_LINES]
 
 
-def _unbuffered(stream: Any, encoding: str) -> Iterator[bytes]:
-    chunks = iter(lambda: stream.read1(CHUNK_BYTES), b"")  # read1 does not wait for a full chunk
-    first = next(chunks, b"")
-    # The decoder waits for three bytes, in case they are a byte-order mark. A shorter line must not wait with it.
-    yield codecs.BOM_UTF8 * (encoding == "utf-8" and len(first) < 3 and first.endswith(b"\n")) + first
-    yield from chunks if first else ()
+def _standard_input_chunks(encoding: str) -> Iterator[bytes]:
+    """Yields bytes as soon as they arrive: `read1` does not wait for a full chunk."""
+    stream: Any = sys.stdin.buffer
+    chunk = stream.read1(CHUNK_BYTES)
+    # The decoder holds back the first three bytes, in case they are a byte-order mark. A shorter first line would go
+    # unanswered until the next one came, so it is given the mark that the decoder is waiting for.
+    if encoding == "utf-8" and len(chunk) < 3 and chunk.endswith(b"\n"):
+        chunk = codecs.BOM_UTF8 + chunk
+    while chunk:
+        yield chunk
+        chunk = stream.read1(CHUNK_BYTES)
 
 
 def read_lines(name: str | None, encoding: str) -> Iterator[str]:
+    """Yields each line of a file or of standard input, without its line end."""
     return chain.from_iterable(read_line_groups(name, encoding))
 
 
 def read_references(names: list[str], encoding: str, count: int, counted: str) -> list[list[str]]:
+    """Returns the lines of each reference file. Each must have `count` lines, as the text named `counted` has."""
     references = [list(read_lines(name, encoding)) for name in names]
     for name, lines in zip(names, references, strict=True):
         if len(lines) != count:

@@ -1,1 +1,1 @@
-"""Files with markup, such as PO, XLIFF and HTML, whose text is translated and whose structure is kept."""
+"""Documents, such as PO, XLIFF and HTML, whose text is translated and whose structure is kept. Start at document.py."""

@@ -1,146 +1,214 @@
-"""A gettext file, edited line by line, so that every entry that needs no translation stays exactly as it is."""
+"""gettext PO files, whose untranslated entries are filled in and marked as fuzzy."""
 
 import logging
 import re
-from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
 
 from babel.messages import Message
-from babel.messages.pofile import normalize
 
-from transloom.common.files import File, decode
+from transloom.common.errors import setting
+from transloom.common.files import File
 from transloom.corpus.readers.gettext import messages
+from transloom.corpus.settings import ReadSettings
 
-from .format_strings import as_format_string, directives
-from .passage import Passage
-from .po_header import Header
-from .units import Job
+from .document import read_text
+from .localisation import StoredTranslation, check_languages, log_filled_units
+from .passage import Parts, Passage
+from .po_editing import Header, PoLines
 
 log = logging.getLogger(__name__)
 
-_IN_TRANSLATION = re.compile(r'\s*("|msgstr|$)')
+_DECLARED_CHARSET = re.compile(rb'^"Content-Type:.*charset=(?!CHARSET|ASCII)([\w-]+)', re.MULTILINE)
 _RARE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\[0-7abfvx]")  # Babel would read it as a backslash and text
 
 
-def fill_po(job: Job) -> tuple[str, int]:
-    """The new file, and how many entries were filled in."""
-    settings = replace(job.settings, encoding=encoding_of(job.file, job.settings.encoding))
-    entries = [(line, message) for line, message, obsolete in messages(job.file, settings) if not obsolete]
-    text = "".join(decode(job.file.chunks(), str(job.file), settings.encoding))
-    lines = _Lines(text.split("\n"), "\r" * ("\r\n" in text))
-    header_line, stated = next(((n, m.string) for n, m in entries if m.id == "" and not m.context), (0, ""))
-    header = Header(str(stated or ""), job.settings.target_lang)
-    job.check_languages("", header.field("Language"))
+class _Entry(NamedTuple):
+    """An entry that has no translation yet."""
 
-    empty = []
-    for line, message in entries:
-        if message.pluralizable and 0 < sum(map(bool, message.string or ())) < lines.form_count(line):
-            log.warning("Line %d is left as it is: only some of its plural forms have a translation.", line)
-        if not message.id or any(message.string or ()) or message.id == "translator-credits":
-            continue
-        if _RARE_ESCAPE.search(lines.source(line)):
-            log.warning("Line %d is left untranslated: it has an escape for a byte or a control character.", line)
-        else:
-            empty.append((line, message))
-    sources = {line: _forms(message, lines.flags(line), header) for line, message in empty}
-    distinct = [(line, source) for line, forms in sources.items() for source in dict.fromkeys(forms)]
-    rebuilt = job.translate([Passage(line).add_text(source) for line, source in distinct])
-    translations = {key: "".join(parts) for key, parts in zip(distinct, rebuilt, strict=True)}
-    filled = 0
-    for line, message in empty:
-        forms = [as_format_string(translations[line, source], source, lines.flags(line)) for source in sources[line]]
-        if not all(forms):
-            log.warning("Line %d is left untranslated: its format would break. Name its fields with --protect.", line)
-            continue
-        lines.set_translation(line, list(filter(None, forms)), message.pluralizable)
-        lines.mark_fuzzy(line)
-        filled += 1
-    if (completed := header.completed(any(message.pluralizable for _, message in empty))) != stated:
-        lines.set_header(header_line, completed)
-    return lines.text(), filled
+    line: int  # the line of its msgid
+    flags: list[str]
+    is_plural: bool
+    sources: list[str]  # the text to translate for each msgstr
 
 
-def encoding_of(file: File, given: str) -> str:
-    """A file declares its own. Only one that declares it wrongly needs --encoding."""
-    declared = re.search(rb'^"Content-Type:.*charset=(?!CHARSET|ASCII)([\w-]+)', next(file.chunks(), b""), re.M)
-    return declared[1].decode() if declared and given == "utf-8" else given
+class PoDocument:
+    """A PO file or a template. Each different source text of an untranslated entry is a passage."""
+
+    def __init__(self, file: File, settings: ReadSettings) -> None:
+        settings = _with_declared_encoding(file, settings)
+        parsed = [(line, message) for line, message, is_obsolete in messages(file, settings) if not is_obsolete]
+        self._text = read_text(file, settings.encoding)
+        self._header = _find_header(parsed, settings.target_lang)
+        check_languages(file, "", self._header.field("Language"), settings)
+
+        lines = PoLines(self._text)
+        self._entries = []
+        for line, message in parsed:
+            if _needs_translation(message, line, lines):
+                flags = lines.flags(line)
+                sources = _source_of_each_form(message, flags, self._header)
+                self._entries.append(_Entry(line, flags, message.pluralizable, sources))
+        # Plural forms with the same source share one passage.
+        self._passage_keys = [
+            (entry.line, source) for entry in self._entries for source in dict.fromkeys(entry.sources)
+        ]
+        self.passages = [Passage[None](source, line) for line, source in self._passage_keys]
+
+    def write(self, translations: list[Parts]) -> bytes:
+        translation_of = {key: "".join(parts) for key, parts in zip(self._passage_keys, translations, strict=True)}
+        lines = PoLines(self._text)
+        filled = 0
+        for entry in self._entries:
+            forms = [
+                _as_format_string(translation_of[entry.line, source], source, entry.flags) for source in entry.sources
+            ]
+            if all(forms):
+                lines.set_translation(entry.line, forms, entry.is_plural)
+                lines.mark_fuzzy(entry.line)
+                filled += 1
+            else:
+                advice = f"Name its fields with {setting('protect')}."
+                log.warning("Line %d is left untranslated: its format would break. %s", entry.line, advice)
+        header_text = self._header.completed(has_plurals=any(entry.is_plural for entry in self._entries))
+        if header_text != self._header.text:
+            lines.set_header(self._header.line, header_text)
+        log_filled_units(filled)
+        return lines.text().encode()
+
+    @staticmethod
+    def stored_translations(file: File, settings: ReadSettings) -> list[StoredTranslation]:
+        translations = []
+        for _, message, _ in messages(file, _with_declared_encoding(file, settings)):
+            if message.id or message.context:  # the header has neither
+                forms = [message.string] if isinstance(message.string, str) else message.string or ()
+                translations += [StoredTranslation(form, is_reviewed=not message.fuzzy) for form in forms if form]
+        return translations
+
+    @staticmethod
+    def merge_advice(output: File, input_file: File | None) -> str:
+        return f"Merge first, with: msgmerge {output} {input_file or 'TEMPLATE.pot'} --output-file merged.po"
 
 
-def _forms(message: Message, flags: list[str], header: Header) -> list[str]:
-    """The source of each form. "One file" cannot serve a form that also covers 21 files."""
+def _with_declared_encoding(file: File, settings: ReadSettings) -> ReadSettings:
+    """Returns the settings with the charset that the file declares, unless the user has named another encoding."""
+    declared = _DECLARED_CHARSET.search(next(file.chunks(), b""))
+    if declared and settings.encoding == "utf-8":
+        return replace(settings, encoding=declared[1].decode())
+    return settings
+
+
+def _find_header(parsed: list[tuple[int, Message]], target_lang: str) -> Header:
+    """Returns the header, which is the entry with an empty msgid, or an empty one if the file has none."""
+    for line, message in parsed:
+        if message.id == "" and not message.context:
+            return Header(str(message.string or ""), line, target_lang)
+    return Header("", None, target_lang)
+
+
+def _needs_translation(message: Message, line: int, lines: PoLines) -> bool:
+    """Returns whether to fill in an entry. One that lacks a translation but must be left alone gets a warning."""
+    forms = message.string or ()
+    if message.pluralizable and 0 < sum(map(bool, forms)) < lines.form_count(line):
+        log.warning("Line %d is left as it is: only some of its plural forms have a translation.", line)
+    if not message.id or any(forms) or message.id == "translator-credits":
+        return False
+    if _RARE_ESCAPE.search(lines.raw_source(line)):
+        log.warning("Line %d is left untranslated: it has an escape for a byte or a control character.", line)
+        return False
+    return True
+
+
+def _source_of_each_form(message: Message, flags: list[str], header: Header) -> list[str]:
+    """Returns the text to translate for each of the target language's plural forms.
+
+    The singular serves the form that covers the number 1. But "One file" cannot serve a form that also covers 21, as
+    "%d file" can, and no singular serves a language that has only one form.
+    """
     if isinstance(message.id, str):
         return [message.id]
     singular, plural = message.id[:2]
-    shows_number = directives(singular, flags) == directives(plural, flags)
-    forms = header.numbers_of_each_form()
-    return [singular if 1 in own and (max(own) == 1 or (shows_number and forms[1:])) else plural for own in forms]
+    numbers_by_form = header.numbers_by_plural_form()
+    singular_shows_number = _directives(singular, flags) == _directives(plural, flags)
+    singular_fits_other_numbers = singular_shows_number and len(numbers_by_form) > 1
+    sources = []
+    for numbers in numbers_by_form:
+        takes_singular = 1 in numbers and (max(numbers) == 1 or singular_fits_other_numbers)
+        sources.append(singular if takes_singular else plural)
+    return sources
 
 
-@dataclass
-class _Lines:
-    """Edits are kept apart, so that the lines keep their numbers. `line` is always that of an entry's msgid."""
-
-    lines: list[str]
-    carriage_return: str
-    _edits: dict[int, str | None] = field(default_factory=dict)  # None removes the line
-
-    def text(self) -> str:
-        edited = (self._edits.get(row, line) for row, line in enumerate(self.lines))
-        return "\n".join(line for line in edited if line is not None)
-
-    def source(self, line: int) -> str:
-        return "".join(self.lines[line - 1 : self._translation_row(line)])
-
-    def _translation_row(self, line: int) -> int:
-        return next(row for row in range(line, len(self.lines)) if self.lines[row].lstrip().startswith("msgstr"))
-
-    def _translation_rows(self, line: int) -> list[int]:
-        rows = range(self._translation_row(line), len(self.lines))
-        return list(takewhile(lambda row: _IN_TRANSLATION.match(self.lines[row]), rows))
-
-    def form_count(self, line: int) -> int:
-        return sum(self.lines[row].lstrip().startswith("msgstr") for row in self._translation_rows(line))
-
-    def flags(self, line: int) -> list[str]:
-        rows = (self.lines[row] for row in self._above(line))
-        return [flag for row in rows if row.lstrip().startswith("#,") for flag in re.findall(r"[\w+-]+", row)]
-
-    def mark_fuzzy(self, line: int) -> None:
-        above = self._above(line)
-        if flagged := [row for row in above if self.lines[row].lstrip().startswith("#,")]:
-            if "fuzzy" not in self.flags(line):
-                self._edits[flagged[-1]] = self.lines[flagged[-1]].replace("#,", "#, fuzzy,", 1)
-        else:
-            first = next(row for row in [*above, line - 1] if re.match(r"\s*(#\||msg)", self.lines[row]))
-            self._edits[first] = f"#, fuzzy{self.carriage_return}\n{self.lines[first]}"
-
-    def set_translation(self, line: int, forms: list[str], has_plural: bool) -> None:
-        names = [f"msgstr[{form}]" for form in range(len(forms))] if has_plural else ["msgstr"]
-        self._replace_translation(line, "\n".join(f"{n} {_quoted(form)}" for n, form in zip(names, forms, strict=True)))
-
-    def set_header(self, line: int, header: str) -> None:
-        if line:
-            self.set_translation(line, [header], has_plural=False)
-        else:
-            first = self._edits.get(0, self.lines[0])
-            self._edits[0] = self._ended(f'msgid ""\nmsgstr {_quoted(header)}\n') + f"\n{first}"
-
-    def _replace_translation(self, line: int, new: str) -> None:
-        first, *rest = self._translation_rows(line)
-        self._edits |= {first: self._ended(new)} | {row: None for row in rest if self.lines[row].strip()}
-
-    def _above(self, line: int) -> range:
-        """The entry's comments and context."""
-        start = line - 1
-        context = next((row for row in range(start - 1, -1, -1) if not self.lines[row].lstrip().startswith('"')), 0)
-        start = context if self.lines[context].lstrip().startswith("msgctxt") else start
-        while start and re.match(r"\s*(#(?!~)|$)", self.lines[start - 1]):
-            start -= 1
-        return range(start, line - 1)
-
-    def _ended(self, text: str) -> str:
-        return text.replace("\n", f"{self.carriage_return}\n") + self.carriage_return
+# An entry with a flag such as `c-format` is a format string. Its translation must take the same arguments.
 
 
-def _quoted(text: str) -> str:
-    return normalize(text, width=0)
+class _FormatSyntax(NamedTuple):
+    """How the format strings of some programming languages are written. Each field but the first is a pattern."""
+
+    languages: str  # as gettext's flags name them
+    directive: str
+    special_character: str = "(?!)"  # is doubled to stand for itself. The default matches nothing
+    movable_directive: str = ""  # starts a directive that names its argument. The default matches every one
+
+
+_FORMAT_SYNTAXES = [
+    _FormatSyntax(
+        languages="awk boost c elisp go java-printf javascript lua objc perl php python ruby tcl",
+        directive=r"%(?:\([^)]*\))?[-+#' \d.*$]*(?:<\w+>|\{\w+\}|[hlLqjzt]*[a-zA-Z@%])",
+        special_character="%",
+        movable_directive=r"%(?:[%(<{]|\d+\$)",
+    ),
+    _FormatSyntax(
+        languages="c++ csharp python-brace rust",
+        directive=r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}",
+        special_character="[{}]",
+        movable_directive=r"\{[^:!}]|\}",
+    ),
+    _FormatSyntax(languages="java perl-brace", directive=r"\{\w+(?:,\w+)*\}"),
+    _FormatSyntax(languages="kde qt qt-plural", directive=r"%L?(?:\d+|n)"),
+    _FormatSyntax(languages="sh", directive=r"\$\w+|\$\{\w+\}"),
+]
+
+
+def _flagged_syntaxes(flags: list[str]) -> list[_FormatSyntax]:
+    languages = {flag.removesuffix("-format") for flag in flags if flag.endswith("-format")}
+    return [syntax for syntax in _FORMAT_SYNTAXES if languages.intersection(syntax.languages.split())]
+
+
+def _directives(text: str, flags: list[str]) -> Counter[str]:
+    """Returns how often each format directive occurs in a text."""
+    counts: Counter[str] = Counter()
+    for syntax in _flagged_syntaxes(flags):
+        counts.update(re.findall(syntax.directive, text))
+    return counts
+
+
+def _as_format_string(translation: str, source: str, flags: list[str]) -> str:
+    """Returns a translation with its stray special characters escaped, or "" if it takes other arguments."""
+    for syntax in _flagged_syntaxes(flags):
+        translation = _escape_stray_characters(translation, source, syntax)
+        if not _takes_same_arguments(translation, source, syntax):
+            return ""
+    return translation
+
+
+def _escape_stray_characters(translation: str, source: str, syntax: _FormatSyntax) -> str:
+    """Doubles each special character that is not part of one of the source's directives."""
+    longest_first = sorted(set(re.findall(syntax.directive, source)), key=len, reverse=True)
+    pattern = "|".join([*map(re.escape, longest_first), f"(?P<stray>{syntax.special_character})"])
+    return re.sub(pattern, lambda match: match[0] + match[0] if match["stray"] else match[0], translation)
+
+
+def _takes_same_arguments(translation: str, source: str, syntax: _FormatSyntax) -> bool:
+    """Returns whether two format strings have the same named directives, and the unnamed ones in the same order."""
+
+    def named(text: str) -> set[str]:
+        directives = re.findall(syntax.directive, text)
+        escapes = {"%%", "{{", "}}"}
+        return {directive for directive in directives if re.match(syntax.movable_directive, directive)} - escapes
+
+    def unnamed(text: str) -> list[str]:
+        directives = re.findall(syntax.directive, text)
+        return [directive for directive in directives if not re.match(syntax.movable_directive, directive)]
+
+    return named(translation) == named(source) and unnamed(translation) == unnamed(source)

@@ -1,129 +1,218 @@
-"""An XLIFF 1.2 or 2.0 file, with targets for the segments that lack one."""
+"""XLIFF 1.2 and 2.0, whose untranslated segments get a target that is marked for review.
 
-from collections.abc import Iterator
+A unit here is the element that holds a source and its target: `<trans-unit>` in 1.2, and `<segment>` in 2.0.
+"""
+
 from copy import deepcopy
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from lxml import etree
 
 from transloom.common.errors import InputError
+from transloom.common.files import File
 from transloom.corpus.readers import xliff
 from transloom.corpus.readers.xml import Element, name_of, whole_tree
+from transloom.corpus.settings import ReadSettings
 from transloom.text.languages import language_code
 
-from .passage import Passage
-from .units import Job
+from .localisation import StoredTranslation, check_languages, log_filled_units
+from .passage import Parts, Passage
 
-_AROUND_TEXT = {"g", "pc", "mrk"}
-_OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
-_NOT_IN_XML = dict.fromkeys({*range(32), 0xFFFE, 0xFFFF} - set(b"\t\n\r"))
-_FOR_REVIEW = {
-    "trans-unit": {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"},
-    "segment": {"state": "translated", "subState": xliff.MACHINE_SUBSTATE},
-}
+# Inline elements either enclose text to translate, or are codes, some of which come in pairs.
+_ENCLOSING_ELEMENTS = {"g", "pc", "mrk"}
+_OPENING_CODES = {"bpt", "bx", "sc", "sm"}
+_CLOSING_CODES = {"ept", "ex", "ec", "em"}
+# A table for `str.translate` that removes the characters which XML forbids.
+_WITHOUT_FORBIDDEN = dict.fromkeys({*range(32), 0xFFFE, 0xFFFF} - set(b"\t\n\r"))
+
+
+class _Gap(NamedTuple):
+    """An element with untranslated text, and the element that its translation goes into."""
+
+    source: Element
+    target: Element
 
 
 class _Step(NamedTuple):
-    """Of building a target: "copy" an element whole, "enter" an empty copy of it, or "leave" that."""
+    """One instruction for building a target: copy an element whole, enter an empty copy of it, or leave that copy."""
 
-    action: str
+    action: Literal["copy", "enter", "leave"]
     element: Element
-    following: tuple[Element, ...] = ()  # copied too, with the text between
+    following: tuple[Element, ...] = ()  # later siblings that are copied too, with the text between them
 
 
-def fill_xliff(job: Job) -> tuple[str, int]:
-    """The new file, and how many segments were filled in."""
-    tree = whole_tree(job.file, job.settings)
-    if name_of(tree.getroot()) != "xliff":
-        raise InputError(f"{job.file} is not XLIFF: its root element is {name_of(tree.getroot())}.")
-    gaps = []
-    for unit in list(tree.iter("{*}trans-unit", "{*}segment")):
-        if xliff.inherited(unit, "translate") != "no" and (own := list(_gaps(unit))):
-            _check_and_state_languages(unit, job)
-            (unit if name_of(unit) == "segment" else unit.find("{*}target")).attrib.update(_FOR_REVIEW[name_of(unit)])
-            gaps += own
-    passages = [_add_content(Passage(source.sourceline), source) for source, _ in gaps]
-    for (_, target), parts in zip(gaps, job.translate(passages), strict=True):
-        _write(target, parts)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(tree, encoding="unicode")}\n', len(gaps)
+class XliffDocument:
+    """An XLIFF file. Each untranslated segment is a passage, whose markup is its inline codes."""
+
+    def __init__(self, file: File, settings: ReadSettings) -> None:
+        self._tree = whole_tree(file, settings)
+        root_name = name_of(self._tree.getroot())
+        if root_name != "xliff":
+            raise InputError(f"{file} is not XLIFF: its root element is {root_name}.")
+        self._gaps: list[_Gap] = []
+        for unit in list(self._tree.iter("{*}trans-unit", "{*}segment")):
+            if gaps := _prepare_gaps(unit):
+                stated_source, stated_target = xliff.languages_of(unit)
+                check_languages(file, stated_source, stated_target, settings)
+                _state_target_language(unit, settings.target_lang)
+                _mark_for_review(unit)
+                self._gaps += gaps
+        self.passages = [_as_passage(gap.source) for gap in self._gaps]
+
+    def write(self, translations: list[Parts]) -> bytes:
+        for gap, parts in zip(self._gaps, translations, strict=True):
+            _fill_target(gap.target, parts)
+        log_filled_units(len(self._gaps))
+        return f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(self._tree, encoding="unicode")}\n'.encode()
+
+    @staticmethod
+    def stored_translations(file: File, settings: ReadSettings) -> list[StoredTranslation]:
+        pairs = xliff.read_xliff(file, settings)
+        return [StoredTranslation(pair.target, is_reviewed=not pair.skipped) for pair in pairs]
+
+    @staticmethod
+    def merge_advice(output: File, input_file: File | None) -> str:
+        return "Merge the two in your translation tool first, as msgmerge does for PO"
 
 
-def _check_and_state_languages(unit: Element, job: Job) -> None:
-    job.check_languages(*xliff.languages_of(unit))
-    owner, name = ("xliff", "trgLang") if name_of(unit) == "segment" else ("file", "target-language")
-    for element in unit.iterancestors(f"{{*}}{owner}") if language_code(job.settings.target_lang) else ():
-        element.set(name, element.get(name) or job.settings.target_lang.replace("_", "-"))
+def _is_version_2(unit: Element) -> bool:
+    return name_of(unit) == "segment"
 
 
-def _gaps(unit: Element) -> Iterator[tuple[Element, Element]]:
-    """Each untranslated source, and its target, which is made if need be."""
-    source, segmented, target = (unit.find(f"{{*}}{name}") for name in ("source", "seg-source", "target"))
-    state = (unit if name_of(unit) == "segment" or target is None else target).get("state")
-    if source is None or not _text(source) or state in xliff.CHECKED_STATES or unit.get("approved") == "yes":
-        return
-
-    def is_untranslated(source: Element, target: Element | None) -> bool:
-        """Tools start a target as a copy of its source. Any other text in it is somebody's work."""
-        return target is None or _text(target) in ("", _text(source) * (state in xliff.UNTRANSLATED_STATES))
-
-    sentences = xliff.marked_sentences(segmented)
-    if is_untranslated(source, target):
-        if target is None:
-            before = source if segmented is None else segmented
-            before.addnext(target := unit.makeelement(source.tag.removesuffix("source") + "target"))
-            target.tail, before.tail = before.tail, unit.text if unit.text and unit.text.isspace() else None
-        if not sentences:
-            yield source, target
-            return
-        target.text, target[:] = segmented.text, map(deepcopy, segmented)
-        yield from zip(sentences.values(), xliff.marked_sentences(target).values(), strict=True)
-    else:
-        marks = xliff.marked_sentences(target).items()
-        yield from ((sentences[key], mark) for key, mark in marks if key in sentences and not _text(mark))
-
-
-def _text(element: Element) -> str:
+def _text_of(element: Element) -> str:
     return "".join(element.itertext()).strip()
 
 
-def _add_content(passage: Passage[_Step], element: Element) -> Passage[_Step]:
-    passage.add_text(element.text)
-    children = iter(element)
-    for child in children:
-        name, last = name_of(child), child
-        link = child.get("rid") or child.get("startRef") or child.get("id")
-        passage.keeps_order |= child.get("canReorder") == "no"
-        if name == "sm" and child.get("translate") == "no" and (kept := _up_to_its_end(child)):
-            passage.add(_Step("copy", child, kept))
-            *_, last = islice(children, len(kept))
-        elif name in _AROUND_TEXT and child.get("translate") != "no" and child.get("mtype") != "protected":
-            passage.add(_Step("enter", child), opens=child)
-            _add_content(passage, child).close(_Step("leave", child), closes=child)
-        elif name in _CLOSING:
-            passage.close(_Step("copy", child), closes=link)
-        else:
-            passage.add(_Step("copy", child), opens=link if name in _OPENING else None)
-        passage.add_text(last.tail)
+def _prepare_gaps(unit: Element) -> list[_Gap]:
+    """Returns what is untranslated in a unit, and gives it a target if it needs one.
+
+    In XLIFF 1.2, a `<seg-source>` may repeat the source with its sentences marked. Each is then a gap of its own.
+    """
+    source = unit.find("{*}source")
+    segmented_source = unit.find("{*}seg-source")
+    target = unit.find("{*}target")
+    state = unit.get("state") if _is_version_2(unit) or target is None else target.get("state")
+    if source is None or not _text_of(source):
+        return []
+    if xliff.inherited(unit, "translate") == "no" or state in xliff.CHECKED_STATES or unit.get("approved") == "yes":
+        return []
+
+    source_sentences = xliff.marked_sentences(segmented_source)
+    if target is None:
+        target = _add_target(unit, source, after=source if segmented_source is None else segmented_source)
+    elif _holds_a_translation(target, source, state):
+        return [
+            _Gap(source_sentences[sentence_id], sentence)
+            for sentence_id, sentence in xliff.marked_sentences(target).items()
+            if sentence_id in source_sentences and not _text_of(sentence)
+        ]
+    if not source_sentences:
+        return [_Gap(source, target)]
+    target.text = segmented_source.text
+    target[:] = [deepcopy(child) for child in segmented_source]
+    sentence_pairs = zip(source_sentences.values(), xliff.marked_sentences(target).values(), strict=True)
+    return [_Gap(*pair) for pair in sentence_pairs]
+
+
+def _holds_a_translation(target: Element, source: Element, state: str | None) -> bool:
+    """Returns whether a target has somebody's work in it. Tools start a new target as a copy of its source."""
+    text = _text_of(target)
+    is_fresh_copy = state in xliff.UNTRANSLATED_STATES and text == _text_of(source)
+    return bool(text) and not is_fresh_copy
+
+
+def _add_target(unit: Element, source: Element, after: Element) -> Element:
+    """Returns a new, empty target in the source's namespace, indented like the unit's first child."""
+    target = unit.makeelement(source.tag.removesuffix("source") + "target")
+    after.addnext(target)
+    target.tail = after.tail
+    after.tail = unit.text if unit.text and unit.text.isspace() else None
+    return target
+
+
+def _state_target_language(unit: Element, target_lang: str) -> None:
+    """Writes the model's target language into a file that states none."""
+    if not language_code(target_lang):
+        return
+    ancestor_name, attribute = ("xliff", "trgLang") if _is_version_2(unit) else ("file", "target-language")
+    for ancestor in unit.iterancestors(f"{{*}}{ancestor_name}"):
+        if not ancestor.get(attribute):
+            ancestor.set(attribute, target_lang.replace("_", "-"))
+
+
+def _mark_for_review(unit: Element) -> None:
+    if _is_version_2(unit):
+        unit.attrib.update({"state": "translated", "subState": xliff.MACHINE_SUBSTATE})
+    else:
+        target = unit.find("{*}target")
+        target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
+
+
+def _as_passage(source: Element) -> Passage[_Step]:
+    passage = Passage[_Step](line=source.sourceline)
+    _add_content(passage, source)
     return passage
 
 
-def _up_to_its_end(start: Element) -> tuple[Element, ...]:
-    """What follows a start marker, to its end marker. Nothing if that is in another element."""
-    siblings = tuple(start.itersiblings())
-    ends = (count for count, sibling in enumerate(siblings, 1) if sibling.get("startRef") == start.get("id"))
-    return siblings[: next(ends, 0)]
+def _add_content(passage: Passage[_Step], element: Element) -> None:
+    """Adds an element's text to a passage, with a step for each inline element in it."""
+    passage.add_text(element.text)
+    children = iter(element)
+    for child in children:
+        name = name_of(child)
+        pair_id = child.get("rid") or child.get("startRef") or child.get("id")
+        is_protected = child.get("translate") == "no" or child.get("mtype") == "protected"
+        if child.get("canReorder") == "no":
+            passage.keeps_markup_order = True
+
+        last_added = child
+        if protected_run := _protected_run(child):
+            passage.add_markup(_Step("copy", child, protected_run))
+            for _ in protected_run:
+                last_added = next(children)
+        elif name in _ENCLOSING_ELEMENTS and not is_protected:
+            passage.add_markup(_Step("enter", child), key=child)
+            _add_content(passage, child)
+            passage.add_closing_markup(_Step("leave", child), key=child)
+        elif name in _OPENING_CODES:
+            passage.add_markup(_Step("copy", child), key=pair_id)
+        elif name in _CLOSING_CODES:
+            passage.add_closing_markup(_Step("copy", child), key=pair_id)
+        else:
+            passage.add_markup(_Step("copy", child))
+        passage.add_text(last_added.tail)
 
 
-def _write(target: Element, parts: list[Any]) -> None:
-    target.text, target[:], parent = None, [], target
+def _protected_run(start: Element) -> tuple[Element, ...]:
+    """Returns the siblings after an `<sm translate="no">` marker, up to and with its end marker.
+
+    It returns none for any other element, or if the end marker has another parent.
+    """
+    if name_of(start) != "sm" or start.get("translate") != "no":
+        return ()
+    siblings = []
+    for sibling in start.itersiblings():
+        siblings.append(sibling)
+        if sibling.get("startRef") == start.get("id"):
+            return tuple(siblings)
+    return ()
+
+
+def _fill_target(target: Element, parts: Parts) -> None:
+    """Replaces a target's content with translated text and copies of the source's inline elements."""
+    target.text = None
+    del target[:]
+    parent = target
     for part in parts:
         if isinstance(part, str):
-            text = part.translate(_NOT_IN_XML) or None
-            setattr(*((parent[-1], "tail") if len(parent) else (parent, "text")), text)
-        elif part.action == "leave":
-            parent = parent.getparent()
+            text = part.translate(_WITHOUT_FORBIDDEN) or None
+            if len(parent):  # lxml keeps the text after a child as that child's tail
+                parent[-1].tail = text
+            else:
+                parent.text = text
         elif part.action == "enter":
             parent = etree.SubElement(parent, part.element.tag, part.element.attrib)
+        elif part.action == "leave":
+            parent = parent.getparent()
         else:
-            parent.extend(map(deepcopy, (part.element, *part.following)))
+            parent.extend(deepcopy(element) for element in (part.element, *part.following))

@@ -1,8 +1,9 @@
-"""A request's parameters, from JSON, a form or the query, checked against the limits."""
+"""Reading a request's parameters from JSON, a form or the query, and checking them against the limits."""
 
 import json
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -17,91 +18,126 @@ MAX_TEXTS = 200
 MAX_ALTERNATIVES = 10
 
 
-def invalid(cause: str) -> HTTPException:
+@dataclass
+class Parameters:
+    """A request's parameters as the client sent them. Each method checks what it returns, and answers 400 if wrong."""
+
+    values: dict[str, Any]
+
+    def string(self, name: str, default: str = "") -> str:
+        """Returns a parameter that must be text. Without a default, it is required."""
+        value = self.values.get(name) or default
+        if not value:
+            raise _invalid(f"missing {name} parameter")
+        if not _is_text(value):
+            raise _invalid(f"{name} parameter is not text")
+        return value
+
+    def has_list_of_texts(self) -> bool:
+        """Returns whether `q` is a list, in which case each value of the answer is a list too."""
+        return isinstance(self.values.get("q"), list)
+
+    def texts(self) -> list[str]:
+        """Returns the texts in `q`, which is one text or a list of them."""
+        texts = self.values.get("q")
+        if not isinstance(texts, list) or not texts:
+            texts = [self.string("q")]
+        if not all(_is_text(text) for text in texts):
+            raise _invalid("q parameter is not a list of texts")
+        if len(texts) > MAX_TEXTS:
+            raise _invalid(f"request ({len(texts)} texts) exceeds text limit ({MAX_TEXTS})")
+        characters = sum(len(text) for text in texts)
+        if characters > MAX_CHARACTERS:
+            raise _invalid(f"request ({characters} characters) exceeds text limit ({MAX_CHARACTERS})")
+        return texts
+
+    def alternatives(self) -> int:
+        """Returns how many translations the client wants beside the best one."""
+        try:
+            count = int(self.values.get("alternatives") or 0)
+        except (ValueError, TypeError, OverflowError):
+            raise _invalid("alternatives parameter is not a number") from None
+        if count > MAX_ALTERNATIVES:
+            raise _invalid(f"alternatives parameter must be <= {MAX_ALTERNATIVES}")
+        return max(0, count)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and not has_half_character(value)
+
+
+def _invalid(cause: str) -> HTTPException:
     return HTTPException(400, f"Invalid request: {cause}")
 
 
-async def read_parameters(request: Request, api_key: str | None) -> dict[str, Any]:
-    request = _with_limited_body(request)
+async def read_parameters(request: Request, api_key: str | None) -> Parameters:
+    """Returns the parameters of the query and the body, which outranks it. A request without the key is refused."""
+    body_values = await _read_body(_with_limited_body(request))
+    values = _parse_form(request.scope["query_string"]) | body_values
+    if api_key:
+        given_key = values.get("api_key")
+        if not given_key:
+            raise _invalid("missing api_key parameter")
+        if not secrets.compare_digest(ascii(given_key), ascii(api_key)):  # it compares only ASCII strings
+            raise HTTPException(403, "Invalid API key")
+    return Parameters(values)
+
+
+async def _read_body(request: Request) -> dict[str, Any]:
     content_type = request.headers.get("content-type", "").lower()
     if "json" in content_type:
-        try:
-            given = json.loads(await request.body())
-        except (ValueError, RecursionError):
-            given = None
-        if not isinstance(given, dict):
-            raise invalid("the body is not a JSON object")
-    elif "multipart" in content_type:
-        given = _by_name((await request.form(max_files=0)).multi_items())
-    else:
-        given = _parse_form(await request.body())
-    parameters = _parse_form(request.scope["query_string"]) | given
-    if api_key and not parameters.get("api_key"):
-        raise invalid("missing api_key parameter")
-    if api_key and not secrets.compare_digest(ascii(parameters["api_key"]), ascii(api_key)):
-        raise HTTPException(403, "Invalid API key")
-    return parameters
+        return _parse_json(await request.body())
+    if "multipart" in content_type:
+        form = await request.form(max_files=0)
+        return _fields_by_name(form.multi_items())
+    return _parse_form(await request.body())
+
+
+def _parse_json(body: bytes) -> dict[str, Any]:
+    try:
+        values = json.loads(body)
+    except (ValueError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        raise _invalid("the body is not a JSON object")
+    return values
 
 
 def _parse_form(encoded: bytes) -> dict[str, Any]:
-    """Starlette would read raw UTF-8, as `curl -d` sends it, as Latin-1."""
+    """Returns the fields of a form or a query. Starlette would read raw UTF-8, as `curl -d` sends it, as Latin-1."""
     try:
-        return _by_name(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
+        return _fields_by_name(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
     except UnicodeDecodeError:
-        raise invalid("the parameters are not valid UTF-8") from None
+        raise _invalid("the parameters are not valid UTF-8") from None
 
 
-def _by_name(fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-    """A form gives a batch of texts by repeating `q`."""
+def _fields_by_name(fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """Returns the last value of each field. A form gives a list of texts by repeating `q`, so all of those are kept."""
+    values = dict(fields)
     texts = [value for name, value in fields if name == "q"]
-    return dict(fields) | ({"q": texts} if len(texts) > 1 else {})
+    if len(texts) > 1:
+        values["q"] = texts
+    return values
 
 
 def _with_limited_body(request: Request) -> Request:
-    size = 0
+    """Returns the same request, but one that is refused as soon as its body passes the limit.
 
-    def check(size: int) -> None:
-        if size > MAX_BODY_BYTES:
-            raise invalid(f"the body exceeds the limit of {MAX_BODY_BYTES} bytes")
+    Starlette's middleware for this answers 413 in plain text, where our clients expect a 400 with its cause in JSON.
+    """
+    _check_body_size(int(request.headers.get("content-length", 0)))
+    received_bytes = 0
 
     async def receive() -> Message:
-        nonlocal size
+        nonlocal received_bytes
         message = await request.receive()
-        check(size := size + len(message.get("body", b"")))
+        received_bytes += len(message.get("body", b""))
+        _check_body_size(received_bytes)  # a chunked body states no length
         return message
 
-    check(int(request.headers.get("content-length", 0)))
     return Request(request.scope, receive)
 
 
-def text_parameter(parameters: dict[str, Any], name: str, default: str = "") -> str:
-    value = parameters.get(name) or default
-    if not value:
-        raise invalid(f"missing {name} parameter")
-    if not isinstance(value, str) or has_half_character(value):
-        raise invalid(f"{name} parameter is not text")
-    return value
-
-
-def texts_of(parameters: dict[str, Any]) -> list[str]:
-    texts = (
-        parameters["q"]
-        if isinstance(parameters.get("q"), list) and parameters["q"]
-        else [text_parameter(parameters, "q")]
-    )
-    if not all(isinstance(text, str) and not has_half_character(text) for text in texts):
-        raise invalid("q parameter is not a list of texts")
-    for size, limit, unit in [(len(texts), MAX_TEXTS, "texts"), (sum(map(len, texts)), MAX_CHARACTERS, "characters")]:
-        if size > limit:
-            raise invalid(f"request ({size} {unit}) exceeds text limit ({limit})")
-    return texts
-
-
-def alternatives_of(parameters: dict[str, Any]) -> int:
-    try:
-        count = max(0, int(parameters.get("alternatives") or 0))
-    except (ValueError, TypeError, OverflowError):
-        raise invalid("alternatives parameter is not a number") from None
-    if count > MAX_ALTERNATIVES:
-        raise invalid(f"alternatives parameter must be <= {MAX_ALTERNATIVES}")
-    return count
+def _check_body_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise _invalid(f"the body exceeds the limit of {MAX_BODY_BYTES} bytes")
