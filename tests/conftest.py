@@ -1,4 +1,5 @@
 import atexit
+import json
 import os
 import shutil
 import tempfile
@@ -7,7 +8,8 @@ import tempfile
 _HOME = tempfile.mkdtemp(prefix="transloom-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
 for _name in [name for name in os.environ if name.startswith(("HF_", "WANDB_", "TRANSLOOM_"))]:
-    del os.environ[_name]
+    if _name != "TRANSLOOM_TEST_DATA":
+        del os.environ[_name]
 os.environ |= {
     "HF_HOME": _HOME,
     "HF_HUB_OFFLINE": "1",
@@ -19,7 +21,17 @@ os.environ |= {
 }
 
 import pytest  # noqa: E402
-from support import tiny_fit_arguments, transloom, write_toy_corpus  # noqa: E402
+from filelock import FileLock  # noqa: E402
+from support import Result, tiny_fit_arguments, transloom, write_toy_corpus  # noqa: E402
+
+_FIXTURES_THAT_TRAIN = {"trained", "tiny_fit"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _FIXTURES_THAT_TRAIN & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -35,13 +47,23 @@ def tiny_fit(tiny_corpus):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A finished run whose model gets most of the toy grammar right. Tests must not change it."""
-    folder = tmp_path_factory.mktemp("trained")
-    corpus = write_toy_corpus(folder / "toy", train=2500, validation=60, test=200)
-    result = transloom(
-        "fit", "--config", "quickstart", "--data.corpus", corpus, "--run_dir", folder / "run",
-        "--data.batch_tokens", 512, "--trainer.max_epochs", 4, "--wandb_project", "trials", "--wandb_entity", "team",
-        "--wandb_group", "toy", "--wandb_name", "first", "--wandb_tags", "[small,zh]",
-    )  # fmt: skip
+    """A finished run whose model gets most of the toy grammar right. Tests must not change it.
+
+    The first of pytest's workers to need it trains it, and the others share it.
+    """
+    own_folder = tmp_path_factory.getbasetemp()
+    folder = (own_folder.parent if "PYTEST_XDIST_WORKER" in os.environ else own_folder) / "trained"
+    corpus, output = folder / "toy", folder / "output.json"
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not output.exists():
+            write_toy_corpus(corpus, train=2500, validation=60, test=200)
+            result = transloom(
+                "fit", "--config", "quickstart", "--data.corpus", corpus, "--run_dir", folder / "run",
+                "--data.batch_tokens", 512, "--trainer.max_epochs", 4, "--wandb_project", "trials",
+                "--wandb_entity", "team", "--wandb_group", "toy", "--wandb_name", "first", "--wandb_tags", "[small,zh]",
+            )  # fmt: skip
+            output.write_text(json.dumps(vars(result)), encoding="utf-8")
+    result = Result(**json.loads(output.read_bytes()))
     result.run, result.model, result.corpus = folder / "run", folder / "run" / "model", corpus
     return result

@@ -69,11 +69,11 @@ def process(*words, stdin=b"", env=None, cwd=None, expect=0):
     return result
 
 
-def shared_data(name):
-    path = ROOT.parent / "shared" / "data" / name
-    if not path.exists():
-        pytest.skip(f"needs the real corpus ../shared/data/{name}")
-    return path
+def real_corpus(name):
+    folder = os.environ.get("TRANSLOOM_TEST_DATA")
+    if not (folder and Path(folder, name).exists()):
+        pytest.skip(f"needs the real corpus {name}, in the folder that TRANSLOOM_TEST_DATA names")
+    return Path(folder, name).resolve()
 
 
 def write_toy_corpus(folder, **sizes):

@@ -1,11 +1,13 @@
 """Imports point one way, as docs/architecture.md says."""
 
 import ast
+import re
+import shutil
 import sys
 from importlib.util import resolve_name
 
 import pytest
-from support import ROOT, process, write_lines
+from support import COMMAND, ROOT, process, write_lines
 
 import transloom
 
@@ -44,6 +46,33 @@ def test_the_model_needs_only_torch_and_transformers():
     }
 
 
+@pytest.mark.slow
+def test_the_packages_that_need_no_torch_do_not_load_it():
+    folders = ("common", "text", "corpus", "translation", "documents")
+    paths = [path.relative_to(PACKAGE.parent) for folder in folders for path in (PACKAGE / folder).rglob("[a-z]*.py")]
+    # The pipeline is a transformers class, and only exported models import it.
+    modules = [".".join(path.with_suffix("").parts) for path in paths if path.stem != "translation_pipeline"]
+    script = f"import sys, {', '.join(modules)}; print('torch' in sys.modules)"
+    assert process(sys.executable, "-c", script).out.strip() == "False"
+
+
+def test_training_and_translating_work_without_the_leaves(tiny_fit, tmp_path):
+    leaves = shutil.ignore_patterns("explain", "serving", "documents", "__pycache__")
+    copy = shutil.copytree(PACKAGE, tmp_path / "src" / "transloom", ignore=leaves)
+    options = {"env": {"PYTHONPATH": str(copy.parent)}, "cwd": tmp_path}
+    assert "No module named" in process(sys.executable, "-c", "import transloom.explain", expect=1, **options).err
+    assert "test BLEU" in process(*COMMAND, *tiny_fit, "--trainer.max_steps", 2, "--run_dir", "run", **options).out
+    assert process(*COMMAND, "translate", "run", stdin=b"I love you.\n", **options).out.count("\n") == 1
+
+
+def test_the_core_is_as_the_manual_lists_it():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    names = re.findall(r"^\| \d+ \| `(\S+)`", page, re.MULTILINE)
+    stated = int(re.search(r"about ([\d,]+) lines", page)[1].replace(",", ""))
+    assert sum((PACKAGE / name).read_text("utf-8").count("\n") for name in names) == pytest.approx(stated, rel=0.15)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["--help", "score"])
 def test_quick_commands_do_not_load_torch(command, tmp_path):
     text = write_lines(tmp_path / "text", ["a b c d"])

@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler
 
 import datasets
 import pytest
-from support import corpus_report, read_json, read_lines, refusal, serving, shared_data, transloom, write_lines
+from support import corpus_report, read_json, read_lines, real_corpus, refusal, serving, transloom, write_lines
 
 from transloom.corpus.toy import toy_corpus
 
@@ -36,7 +36,7 @@ def mirror(tmp_path, monkeypatch):
 def test_multi30k_is_downloaded_once(corpus, name, pack, mirror):
     for split, ours in {"train": "train", "val": "validation", "test_2016_flickr": "test"}.items():
         for lang in ("en", "de"):
-            (mirror / name.format(split, lang)).write_bytes(pack(shared_data(f"{corpus}/{ours}.{lang}").read_bytes()))
+            (mirror / name.format(split, lang)).write_bytes(pack(real_corpus(f"{corpus}/{ours}.{lang}").read_bytes()))
     for _ in range(2):
         assert corpus_report(f"builtin:{corpus}")["read"] == 31_014
         for file in mirror.iterdir():

@@ -16,7 +16,7 @@ import pyarrow.parquet
 import pytest
 from babel.messages import Catalog
 from babel.messages.pofile import write_po
-from support import read_pairs, shared_data, transloom
+from support import read_pairs, real_corpus, transloom
 
 PIECES = [
     "NA", "null", "None", "007", "1e3", "2020-01-01", "TRUE", "=1+1", "#N/A!", '"', '""', "'", ",", ";", "|", "\\",
@@ -166,6 +166,6 @@ def test_a_save_to_disk_folder(seed, tmp_path):
     ],
 )
 def test_real_files_read_with_their_stated_counts_and_no_false_alarm(name, target, count):
-    report = transloom("corpus", shared_data(name), "--source_lang", "en", "--target_lang", target, "--json").json()
+    report = transloom("corpus", real_corpus(name), "--source_lang", "en", "--target_lang", target, "--json").json()
     assert report["read"] - report["dropped"].get("untranslated", 0) == count
     assert [warning for warning in report["warnings"] if "training pairs repeat" not in warning] == []

@@ -7,7 +7,7 @@ from typing import get_args
 
 import openpyxl
 import pytest
-from support import corpus_report, read_lines, read_pairs, refusal, shared_data, transloom, write_lines
+from support import corpus_report, read_lines, read_pairs, real_corpus, refusal, transloom, write_lines
 
 from transloom import Translator
 from transloom.corpus.settings import Guard, GuardError
@@ -21,9 +21,9 @@ def pairs_of(name):
     if name == "toy":
         return toy_corpus()["train"][:1000], EN_ZH
     if name == "multi30k":
-        sides = [read_lines(shared_data(f"multi30k/train.{lang}"))[:1000] for lang in EN_DE]
+        sides = [read_lines(real_corpus(f"multi30k/train.{lang}"))[:1000] for lang in EN_DE]
         return list(zip(*sides, strict=True)), EN_DE
-    return [tuple(line.split("\t")[:2]) for line in read_lines(shared_data("tatoeba-en-zh/test.tsv"))], EN_ZH
+    return [tuple(line.split("\t")[:2]) for line in read_lines(real_corpus("tatoeba-en-zh/test.tsv"))], EN_ZH
 
 
 def written(pairs, folder, name="c.tsv", separator="\t"):
@@ -295,5 +295,5 @@ def test_an_error_that_was_copied_from_a_spreadsheet_is_empty_too(tmp_path):
     ],
 )  # fmt: skip
 def test_no_guard_touches_a_clean_corpus(name, languages):
-    report = corpus_report(shared_data(name), languages=languages)
+    report = corpus_report(real_corpus(name), languages=languages)
     assert not (report["repaired"] or report["warnings"] or set(report["dropped"]) & set(get_args(Guard)))

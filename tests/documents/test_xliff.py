@@ -3,7 +3,7 @@ import random
 import pytest
 from lxml import etree
 from scripted import careless, scripted
-from support import read_pairs, shared_data
+from support import read_pairs, real_corpus
 
 from transloom.common.errors import InputError
 from transloom.common.files import File
@@ -117,7 +117,7 @@ def test_another_language_is_refused(tmp_path):
 
 
 def test_a_real_file(tmp_path):
-    content = shared_data("formats/symfony.zh_CN.xlf").read_text(encoding="utf-8")
+    content = real_corpus("formats/symfony.zh_CN.xlf").read_text(encoding="utf-8")
     result, count = filled(tmp_path, content, target="zh")
     changed = set(canonical(result).splitlines()) - set(canonical(content).splitlines())
     assert count == len(changed) == 6 and all(REVIEW in line for line in changed)

@@ -3,7 +3,7 @@ import unicodedata
 
 import evaluate
 import pytest
-from support import process, refusal, shared_data, transloom, write_lines
+from support import process, real_corpus, refusal, transloom, write_lines
 
 from transloom import TranslationMetric
 from transloom.evaluation import metric
@@ -54,7 +54,7 @@ def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path)
 )
 def test_wmt22s_published_scores(lang, system, bleu, chrf, bleu_of_both):
     def file(part):
-        return next(shared_data("wmt22").rglob(f"*en-{lang}*{part}*"))
+        return next(real_corpus("wmt22").rglob(f"*en-{lang}*{part}*"))
 
     command = ["score", "--hypothesis", file(system), "--lang", lang, "--json", "--reference", file("ref.A")]
     scores = transloom(*command).json()
