@@ -60,9 +60,9 @@ def test_what_counts_as_a_span(text, expected):
 )
 def test_spans_go_through_the_model_as_placeholders(source, seen, written, expected, repaired):
     translator = scripted(lambda _: written)
-    [found] = translator.search([source])
-    assert (translator.seen, found.text) == ([seen], expected)
-    assert sum(warning.startswith("Repaired") for warning in found.warnings) == repaired
+    [translation] = translator.search([source])
+    assert (translator.seen, translation.text) == ([seen], expected)
+    assert sum(warning.startswith("Repaired") for warning in translation.warnings) == repaired
 
 
 @pytest.mark.parametrize("carries", [True, False])
@@ -94,10 +94,10 @@ def test_more_spans_than_placeholders():
 
 def test_a_model_without_placeholders_first_gets_spans_as_text():
     faithful = scripted(lambda text: text.replace("Open", "Öffne"), carries=False)
-    [found] = faithful.search(["Open {name} now."])
-    assert (found.text, found.warnings) == ("Öffne {name} now.", [])
-    [found] = scripted(lambda _: "Öffne {nahme} jetzt.", carries=False).search(["Open {name} now."])
-    assert found.text == "Öffne {name} jetzt." and "Repaired" in found.warnings[0]
+    [translation] = faithful.search(["Open {name} now."])
+    assert (translation.text, translation.warnings) == ("Öffne {name} now.", [])
+    [translation] = scripted(lambda _: "Öffne {nahme} jetzt.", carries=False).search(["Open {name} now."])
+    assert translation.text == "Öffne {name} jetzt." and "Repaired" in translation.warnings[0]
 
 
 def test_own_patterns_and_turning_it_off():
@@ -122,8 +122,8 @@ def test_own_patterns_and_turning_it_off():
 )
 def test_the_longest_whole_term_wins(source, expected):
     glossary = {"disk": "Scheibe", "hard disk": "Platte", "hard disk drive": "Laufwerk", "IT": "EDV", "硬盘": "HDD"}
-    [found] = scripted(str.upper, glossary=glossary).search([source])
-    assert (found.text, found.warnings) == (expected, [])
+    [translation] = scripted(str.upper, glossary=glossary).search([source])
+    assert (translation.text, translation.warnings) == (expected, [])
 
 
 @pytest.mark.parametrize(
@@ -156,16 +156,16 @@ def test_a_repair_splits_no_term():
         return "①和②" if "②" in text else "关键字参数"
 
     translator = scripted(loses_the_field, target="zh", glossary={"keyword argument": "关键字参数"})
-    [found] = translator.translate(["Give the keyword argument {x} a value"])
-    assert "关键字参数" in found and found.count("{x}") == 1
+    [text] = translator.translate(["Give the keyword argument {x} a value"])
+    assert "关键字参数" in text and text.count("{x}") == 1
 
 
 def test_a_trained_model_carries_spans_and_terms_with_few_repairs(trained):
     sources = [line.split("\t")[0] for line in (trained.corpus / "test.tsv").read_text(encoding="utf-8").splitlines()]
     linked = [f"{source[:-1]} www.example.org{source[-1]}" for source in sources[:100]]
-    found = Translator.from_pretrained(trained.model).search(linked)
-    assert all(translation.text.count("www.example.org") == 1 for translation in found)
-    assert sum("Repaired" in "".join(translation.warnings) for translation in found) < 50
+    translations = Translator.from_pretrained(trained.model).search(linked)
+    assert all(translation.text.count("www.example.org") == 1 for translation in translations)
+    assert sum("Repaired" in "".join(translation.warnings) for translation in translations) < 50
 
 
 def test_the_commands_take_a_glossary_file(trained, tmp_path):

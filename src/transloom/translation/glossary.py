@@ -1,4 +1,4 @@
-"""The user's own terms, and where they stand in a text."""
+"""The glossary: terms that the user wants translated in a fixed way, and how they are found in a text."""
 
 import logging
 from collections import defaultdict
@@ -13,67 +13,97 @@ from transloom.text.writing_systems import UNSPACED
 log = logging.getLogger(__name__)
 
 MAX_TERM_CHARACTERS = 200
-_LETTER = rf"[^\W{UNSPACED}]"
-_INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?:{_LETTER}|\.[a-z])|(?<={_LETTER}\.)[a-z]")  # file.txt is one word
-_KOREAN = regex.compile(r"\p{Hangul}")  # its particles follow a word with no space
-_SAME_LENGTH_SPELLINGS = str.maketrans("’\u00a0\u2011", "' -")
 
-
-def _folded(text: str) -> str:
-    return text.translate(_SAME_LENGTH_SPELLINGS).casefold()
-
-
-def _is_whole(text: str, start: int, end: int) -> bool:
-    return not _INSIDE_WORD.match(text, start) and bool(not _INSIDE_WORD.match(text, end) or _KOREAN.match(text, end))
+_LETTER = rf"[^\W{UNSPACED}]"  # or a digit, of a script that puts spaces between words
+# This matches at an offset inside a word. A name such as file.txt counts as one word.
+_INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?:{_LETTER}|\.[a-z])|(?<={_LETTER}\.)[a-z]")
+_KOREAN_LETTER = regex.compile(r"\p{Hangul}")
+# A curly apostrophe, a no-break space and a no-break hyphen match their plain forms.
+_PLAIN_PUNCTUATION = str.maketrans("’\u00a0\u2011", "' -")
 
 
 class Glossary:
-    """A term matches in any case, but its exact spelling comes first, and one in capitals matches only those."""
+    """Pairs of a source term and a target term.
+
+    A term matches in upper or lower case, but an entry with the exact spelling comes first. A term in capitals, such as
+    "IT", matches only capitals.
+    """
 
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
-        self._spellings: dict[str, dict[str, str]] = defaultdict(dict)  # folded source -> source -> target
-        self._lengths: dict[str, set[int]] = defaultdict(set)  # of the terms that start with a character
-        for entry in entries:
-            source, target = (" ".join(term.split()) for term in entry)
-            if max(len(source), len(target)) > MAX_TERM_CHARACTERS or MARK in source + target:
-                raise InputError(
-                    f"The glossary's entry {source[:40]!r} is no term: the limit is {MAX_TERM_CHARACTERS} characters."
-                )
-            if not (source and target):
-                log.warning("The glossary's entry %r has no other side, and is left out.", source or target)
-            elif (first := self._spellings[_folded(source)].setdefault(source, target)) != target:
-                log.warning("The glossary gives %r as %r and as %r. The first is used.", source, first, target)
-            else:
-                self._lengths[_folded(source[0])].add(len(source))
+        # For each folded source term, its spellings in the glossary, with the target term of each.
+        self._spellings: dict[str, dict[str, str]] = defaultdict(dict)
+        # For each folded character, the lengths of the terms that start with it. Only those are tried in a text.
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for source, target in entries:
+            self._add(" ".join(source.split()), " ".join(target.split()))
+
+    def _add(self, source: str, target: str) -> None:
+        if max(len(source), len(target)) > MAX_TERM_CHARACTERS or MARK in source + target:
+            raise InputError(
+                f"The glossary's entry {source[:40]!r} is no term: the limit is {MAX_TERM_CHARACTERS} characters."
+            )
+        if not source or not target:
+            log.warning("The glossary's entry %r has no other side, and is left out.", source or target)
+            return
+        first_target = self._spellings[_fold(source)].setdefault(source, target)
+        if first_target != target:
+            log.warning("The glossary gives %r as %r and as %r. The first is used.", source, first_target, target)
+        self._lengths[_fold(source[0])].add(len(source))
 
     def __len__(self) -> int:
         return len(self._spellings)
 
     def find(self, text: str) -> list[Span]:
-        """In order. Of two that overlap, the longer wins."""
-        found = [
-            term
-            for start, character in enumerate(text if self._lengths else "")
-            for length in self._lengths.get(_folded(character), ())
-            if start + length <= len(text) and (term := self._term_at(text, start, start + length))
-        ]
-        taken, terms = bytearray(len(text)), []
-        for term in sorted(found, key=lambda term: (-len(term.text), term.start)):
-            if not any(taken[term.start : term.end]):
-                taken[term.start : term.end] = b"\1" * len(term.text)
+        """Returns the terms in a text, in order. Of two that overlap, the longer one is kept."""
+        if not self._spellings:
+            return []
+        terms = []
+        covered: set[int] = set()  # the offsets of the characters in the terms kept so far
+        for term in sorted(self._all_matches(text), key=lambda term: (-len(term.text), term.start)):
+            offsets = range(term.start, term.end)
+            if covered.isdisjoint(offsets):
+                covered.update(offsets)
                 terms.append(term)
         return sorted(terms, key=lambda term: term.start)
 
-    def _term_at(self, text: str, start: int, end: int) -> Span | None:
-        written = text[start:end]
-        if not (spellings := self._spellings.get(_folded(written))) or not _is_whole(text, start, end):
-            return None
-        loose = (target for source, target in spellings.items() if not source.isupper() or written.isupper())
-        target = spellings.get(written) or next(loose, None)
-        return Span(written, "term", start, end, target) if target else None
+    def _all_matches(self, text: str) -> list[Span]:
+        matches = []
+        for start, character in enumerate(text):
+            for length in self._lengths.get(_fold(character), ()):
+                end = start + length
+                if end > len(text):
+                    continue
+                target = self._look_up(text[start:end])
+                if target and _is_whole_words(text, start, end):
+                    matches.append(Span(text[start:end], "term", start, end, target))
+        return matches
+
+    def _look_up(self, written: str) -> str | None:
+        """Returns the target term for a source term as a text spells it, or None if the glossary has no such term."""
+        spellings = self._spellings.get(_fold(written), {})
+        if written in spellings:
+            return spellings[written]
+        for source, target in spellings.items():
+            if written.isupper() or not source.isupper():
+                return target
+        return None
 
 
-def uses(term: str, text: str) -> int:
-    """How often `term` is in `text` as whole words. It may start a sentence with a capital."""
-    found = regex.finditer(f"(?i:{regex.escape(term[0])}){regex.escape(term[1:])}", text)
-    return sum(_is_whole(text, *match.span()) for match in found)
+def count_uses(term: str, text: str) -> int:
+    """Returns how often a text has a term as whole words. Its first letter may be a capital, to start a sentence."""
+    pattern = f"(?i:{regex.escape(term[0])}){regex.escape(term[1:])}"
+    return sum(_is_whole_words(text, match.start(), match.end()) for match in regex.finditer(pattern, text))
+
+
+def _fold(text: str) -> str:
+    """Returns the form in which terms are compared: without case, and with plain punctuation."""
+    return text.translate(_PLAIN_PUNCTUATION).casefold()
+
+
+def _is_whole_words(text: str, start: int, end: int) -> bool:
+    """Whether `text[start:end]` neither starts nor ends in the middle of a word."""
+    if _INSIDE_WORD.match(text, start):
+        return False
+    if _KOREAN_LETTER.match(text, end):  # a Korean particle follows its word without a space
+        return True
+    return not _INSIDE_WORD.match(text, end)

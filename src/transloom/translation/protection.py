@@ -1,128 +1,196 @@
-"""Seeing a sentence's protected spans and glossary terms through the model.
+"""How a sentence's protected spans and glossary terms get through the model, and back into its translation.
 
-A hidden span goes in as a placeholder token, or is left out if the model knows none. The others go in as text.
-Terms start as text, so that the model knows what they mean, and are hidden only if it then fails to use them.
+A masked span goes in as a placeholder token, or is left out if the model knows no placeholders. Any other span goes in
+as text. Terms start as text, so that the model knows what they mean, and are masked only if it then fails to use them.
+For a model without placeholders, every span starts as text.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import cycle, groupby, islice
+from itertools import cycle, groupby
 from typing import NamedTuple
 
 from transloom.data.tokenizer import Vocabulary
-from transloom.text.spans import MARK, Span, SpanFinder, mask, partners_of
+from transloom.text.spans import MARK, Span, SpanFinder, mask, pair_tags
 
-from .glossary import uses
-from .repair import Draft, Place
+from .glossary import count_uses
+from .repair import MaskedTranslation, SourcePosition
 
-# A model that makes one of these up would break the program or the page.
-_NEVER_INVENTED = ("tag", "field", "wrapped", "mark")
+# A span of these kinds that the model has made up is deleted, because it would break the program or the page.
+_HARMFUL_IF_INVENTED = ("tag", "field", "wrapped", "mark")
 
 
-class Reading(NamedTuple):
+class ModelInput(NamedTuple):
+    """A sentence as the tokenizer is to encode it."""
+
     text: str
-    repaired: list[Span]
-    unused: list[Span]  # of those that went in as text
+    placeholder_ids: Sequence[int] = ()  # one for each mark in the text
+
+
+class RestoredText(NamedTuple):
+    """A hypothesis as text, with its spans put back."""
+
+    text: str
+    repaired: Sequence[Span] = ()  # the spans that a repair had to insert, correct or move
+    lost: Sequence[Span] = ()  # the spans and terms that went in as text, and that the model did not write
 
     @property
-    def faults(self) -> int:
-        return len(self.repaired) + len(self.unused)
+    def fault_count(self) -> int:
+        return len(self.repaired) + len(self.lost)
 
 
-@dataclass
-class Guard:
-    between: list[str]  # the sentence's text before, between and after its spans
-    spans: list[Span]
-    hidden: set[Span]
-    vocabulary: Vocabulary
-    finder: SpanFinder
-    in_line: frozenset[str]  # the spans of the whole line, none of which may come twice
+class ProtectedSentence:
+    """A source sentence with its spans, which masks them for the model and restores them in what the model writes.
 
-    @property
+    Args:
+        between: The sentence's text before, between and after its spans.
+        spans: Its protected spans and its terms, in order.
+        line_span_texts: The texts of the protected spans in the sentence's whole line. The model may add no copies.
+    """
+
+    def __init__(
+        self,
+        between: list[str],
+        spans: list[Span],
+        line_span_texts: frozenset[str],
+        vocabulary: Vocabulary,
+        finder: SpanFinder,
+    ) -> None:
+        self._between = between
+        self._spans = spans
+        self._line_span_texts = line_span_texts
+        self._vocabulary = vocabulary
+        self._finder = finder
+        self._masked: set[Span] = set()
+        if vocabulary.placeholder_ids:
+            self.mask_protected_spans()
+
     def has_words(self) -> bool:
-        return any(map(str.isalpha, "".join(self.between)))
+        """Whether the sentence has any letters outside its spans."""
+        return any(map(str.isalpha, "".join(self._between)))
 
-    def copy(self) -> str:
-        texts = [span.translation or span.text for span in self.spans]
-        return "".join(before + text for before, text in zip(self.between, [*texts, ""], strict=True))
+    def copy_without_model(self) -> str:
+        """Returns the sentence as it is, but with the glossary's translation in place of each term."""
+        text = self._between[0]
+        for span, after in zip(self._spans, self._between[1:], strict=True):
+            text += span.target_text + after
+        return text
 
-    def source(self) -> tuple[str, list[int]]:
-        """The text for the model, and the placeholders for its marks."""
-        between, hidden = [self.between[0]], []
-        for span, after in zip(self.spans, self.between[1:], strict=True):
-            if span in self.hidden:
+    def mask_protected_spans(self) -> None:
+        """Masks every span that is not a term."""
+        self._masked.update(span for span in self._spans if span.kind != "term")
+
+    def mask_after_losing(self, lost: Sequence[Span]) -> None:
+        """Masks what the model has lost. After that it is not trusted with any protected span as text."""
+        self._masked.update(lost)
+        self.mask_protected_spans()
+
+    def model_input(self) -> ModelInput:
+        """Returns the sentence as the model is to read it, with the spans that are masked by now."""
+        between = [self._between[0]]
+        for span, after in zip(self._spans, self._between[1:], strict=True):
+            if span in self._masked:
                 between.append(after)
-                hidden.append(span)
             else:
                 between[-1] += span.text.replace(MARK, "") + after
-        if not self.vocabulary.placeholder_ids:
-            return " ".join(" ".join(between).split()) if hidden else between[0], []
-        return mask(between, hidden), list(islice(cycle(self.vocabulary.placeholder_ids), len(hidden)))
+        if not self._masked:
+            return ModelInput(between[0])
+        if not self._vocabulary.placeholder_ids:
+            words = " ".join(between).split()
+            return ModelInput(" ".join(words))
+        placeholders = self._placeholders()
+        return ModelInput(mask(between, list(placeholders)), list(placeholders.values()))
 
-    def hide(self, unused: list[Span]) -> None:
-        """A model that lost one span as text is not trusted with the others."""
-        self.hidden |= {*unused, *(span for span in self.spans if span.kind != "term")}
+    def restore(self, ids: Sequence[int]) -> RestoredText:
+        """Returns a hypothesis as text that holds each protected span and each masked term exactly once."""
+        # The model translates an unmasked term by itself. Every other span is written for it.
+        unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in self._masked]
+        required = [span for span in self._spans if span not in unmasked_terms]
+        positions = self._source_positions()
 
-    def read(self, ids: Sequence[int]) -> Reading:
-        """A model's output, with every hidden span in it once."""
-        draft = self._decode(ids)
-        shown_terms = [span for span in self.spans if span.kind == "term" and span not in self.hidden]
-        wanted = [span for span in self.spans if span not in shown_terms]
-        repaired = self._adopt_text(draft, [span for span in wanted if span not in draft.spans])
-        missing = [span for span in wanted if span not in draft.spans]
-        places = self._places()
+        translation = self._decode(ids)
+        garbled = self._mask_written_spans(translation, required)
+        missing = [span for span in required if span not in translation.spans]
         for span in missing:
-            draft.insert(span, places[span])
-        repaired += missing + draft.put_in_order(wanted)
-        repaired += draft.fill_empty_tags(self._tags_with_words())
-        # Only now, because a repair may land inside a term.
-        counts = Counter(span.translation for span in shown_terms)
-        unused = [span for span in shown_terms if uses(span.translation, draft.text) < counts[span.translation]]
-        return Reading(draft.filled(places), repaired, unused + [span for span in missing if span not in self.hidden])
+            translation.insert(span, positions[span])
+        moved = translation.restore_order(required)
+        empty_tags = translation.fill_empty_tags(self._tags_around_words())
 
-    def _decode(self, ids: Sequence[int]) -> Draft:
-        waiting = list(
-            zip(cycle(self.vocabulary.placeholder_ids), (span for span in self.spans if span in self.hidden))
-        )
-        draft = Draft()
-        for are_placeholders, run in groupby(ids, key=self.vocabulary.placeholder_ids.__contains__):
-            if not are_placeholders:
-                draft.append(self.vocabulary.decode(list(run)).replace(MARK, ""))
-            for token in run if are_placeholders else ():
-                if found := next((entry for entry in waiting if entry[0] == token), None):
-                    waiting.remove(found)
-                    draft.append(found[1])
-        return draft
+        # Terms are checked last, because a repair may land inside one.
+        lost = _unused_terms(unmasked_terms, translation.text)
+        lost += [span for span in missing if span not in self._masked]
+        return RestoredText(translation.unmask(positions), garbled + missing + moved + empty_tags, lost)
 
-    def _adopt_text(self, draft: Draft, missing: list[Span]) -> list[Span]:
-        """Deals with spans that the model spelled out. Returns those that replaced a garbled copy of themselves."""
-        # A line break in each mark's place, because no span may reach across one.
-        written = self.finder.find(draft.text.replace(MARK, "\n"))
-        written = [found for found in written if "\n" not in found.text]
-        meant: dict[Span, Span | None] = {}
-        for found in written:
-            if same := next((span for span in missing if span.shown == found.text), None):
-                meant[found] = missing.pop(missing.index(same))
+    def _placeholders(self) -> dict[Span, int]:
+        """Returns the placeholder id of each masked span, in order. If the ids run out, they start again."""
+        masked = [span for span in self._spans if span in self._masked]
+        return dict(zip(masked, cycle(self._vocabulary.placeholder_ids)))
+
+    def _decode(self, ids: Sequence[int]) -> MaskedTranslation:
+        """Returns a hypothesis with a span for each placeholder. One that is repeated or made up is dropped."""
+        unplaced: dict[int, list[Span]] = defaultdict(list)  # by placeholder id
+        for span, placeholder_id in self._placeholders().items():
+            unplaced[placeholder_id].append(span)
+
+        translation = MaskedTranslation()
+        for are_placeholders, run in groupby(ids, key=lambda token_id: token_id in self._vocabulary.placeholder_ids):
+            if are_placeholders:
+                for placeholder_id in run:
+                    if unplaced[placeholder_id]:
+                        translation.append_span(unplaced[placeholder_id].pop(0))
+            else:
+                translation.append_text(self._vocabulary.decode(list(run)).replace(MARK, ""))
+        return translation
+
+    def _mask_written_spans(self, translation: MaskedTranslation, required: list[Span]) -> list[Span]:
+        """Masks the spans that the model has spelled out as text, and deletes those that it should not have written.
+
+        Returns the required spans of which it wrote only a garbled copy, such as `{nahme}` for `{name}`.
+        """
+        missing = [span for span in required if span not in translation.spans]
+        # No span may reach across a mark, so each mark becomes a line break, and a match that holds one is ignored.
+        written = self._finder.find(translation.text.replace(MARK, "\n"))
+        written = [copy for copy in written if "\n" not in copy.text]
+
+        originals: dict[Span, Span] = {}  # the source's span that each written one stands for
+        for copy in written:
+            same_text = [span for span in missing if span.shown == copy.text]
+            if same_text:
+                originals[copy] = same_text[0]
+                missing.remove(same_text[0])
         garbled = []
-        for found in (found for found in written if found not in meant):
-            if alike := next((span for span in missing if span.kind == found.kind), None):
-                meant[found] = missing.pop(missing.index(alike))
-                garbled.append(alike)
-            elif found.kind in _NEVER_INVENTED or found.text in self.in_line:
-                meant[found] = None
-        for found in sorted(meant, key=lambda found: -found.start):
-            draft.replace(found.start, found.end, meant[found])
+        for copy in written:
+            same_kind = [span for span in missing if span.kind == copy.kind]
+            if same_kind and copy not in originals:
+                originals[copy] = same_kind[0]
+                missing.remove(same_kind[0])
+                garbled.append(same_kind[0])
+
+        for copy in reversed(written):  # from the right, so that the offsets of the others stay true
+            if copy in originals:
+                translation.replace(copy.start, copy.end, originals[copy])
+            elif copy.kind in _HARMFUL_IF_INVENTED or copy.text in self._line_span_texts:
+                translation.delete(copy.start, copy.end)
         return garbled
 
-    def _tags_with_words(self) -> set[Span]:
-        """The opening tags that have words between them and their closing ones."""
-        places, partners = {span: place for place, span in enumerate(self.spans)}, partners_of(self.spans)
-        inside = {span: self.between[places[span] + 1 : places[other] + 1] for span, other in partners.items()}
-        return {span for span, texts in inside.items() if any(map(str.isalnum, "".join(texts)))}
+    def _tags_around_words(self) -> set[Span]:
+        """Returns the opening tags that have letters or digits between them and their closing tags."""
+        indices = {span: index for index, span in enumerate(self._spans)}
+        tags = set()
+        for tag, partner in pair_tags(self._spans).items():
+            if tag.opens:
+                inside = "".join(self._between[indices[tag] + 1 : indices[partner] + 1])
+                if any(map(str.isalnum, inside)):
+                    tags.add(tag)
+        return tags
 
-    def _places(self) -> dict[Span, Place]:
-        """Where each span stands in the source."""
-        text = MARK.join(self.between)
-        marks = (index for index, character in enumerate(text) if character == MARK)
-        return {span: Place.of(text, index) for span, index in zip(self.spans, marks, strict=True)}
+    def _source_positions(self) -> dict[Span, SourcePosition]:
+        text = MARK.join(self._between)
+        positions = [SourcePosition.of_mark(text, index) for index, character in enumerate(text) if character == MARK]
+        return dict(zip(self._spans, positions, strict=True))
+
+
+def _unused_terms(terms: list[Span], text: str) -> list[Span]:
+    """Returns the terms whose translation comes less often in `text` than the source calls for."""
+    needed = Counter(term.translation for term in terms)
+    return [term for term in terms if count_uses(term.translation, text) < needed[term.translation]]

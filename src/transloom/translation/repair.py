@@ -1,4 +1,4 @@
-"""A translation that has marks for its spans, and the last repairs that make those spans certain."""
+"""Repairs that give a translation every span, in a valid order and with the right spaces, whatever a model wrote."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -6,130 +6,195 @@ from typing import NamedTuple
 
 import regex
 
-from transloom.text.spans import MARK, Span
+from transloom.text.spans import MARK, Span, Tag
 from transloom.text.writing_systems import UNSPACED, is_spaced_letter
 
+_WIDE_PUNCTUATION = r"\u3000-\u303f\uff00-\uffef"  # for a character class
+_TAKES_NO_SPACE = regex.compile(rf"[{UNSPACED}{_WIDE_PUNCTUATION}]")
+# Where a script puts no spaces between words, each character counts as a word.
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:['’.-][^\W{UNSPACED}]+)*")
-_TIGHT = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
-_ENDS_ADDRESS = regex.compile(rf"""[.,;:!?']*(?:$|[\s)\]<>"\p{{Pi}}\p{{Pf}}{MARK}\u3000-\u303f\uff00-\uffef])""")
-_NEIGHBOUR = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+"
-_NEXT_WORD, _LAST_WORD = regex.compile(rf"\s*(?:{_NEIGHBOUR})"), regex.compile(rf"(?r)(?:{_NEIGHBOUR})\s*")
-_ADDRESSES = ("url", "email")
-_SET_APART = ("role", "code", *_ADDRESSES)  # even from Chinese, or a parser would not see where they end
+# An empty pair of tags takes in one word, which in such a script is up to two characters.
+_WORD_FOR_TAGS = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+"
+_FIRST_WORD = regex.compile(rf"\s*(?:{_WORD_FOR_TAGS})")
+_LAST_WORD = regex.compile(rf"(?r)(?:{_WORD_FOR_TAGS})\s*")  # (?r) matches backwards from the end
+# The text that may follow an address without being read as a part of it.
+_AFTER_ADDRESS = regex.compile(rf"""[.,;:!?']*(?:$|[\s)\]<>"\p{{Pi}}\p{{Pf}}{MARK}{_WIDE_PUNCTUATION}])""")
+
+_ADDRESS_KINDS = ("url", "email")
+# These need a space even beside Chinese, or a parser would not see where they end.
+_ALWAYS_SPACED_KINDS = ("role", "code", *_ADDRESS_KINDS)
 
 
-class Place(NamedTuple):
-    """Of a span in its source sentence."""
+class SourcePosition(NamedTuple):
+    """Where a span stands in its source sentence. The sentence's two ends count as spaces."""
 
-    share: float  # of the letters, that come before it
-    before: str  # the character, or a space at an end
-    after: str
+    fraction: float  # the share of the sentence's letters and digits that come before the span
+    character_before: str
+    character_after: str
 
     @classmethod
-    def of(cls, text: str, index: int) -> "Place":
-        letters = [sum(map(str.isalnum, part)) for part in (text[:index], text)]
+    def of_mark(cls, text: str, index: int) -> "SourcePosition":
+        """Returns the position of the mark at `index` of a masked text."""
+        letters_before = sum(map(str.isalnum, text[:index]))
+        letters = sum(map(str.isalnum, text))
         padded = f" {text} "
-        return cls(letters[0] / max(1, letters[1]), padded[index], padded[index + 2])
+        return cls(letters_before / max(1, letters), padded[index], padded[index + 2])
 
 
 @dataclass
-class Draft:
+class MaskedTranslation:
+    """A translation under repair. Its text has a mark for each span, so that no repair can cut into a span."""
+
     text: str = ""
-    spans: list[Span] = field(default_factory=list)  # one for each mark
+    spans: list[Span] = field(default_factory=list)  # in the order of their marks
 
-    def append(self, part: str | Span) -> None:
-        if isinstance(part, Span):
-            self.replace(len(self.text), len(self.text), part)
-        else:
-            self.text += part.lstrip(" ") if self.text.endswith(" ") else part
+    def append_text(self, text: str) -> None:
+        if self.text.endswith(" "):  # a placeholder that was dropped would leave two spaces
+            text = text.lstrip(" ")
+        self.text += text
 
-    def replace(self, start: int, end: int, span: Span | None) -> None:
-        before, after = self.text[:start], self.text[end:]
-        if span:
-            self.spans.insert(before.count(MARK), span)
-        self.text = before + MARK + after if span else before.removesuffix(" ") + after
+    def append_span(self, span: Span) -> None:
+        self.text += MARK
+        self.spans.append(span)
 
-    def insert(self, span: Span, place: Place) -> None:
-        """Between two words, as far through the translation as it stood through the source."""
+    def replace(self, start: int, end: int, span: Span) -> None:
+        """Puts a span in place of `text[start:end]`, which must hold no mark."""
+        self.spans.insert(self.text.count(MARK, 0, start), span)
+        self.text = self.text[:start] + MARK + self.text[end:]
+
+    def delete(self, start: int, end: int) -> None:
+        """Removes `text[start:end]`, which must hold no mark, and the space before it."""
+        self.text = self.text[:start].removesuffix(" ") + self.text[end:]
+
+    def insert(self, span: Span, position: SourcePosition) -> None:
+        """Puts a missing span between two words, as far through the translation as it stood through the source."""
         words = list(_WORD.finditer(self.text))
-        count = round(place.share * len(words))
-        follows_word = count == len(words) or (span.tag and not span.opens)
-        index = 0 if not count else words[count - 1].end() if follows_word else words[count].start()
-        # After those that were put here before it.
-        index += len(self.text[index:]) - len(self.text[index:].lstrip(MARK))
+        words_before = round(position.fraction * len(words))
+        if words_before == 0:
+            index = 0
+        elif words_before == len(words) or span.closes:
+            index = words[words_before - 1].end()
+        else:
+            index = words[words_before].start()
+        # Spans that are inserted at the same word keep their order.
+        while self.text.startswith(MARK, index):
+            index += 1
         self.replace(index, index, span)
 
-    def put_in_order(self, source: list[Span]) -> list[Span]:
-        """Formats without names keep their order, and tags their nesting. Returns those that had to move."""
-        moved = self._reorder([span for span in source if span.is_positional])
-        tags = [span for span in source if span.tag]
-        if _left_open(self.spans) != _left_open(tags):
-            moved += self._reorder(tags)
+    def restore_order(self, source_spans: list[Span]) -> list[Span]:
+        """Gives fields such as `%s` their order in the source, and tags a valid nesting. Returns the spans it moved."""
+        moved = self._reorder([span for span in source_spans if span.is_positional])
+        source_tags = [span for span in source_spans if span.tag]
+        if _unmatched_tags(self.spans) != _unmatched_tags(source_tags):
+            moved += self._reorder(source_tags)
         return moved
 
     def _reorder(self, ordered: list[Span]) -> list[Span]:
-        indices, moved = [index for index, span in enumerate(self.spans) if span in ordered], []
+        """Deals the given spans out again, in this order, among the marks that they have. Returns those that moved."""
+        indices = [index for index, span in enumerate(self.spans) if span in ordered]
+        moved = []
         for index, span in zip(indices, ordered, strict=True):
-            moved += [span] * (self.spans[index].text != span.text)
+            if self.spans[index].text != span.text:
+                moved.append(span)
             self.spans[index] = span
         return moved
 
-    def fill_empty_tags(self, had_words: set[Span]) -> list[Span]:
-        """A link with no text cannot be seen, so such a pair takes in a word beside it. Returns those pairs."""
-        between, emptied = self.text.split(MARK), []
-        for index, (span, following) in enumerate(pairwise(self.spans), start=1):
-            if span in had_words and following.tag and not following.opens and not between[index].strip():
-                emptied.append(span)
-                if word := _NEXT_WORD.match(between[index + 1]):
-                    between[index : index + 2] = between[index] + word[0], between[index + 1][word.end() :]
-                elif word := _LAST_WORD.match(between[index - 1]):
-                    between[index - 1 : index + 1] = between[index - 1][: word.start()], word[0].rstrip()
-        self.text = MARK.join(between)
-        return emptied
+    def fill_empty_tags(self, tags_around_words: set[Span]) -> list[Span]:
+        """Moves a neighbouring word into each pair of tags that has lost its words, since an empty link cannot be seen.
 
-    def filled(self, places: dict[Span, Place]) -> str:
+        Takes the opening tags that have words after them in the source, and returns those that were empty here.
+        """
+        between = self.text.split(MARK)
+        empty_tags = []
+        for index, (opening, closing) in enumerate(pairwise(self.spans)):
+            before, inside, after = between[index : index + 3]
+            if opening not in tags_around_words or not closing.closes or inside.strip():
+                continue
+            empty_tags.append(opening)
+            if word := _FIRST_WORD.match(after):
+                inside, after = inside + word[0], after[word.end() :]
+            elif word := _LAST_WORD.match(before):
+                before, inside = before[: word.start()], word[0].rstrip()
+            between[index : index + 3] = before, inside, after
+        self.text = MARK.join(between)
+        return empty_tags
+
+    def unmask(self, positions: dict[Span, SourcePosition]) -> str:
+        """Returns the finished translation, with each span written out and set off by the spaces that it needs."""
         between = self.text.strip().split(MARK)
-        _keep_spaces_outside_tags(between, self.spans, places)
+        _move_spaces_out_of_tags(between, self.spans, positions)
         text = between[0]
-        for index, (span, after) in enumerate(zip(self.spans, between[1:], strict=True)):
-            own, place = span.translation or span.text, places[span]
-            if span.kind == "term":
-                own = own[0].upper() + own[1:] if not text and span.text[0].isupper() and own.islower() else own
-                text = text.rstrip(" ") if _TIGHT.match(text.rstrip(" ")[-1:]) and _TIGHT.match(own) else text
-                after = after.lstrip(" ") if _TIGHT.match(after.lstrip(" ")) and _TIGHT.match(own[-1]) else after
-            if not span.tag:
-                follows_span = index > 0 and not between[index] and not self.spans[index - 1].tag
-                touches = follows_span and place.before != MARK and span.kind != "term"
-                text += " " * (touches or _runs_together(span, own[0], text[-1:], place.before))
-                ends_badly = span.kind in _ADDRESSES and not _ENDS_ADDRESS.match(after)
-                after = " " * (ends_badly or _runs_together(span, own[-1], after[:1], place.after)) + after
-            text += own + after
+        for index, span in enumerate(self.spans):
+            after = between[index + 1]
+            if span.tag:
+                text += span.text + after
+            elif span.kind == "term":
+                text = _join_term(text, span, after)
+            else:
+                touches_previous_span = index > 0 and not between[index] and not self.spans[index - 1].tag
+                text = _join_span(text, span, after, positions[span], touches_previous_span)
         return text.strip()
 
 
-def _left_open(spans: list[Span]) -> list[tuple[str, bool]]:
-    """The tags that remain once each opening tag has cancelled the closing one that directly follows it."""
-    stack: list[tuple[str, bool]] = []
-    for name, opens in filter(None, (span.tag for span in spans)):
-        if not opens and stack[-1:] == [(name, True)]:
+def _unmatched_tags(spans: list[Span]) -> list[Tag]:
+    """Returns the tags that are left when every properly nested pair has been taken out."""
+    stack: list[Tag] = []
+    for span in spans:
+        if span.tag is None:
+            continue
+        if span.closes and stack and stack[-1] == Tag(span.tag.name, opens=True):
             stack.pop()
         else:
-            stack.append((name, opens))
+            stack.append(span.tag)
     return stack
 
 
-def _keep_spaces_outside_tags(between: list[str], spans: list[Span], places: dict[Span, Place]) -> None:
-    """Unless the source has them inside."""
-    for index, span in reversed(list(enumerate(spans))):
-        if span.opens and places[span].after != " " and between[index + 1].startswith(" "):
-            between[index : index + 2] = between[index].rstrip(" ") + " ", between[index + 1].lstrip(" ")
+def _move_spaces_out_of_tags(between: list[str], spans: list[Span], positions: dict[Span, SourcePosition]) -> None:
+    """Turns "a<b> word </b>here" into "a <b>word</b> here", unless the source has those spaces inside its tags too."""
+    # Opening tags are taken from the right, so that a space can pass several in a row.
+    for index in reversed(range(len(spans))):
+        span = spans[index]
+        if span.opens and positions[span].character_after != " " and between[index + 1].startswith(" "):
+            between[index] = between[index].rstrip(" ") + " "
+            between[index + 1] = between[index + 1].lstrip(" ")
     for index, span in enumerate(spans):
-        if span.tag and not span.opens and places[span].before != " " and between[index].endswith(" "):
-            between[index : index + 2] = between[index].rstrip(" "), " " + between[index + 1].lstrip(" ")
+        if span.closes and positions[span].character_before != " " and between[index].endswith(" "):
+            between[index] = between[index].rstrip(" ")
+            between[index + 1] = " " + between[index + 1].lstrip(" ")
 
 
-def _runs_together(span: Span, edge: str, neighbour: str, neighbour_in_source: str) -> bool:
-    if span.kind == "term":
-        return is_spaced_letter(edge) and is_spaced_letter(neighbour)
-    joined_in_source = is_spaced_letter(neighbour_in_source)
-    return not joined_in_source and (neighbour.isalnum() if span.kind in _SET_APART else is_spaced_letter(neighbour))
+def _join_term(before: str, term: Span, after: str) -> str:
+    """Returns a term's translation with the text on either side of it, capitalised and spaced like any other word."""
+    word = term.translation
+    if not before and term.text[0].isupper() and word.islower():
+        word = word[0].upper() + word[1:]
+    return _join_words(_join_words(before, word), after)
+
+
+def _join_words(left: str, right: str) -> str:
+    """Returns two texts joined so that no space stands between Chinese characters, and no two words run together."""
+    if _TAKES_NO_SPACE.match(left.rstrip(" ")[-1:]) and _TAKES_NO_SPACE.match(right.lstrip(" ")):
+        return left.rstrip(" ") + right.lstrip(" ")
+    if is_spaced_letter(left[-1:]) and is_spaced_letter(right[:1]):
+        return f"{left} {right}"
+    return left + right
+
+
+def _join_span(before: str, span: Span, after: str, position: SourcePosition, touches_previous_span: bool) -> str:
+    """Returns a protected span with the text on either side of it, and with spaces where they would run together."""
+    would_merge_with_span = touches_previous_span and position.character_before != MARK
+    if would_merge_with_span or _needs_space(span, before[-1:], position.character_before):
+        before += " "
+    would_extend_address = span.kind in _ADDRESS_KINDS and not _AFTER_ADDRESS.match(after)
+    if would_extend_address or _needs_space(span, after[:1], position.character_after):
+        after = " " + after
+    return before + span.text + after
+
+
+def _needs_space(span: Span, neighbour: str, neighbour_in_source: str) -> bool:
+    """Whether a protected span would run together with the character beside it, as it did not in the source."""
+    if is_spaced_letter(neighbour_in_source):
+        return False
+    if span.kind in _ALWAYS_SPACED_KINDS:
+        return neighbour.isalnum()
+    return is_spaced_letter(neighbour)

@@ -3,47 +3,78 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
-# A stretch that comes this often in a row, and covers this many tokens, is a loop.
-LOOP_REPEATS, LOOP_TOKENS, MAX_LOOP_PERIOD = 3, 6, 20
+# A loop is a stretch of tokens that comes at least this many times in a row, and covers at least this many tokens.
+MIN_LOOP_REPEATS, MIN_LOOP_TOKENS = 3, 6
+MAX_LOOP_PERIOD = 20  # the longest such stretch that is looked for
 
 
 @dataclass
 class Candidate:
+    """One way to translate a text."""
+
     text: str
-    score: float  # logprob / length**length_penalty. Of several sentences, their mean
+    score: float  # see `SearchPolicy.score`. A text of several sentences has the mean of their scores
 
 
 @dataclass
 class Translation:
+    """All that a translator has to say about one text."""
+
     candidates: list[Candidate]  # the best first
     warnings: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
+        """Returns the text of the best candidate."""
         return self.candidates[0].text
 
 
-def best_combinations(options: list[list[Candidate]], count: int) -> list[tuple[list[str], float]]:
-    """Returns the best ways to take one candidate for each segment, with their mean scores.
+class _Beam(NamedTuple):
+    """One choice of candidates for the segments so far."""
 
-    The first takes each segment's first candidate, even where a later one, from a wider beam, scores higher.
+    texts: list[str]
+    total: float  # the sum of their scores
+
+
+class _Extension(NamedTuple):
+    """A beam, and a candidate for the next segment."""
+
+    beam: _Beam
+    candidate: Candidate
+    total: float
+
+
+def best_combinations(options: list[list[Candidate]], count: int) -> list[tuple[list[str], float]]:
+    """Returns the `count` best ways to take one candidate for each segment: their texts, and their mean score.
+
+    The first way takes each segment's first candidate, even where a later one, from a wider beam, scores higher.
     """
-    best: list[tuple[list[str], float]] = [([], 0.0)]
+    # This is a beam search over the segments.
+    beams = [_Beam(texts=[], total=0.0)]
     for candidates in options:
-        first, *others = product(best, candidates)
-        ranked = [first, *sorted(others, key=lambda pair: -pair[0][1] - pair[1].score)][:count]
-        best = [([*texts, candidate.text], total + candidate.score) for (texts, total), candidate in ranked]
-    return [(texts, total / max(1, len(options))) for texts, total in best]
+        first, *others = [
+            _Extension(beam, candidate, beam.total + candidate.score) for beam, candidate in product(beams, candidates)
+        ]
+        others.sort(key=lambda extension: extension.total, reverse=True)
+        kept = [first, *others][:count]
+        beams = [_Beam([*beam.texts, candidate.text], total) for beam, candidate, total in kept]
+    return [(beam.texts, beam.total / max(1, len(options))) for beam in beams]
 
 
 def has_loop(ids: Sequence[int]) -> bool:
-    if len(ids) - len(set(ids)) < LOOP_TOKENS - 2:
+    """Whether the same tokens come again and again in a row, which is a common way for a weak model to fail."""
+    # Even the shortest loop, "a b a b a b", repeats all but two of its tokens. Most sentences repeat fewer.
+    repeated_tokens = len(ids) - len(set(ids))
+    if repeated_tokens < MIN_LOOP_TOKENS - 2:
         return False
     for period in range(1, MAX_LOOP_PERIOD + 1):
-        run, needed = 0, max(LOOP_REPEATS * period, LOOP_TOKENS) - period
-        for token, earlier in zip(ids[period:], ids, strict=False):
-            run = run + 1 if token == earlier else 0
-            if run >= needed:
+        # In a loop, every token after the first stretch equals the token one period before it.
+        matches_needed = max(MIN_LOOP_REPEATS * period, MIN_LOOP_TOKENS) - period
+        matches_in_a_row = 0
+        for token_id, earlier_id in zip(ids[period:], ids, strict=False):
+            matches_in_a_row = matches_in_a_row + 1 if token_id == earlier_id else 0
+            if matches_in_a_row >= matches_needed:
                 return True
     return False

@@ -1,4 +1,10 @@
-"""`pipeline("translation")`, which transformers 5 no longer has. It splits and protects text as `Translator` does."""
+"""`pipeline("translation")`, which transformers 5 no longer has. It splits and protects text as `Translator` does.
+
+`storage/hub_folder.py` copies this file and all that it imports into one flat folder with each exported model, so those
+files must have distinct names, import our code only at the top and only as `from .module import name` or
+`from transloom.package.module import name`, and need no library but transformers, tokenizers, regex, sentencex and
+Babel (so neither torch nor `datasets`).
+"""
 
 from functools import cached_property
 from typing import Any
@@ -13,16 +19,25 @@ from transloom.text.spans import SpanFinder
 from .assembly import join_pieces, translate_pieces
 from .glossary import Glossary
 from .limits import checked_texts
-from .pieces import Cutter, Piece
+from .pieces import Piece, Preprocessor
+from .results import Translation
 
-BATCH_SENTENCES = 32
+BATCH_SIZE = 32  # the most pieces in one call of `generate()`
 
 
 class TranslationPipeline(Pipeline):
-    """Gives `[{"translation_text": ...}]` for a text or a list of texts. Other arguments go to `generate()`."""
+    """Gives `[{"translation_text": ...}]` for a text or a list of texts. Other arguments go to `generate()`.
 
+    transformers calls `preprocess`, `_forward` and `postprocess` in turn. A sentence may go through the model more than
+    once, so all the work, even tokenizing, is done in `_forward`.
+    """
+
+    # These tell `pipeline()` what to load beside the model.
     _load_tokenizer: Any = True
-    _load_processor = _load_image_processor = _load_feature_extractor = False  # type: ignore[assignment]
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_feature_extractor: Any = False
+
     model: Any
     tokenizer: Any
 
@@ -31,61 +46,76 @@ class TranslationPipeline(Pipeline):
         return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.model.config.carries_placeholders)
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Returns a list even for a single text, as the translation pipeline of transformers 4 did."""
         results = super().__call__(inputs, *args, **kwargs)
         return [results] if isinstance(inputs, str) else results
 
     def _sanitize_parameters(self, **generate_kwargs: Any) -> tuple[dict[str, Any], ...]:
+        """Returns the arguments for `preprocess`, for `_forward` and for `postprocess`."""
         return {}, generate_kwargs, {}
 
     def preprocess(self, input_: Any, **_: Any) -> Any:
-        """A sentence may go through the model more than once, so `_forward` does the tokenizing."""
         return {"text": input_}
 
     def _forward(self, input_tensors: Any, **generate_kwargs: Any) -> Any:
-        num_return_sequences = generate_kwargs.pop("num_return_sequences", 1)
-        given, config = input_tensors["text"], self.model.config
-        is_batch = isinstance(given, list)
-        lines = checked_texts(given if is_batch else [given])
-        between_languages = are_two_languages(config.source_lang, config.target_lang)
-        cutter = Cutter(
-            self._vocabulary,
-            config.source_lang,
-            config.usual_source_tokens,
-            SpanFinder(standard=between_languages),
-            Glossary(),
-        )
-
-        def decode(pieces: list[Piece]) -> list[list[Hypothesis]]:
-            found = []
-            for start in range(0, len(pieces), BATCH_SENTENCES):
-                sources = [piece.ids for piece in pieces[start : start + BATCH_SENTENCES]]
-                found += self._generate(sources, num_return_sequences, generate_kwargs)
-            return found
-
-        pieces = cutter.cut(lines, split=between_languages)
-        translate_pieces(cutter, pieces, decode, num_return_sequences)
-        translations = join_pieces(lines, pieces, num_return_sequences, config.target_lang)
-        return {"translation": translations if is_batch else translations[0]}
-
-    def _generate(self, sources: list[list[int]], n_best: int, options: dict[str, Any]) -> list[list[Hypothesis]]:
-        """Returns every beam of each source, so that one that keeps the protected spans can be chosen."""
-        policy = SearchPolicy.of_model(self.model.config, self.model.generation_config, self._vocabulary)
-        count = max(n_best, options.get("num_beams") or self.model.generation_config.num_beams or 1)
-        defaults = {"num_return_sequences": count, "suppress_tokens": policy.banned_for(sources)}
-        if "max_new_tokens" not in options:
-            defaults["max_length"] = 1 + max(map(policy.length_limit, sources))
-        inputs = self.tokenizer.pad({"input_ids": sources}, return_tensors="pt").to(self.device)
-        generated = self.model.generate(**inputs, **defaults | options)
-        found = []
-        for beams in generated[:, 1:].unflatten(0, (len(sources), count)).tolist():
-            # The beams come best first, so their rank can stand for their score.
-            found.append([Hypothesis(_without_padding(ids, policy.end_id), -rank) for rank, ids in enumerate(beams)])
-        return found
+        n_best = generate_kwargs.pop("num_return_sequences", 1)
+        text = input_tensors["text"]
+        if isinstance(text, list):  # the pipeline was given a `batch_size`
+            return {"translation": self._translate(text, n_best, generate_kwargs)}
+        [translation] = self._translate([text], n_best, generate_kwargs)
+        return {"translation": translation}
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         results = [{"translation_text": candidate.text} for candidate in model_outputs["translation"].candidates]
         return results[0] if len(results) == 1 else results
 
+    def _translate(self, texts: list[str], n_best: int, generate_kwargs: dict[str, Any]) -> list[Translation]:
+        """Takes the same steps as `Translator.search`, with `generate()` as the search."""
+        lines = checked_texts(texts)
+        config = self.model.config
+        is_between_languages = are_two_languages(config.source_lang, config.target_lang)
+        finder = SpanFinder(standard=is_between_languages)
+        preprocessor = Preprocessor(
+            self._vocabulary, config.source_lang, config.usual_source_tokens, finder, Glossary()
+        )
+
+        def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
+            hypotheses = []
+            for start in range(0, len(pieces), BATCH_SIZE):
+                sources = [piece.ids for piece in pieces[start : start + BATCH_SIZE]]
+                hypotheses += self._generate(sources, n_best, generate_kwargs)
+            return hypotheses
+
+        pieces = preprocessor.cut(lines, split=is_between_languages)
+        translate_pieces(preprocessor, pieces, search, n_best)
+        return join_pieces(lines, pieces, n_best, config.target_lang)
+
+    def _generate(
+        self, sources: list[list[int]], n_best: int, generate_kwargs: dict[str, Any]
+    ) -> list[list[Hypothesis]]:
+        """Returns every beam of each source, so that one that keeps the protected spans can be chosen."""
+        policy = SearchPolicy.of_model(self.model.config, self.model.generation_config, self._vocabulary)
+        beam_size = generate_kwargs.get("num_beams") or self.model.generation_config.num_beams or 1
+        rows_per_source = max(n_best, beam_size)
+        defaults = {"num_return_sequences": rows_per_source, "suppress_tokens": policy.banned_for(sources)}
+        if "max_new_tokens" not in generate_kwargs:
+            # `generate()` counts the start token too.
+            defaults["max_length"] = 1 + max(policy.length_limit(source) for source in sources)
+
+        inputs = self.tokenizer.pad({"input_ids": sources}, return_tensors="pt").to(self.device)
+        generated = self.model.generate(**inputs, **(defaults | generate_kwargs))
+        # Without the start token, this is (sources, rows_per_source, length).
+        generated = generated[:, 1:].unflatten(0, (len(sources), rows_per_source))
+
+        hypotheses = []
+        for beams in generated.tolist():
+            # The beams come best first, so their rank can stand for their score.
+            ranked = [Hypothesis(_without_padding(ids, policy.end_id), score=-rank) for rank, ids in enumerate(beams)]
+            hypotheses.append(ranked)
+        return hypotheses
+
 
 def _without_padding(ids: list[int], end_id: int) -> list[int]:
-    return ids[: ids.index(end_id) + 1] if end_id in ids else ids
+    if end_id in ids:
+        return ids[: ids.index(end_id) + 1]
+    return ids

@@ -18,7 +18,7 @@ from .assembly import join_pieces, translate_pieces
 from .glossary import Glossary
 from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
-from .pieces import Cutter, Piece
+from .pieces import Piece, Preprocessor
 from .results import Translation
 
 if TYPE_CHECKING:
@@ -47,7 +47,9 @@ class Translator:
             )
         if glossary and not model.vocabulary.placeholder_ids:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
-        self._cutter = Cutter(model.vocabulary, source_lang, self.config.usual_source_tokens, finder, glossary)
+        self._preprocessor = Preprocessor(
+            model.vocabulary, source_lang, self.config.usual_source_tokens, finder, glossary
+        )
 
     @classmethod
     def from_pretrained(
@@ -127,7 +129,7 @@ class Translator:
             return self._model.backend.search([piece.ids for piece in pieces], policy, batch_size or BATCH_SIZE)
 
         pieces = self._cut(lines, split)
-        translate_pieces(self._cutter, pieces, search, n_best)
+        translate_pieces(self._preprocessor, pieces, search, n_best)
         return join_pieces(lines, pieces, n_best, self.config.target_lang)
 
     def sample(
@@ -167,7 +169,7 @@ class Translator:
             )
             return [[hypothesis] for hypothesis in hypotheses]
 
-        translate_pieces(self._cutter, pieces, sample, n_best=1)
+        translate_pieces(self._preprocessor, pieces, sample, n_best=1)
         return join_pieces(lines, pieces, 1, self.config.target_lang)
 
     def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
@@ -180,7 +182,7 @@ class Translator:
         return self._model.backend.rate(source_ids, target_ids, batch_size or BATCH_SIZE)
 
     def _cut(self, lines: list[str], split: bool | None) -> list[Piece]:
-        return self._cutter.cut(lines, self._is_between_languages if split is None else split)
+        return self._preprocessor.cut(lines, self._is_between_languages if split is None else split)
 
 
 def _span_finder(protect: Protect, is_between_languages: bool) -> SpanFinder:
