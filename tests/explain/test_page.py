@@ -38,8 +38,8 @@ def test_the_controls_show_the_forward_passs_numbers(explained, trained):
     trace = Trace.from_pretrained(trained.run, TEXT)
     cross = trace.layers["decoder"][1]["cross_attention"]
     with explained(TEXT) as page:
-        for control, place in [(".kind", 2), (".layer", 1), (".head", 3), (".chips", 2)]:
-            page.locator(f"#block {control} > button").nth(place).click()
+        for control, index in [(".kind", 2), (".layer", 1), (".head", 3), (".chips", 2)]:
+            page.locator(f"#block {control} > button").nth(index).click()
         assert numbers(page.locator("#block .score")) == pytest.approx(cross["scores"][3, 2].tolist(), abs=0.006)
         assert numbers(page.locator("#block .weight")) == pytest.approx(cross["weights"][3, 2].tolist(), abs=6e-4)
         shown = page.locator("#block .query .numbers").inner_text().split(", ")[:-1]

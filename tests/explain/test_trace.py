@@ -10,7 +10,8 @@ from transformers import PreTrainedTokenizerFast
 from transloom import Trace, Translator, TransloomConfig, TransloomForConditionalGeneration
 from transloom.corpus.toy import toy_corpus
 from transloom.data.tokenizer import Vocabulary
-from transloom.explain.tokens import labels, merge_histories, neighbours
+from transloom.explain.figures import nearest_neighbours
+from transloom.explain.tokens import labels, merge_histories
 
 TEXT, TARGET = "Bob is a boy, he is smart.", "鲍勃很聪明。"
 
@@ -58,7 +59,7 @@ def test_the_translation_is_translators(trained):
 def test_replayed_merges_end_in_the_tokenizers_own_pieces(tokenizer):
     for pair in random.Random(0).sample(toy_corpus()["train"][:2500], 40):
         for word, steps in merge_histories(tokenizer, " ".join(pair)).items():
-            assert steps[-1][0] == tokenizer.tokenize(word)
+            assert steps[-1].tokens == tokenizer.tokenize(word)
 
 
 def test_bytes_show_as_their_character(tokenizer):
@@ -70,8 +71,8 @@ def test_bytes_show_as_their_character(tokenizer):
 def test_neighbours_go_by_direction_and_not_by_length():
     table = torch.zeros(300, 2)
     table[290:294] = torch.tensor([[1, 0], [100, 100], [0.1, 0.01], [1, 0]])
-    found = neighbours(table, 290, among=torch.arange(300) != 293, count=2)
-    assert [token for token, _ in found] == [292, 291] and found[1][1] == pytest.approx(0.5**0.5)
+    nearest = nearest_neighbours(table, 290, among=torch.arange(300) != 293, count=2)
+    assert [token for token, _ in nearest] == [292, 291] and nearest[1][1] == pytest.approx(0.5**0.5)
 
 
 def test_a_model_knows_each_tokens_language(trained, tokenizer):

@@ -1,111 +1,202 @@
-"""What the page draws, as plain values. It shows the first few numbers of each vector, which keeps it small."""
+"""The numbers that the page draws, as plain values for JSON. The scripts in `assets/` read them by these keys."""
 
+import math
 from typing import Any
 
 import torch
 import torch.nn.functional as F
+from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import PreTrainedTokenizerFast
 
-from transloom.data.tokenizer import BYTE_TOKENS, CONTROL_TOKENS, Vocabulary, load_tokenizer
+from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
 from transloom.search.beam_search import SearchStep
 
-from .recording import Recording, Values
-from .tokens import labels, merge_histories, neighbours
+from .recording import Recording, SublayerTensors
+from .tokens import label_tokens, replay_merges
 
-SHOWN, SHOWN_OF_A_HEAD = 32, 12
-TABLE_POSITIONS, TABLE_COLUMNS = 48, 128
-CANDIDATES = 6
+# The page shows only the first few numbers of each vector, which keeps it small.
+SHOWN_DIMENSIONS, SHOWN_HEAD_DIMENSIONS = 32, 12
+SINUSOID_POSITIONS, SINUSOID_DIMENSIONS = 48, 128
+SHOWN_TABLE_ROWS = 5
+SHOWN_NEIGHBOURS = 6
+SHOWN_NEXT_TOKENS = 6
+# These show how a word or a character that the vocabulary lacks is still covered by tokens.
 UNSEEN_WORD, RARE_CHARACTERS = "unhappifying", "鑫龘𠮷🦚"
+SHOWN_CONFIG = [
+    "vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "norm", "embedding_scale",
+    "source_lang", "target_lang",
+]  # fmt: skip
 
 
+@torch.no_grad()
 def page_data(
-    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, text: str, source: list[int],
-    target: list[int], recording: Recording, steps: list[SearchStep],
-) -> dict[str, Any]:  # fmt: skip
-    tokenizer = load_tokenizer(vocabulary.serialized)
-
-    def tokens(ids: list[int]) -> list[dict[str, Any]]:
-        return [{"id": i, "text": label} for i, label in zip(ids, labels(tokenizer, ids), strict=True)]
-
-    config, known = model.config, tokenizer.get_vocab()
-    sizes = ("vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "norm")
-    unseen = [UNSEEN_WORD, next((char for char in RARE_CHARACTERS if char not in known), RARE_CHARACTERS)]
-    waves = sinusoids(torch.arange(max(TABLE_POSITIONS, len(source))), config.d_model)
+    model: TransloomForConditionalGeneration,
+    vocabulary: Vocabulary,
+    text: str,
+    source: list[int],
+    target: list[int],
+    recording: Recording,
+    steps: list[SearchStep],
+) -> dict[str, Any]:
+    """Returns the data of every figure, for a text with the ids `source` that is translated as `target`."""
+    target_tokens = _tokens(vocabulary, target)
     return {
-        "config": {name: getattr(config, name) for name in (*sizes, "embedding_scale", "source_lang", "target_lang")},
+        "config": {name: getattr(model.config, name) for name in SHOWN_CONFIG},
         "parameters": model.num_parameters(),
-        "source": tokens(source),
-        "produced": tokens(target),
-        "shifted": [*tokens([vocabulary.start_id]), *tokens(target)[:-1]],
-        "merges": list(merge_histories(tokenizer, text).items()),
-        "unseen": [[word, tokens(ids[:-1])] for word, ids in zip(unseen, vocabulary.encode(unseen), strict=True)],
-        "embeddings": [_embedding(model, tokenizer, token_id) for token_id in source],
-        "positions": {
-            "table": _rounded(waves[:, :TABLE_COLUMNS]),
-            "similarity": _rounded(F.normalize(waves) @ F.normalize(waves).T),
-            "embedded": _rounded(recording.embedded[:, :SHOWN]),
-            "sum": _rounded(recording.with_positions[:, :SHOWN]),
-        },
-        "layers": {
-            stack: [{name: _sublayer(values) for name, values in layer.items()} for layer in layers]
-            for stack, layers in recording.layers.items()
-        },
-        "choices": [_choice(tokenizer, row, target[: i + 1]) for i, row in enumerate(recording.probabilities)],
-        "beams": [_beams(tokenizer, step) for step in steps],
+        "source": _tokens(vocabulary, source),
+        "produced": target_tokens,
+        "shifted": _tokens(vocabulary, [vocabulary.start_id]) + target_tokens[:-1],  # the decoder's input
+        "merges": list(replay_merges(Tokenizer.from_str(vocabulary.serialized), text).items()),
+        "unseen": _unseen_examples(vocabulary),
+        "embeddings": _embeddings(model, vocabulary, source),
+        "positions": _positions(recording),
+        "layers": _layers(recording),
+        "choices": _choices(vocabulary, target, recording.probabilities),
+        "beams": [_beams(vocabulary, step) for step in steps],
     }
 
 
 def _rounded(values: Tensor, decimals: int = 2) -> Any:
+    # A rounded float32, such as 0.1, would be written as 0.10000000149011612.
     return values.cpu().double().round(decimals=decimals).tolist()
 
 
-def _embedding(model: TransloomForConditionalGeneration, tokenizer: PreTrainedTokenizerFast, token_id: int) -> Any:
-    table, sides = model.encoder.embedding.weight.cpu(), model.config.token_sides
-    if sides and len(sides) == len(table):
-        groups = {name: torch.tensor([side in (name[0], "b") for side in sides]) for name in ("source", "target")}
-    else:
-        groups = {"any": torch.ones(len(table), dtype=torch.bool)}
-    is_learned = torch.ones(len(table), dtype=torch.bool)
-    is_learned[[tokenizer.backend_tokenizer.token_to_id(token) for token in CONTROL_TOKENS + BYTE_TOKENS]] = False
-    first = min(max(0, token_id - 2), len(table) - 5)
+def _labels(vocabulary: Vocabulary, ids: list[int]) -> list[str]:
+    return label_tokens(vocabulary.tokens_of(ids))
+
+
+def _last_label(vocabulary: Vocabulary, *ids: int) -> str:
+    """Returns the label of the last token. That of a byte token depends on the bytes before it."""
+    return _labels(vocabulary, list(ids))[-1]
+
+
+def _tokens(vocabulary: Vocabulary, ids: list[int]) -> list[dict[str, Any]]:
+    return [{"id": token_id, "text": label} for token_id, label in zip(ids, _labels(vocabulary, ids), strict=True)]
+
+
+def _unseen_examples(vocabulary: Vocabulary) -> list[Any]:
+    """Returns a rare word, and a character that has no token of its own, each with the tokens that spell it."""
+    known_tokens = set(vocabulary.tokens_of(range(len(vocabulary))))
+    unknown_characters = [character for character in RARE_CHARACTERS if character not in known_tokens]
+    texts = [UNSEEN_WORD, unknown_characters[0] if unknown_characters else RARE_CHARACTERS]
+    examples = []
+    for text, ids in zip(texts, vocabulary.encode(texts), strict=True):
+        examples.append([text, _tokens(vocabulary, ids[:-1])])  # without the end token
+    return examples
+
+
+def _embeddings(model: TransloomForConditionalGeneration, vocabulary: Vocabulary, source: list[int]) -> list[Any]:
+    """Returns, for each source token, the rows around it in the embedding table, and its nearest neighbours."""
+    table = model.encoder.embedding.weight.cpu()  # (vocab_size, d_model)
+    groups = _neighbour_groups(vocabulary, model.config.token_sides, len(table))
+    figures = []
+    for token_id in source:
+        first_row = min(max(0, token_id - SHOWN_TABLE_ROWS // 2), len(table) - SHOWN_TABLE_ROWS)
+        rows = [
+            [row, _last_label(vocabulary, row), _rounded(table[row, :SHOWN_DIMENSIONS], decimals=3)]
+            for row in range(first_row, first_row + SHOWN_TABLE_ROWS)
+        ]
+        neighbours = {}
+        for name, is_in_group in groups.items():
+            nearest = nearest_neighbours(table, token_id, among=is_in_group)
+            neighbours[name] = [[_last_label(vocabulary, neighbour_id), cosine] for neighbour_id, cosine in nearest]
+        figures.append({"rows": rows, "neighbours": neighbours})
+    return figures
+
+
+def _neighbour_groups(vocabulary: Vocabulary, token_sides: str | None, vocab_size: int) -> dict[str, Tensor]:
+    """Returns the groups of tokens in which to look for neighbours, each as a mask of shape (vocab_size,).
+
+    They are the tokens of each language, if the config's `token_sides` tells them apart.
+    """
+    is_text = torch.ones(vocab_size, dtype=torch.bool)
+    is_text[[*vocabulary.control_ids, *vocabulary.byte_values]] = False
+    if not token_sides or len(token_sides) != vocab_size:
+        return {"any": is_text}
     return {
-        "rows": [[i, labels(tokenizer, [i])[0], _rounded(table[i, :SHOWN], 3)] for i in range(first, first + 5)],
-        "neighbours": {
-            name: [[labels(tokenizer, [i])[0], cosine] for i, cosine in neighbours(table, token_id, among & is_learned)]
-            for name, among in groups.items()
-        },
+        "source": is_text & torch.tensor([side in ("s", "b") for side in token_sides]),
+        "target": is_text & torch.tensor([side in ("t", "b") for side in token_sides]),
     }
 
 
-def _sublayer(values: Values) -> dict[str, Any]:
-    whole = {name: _rounded(values[name], 3 if name == "weights" else 2) for name in {"weights", "scores"} & {*values}}
-    cut = {
-        name: _rounded(vectors[..., : SHOWN if vectors.ndim == 2 else SHOWN_OF_A_HEAD])
-        for name, vectors in values.items()
-        if name not in whole
-    }
-    return cut | whole
+def nearest_neighbours(
+    table: Tensor, token_id: int, among: Tensor, count: int = SHOWN_NEIGHBOURS
+) -> list[tuple[int, float]]:
+    """Returns the ids whose embeddings have the highest cosine similarity to this token's, with those cosines.
+
+    `table` is (vocab_size, d_model), and the mask `among`, (vocab_size,), says which tokens may be returned.
+    """
+    cosines = F.cosine_similarity(table, table[token_id], dim=-1).masked_fill(~among, -math.inf)
+    cosines[token_id] = -math.inf
+    best = cosines.topk(count)
+    nearest = zip(best.indices.tolist(), best.values.tolist(), strict=True)
+    return [(neighbour_id, cosine) for neighbour_id, cosine in nearest if cosine > -math.inf]
 
 
-def _choice(tokenizer: PreTrainedTokenizerFast, probabilities: Tensor, so_far: list[int]) -> dict[str, Any]:
-    *before, taken = so_far
-    ids = list(dict.fromkeys([*probabilities.topk(CANDIDATES).indices.tolist(), taken]))
+def _positions(recording: Recording) -> dict[str, Any]:
+    """Returns the positional encodings, the cosine between each two of them, and their sum with the embeddings."""
+    source_length, d_model = recording.embedded.shape
+    encodings = sinusoids(torch.arange(max(SINUSOID_POSITIONS, source_length)), d_model)
+    directions = F.normalize(encodings)
     return {
-        "taken": ids.index(taken),
-        "rank": int((probabilities > probabilities[taken]).sum()) + 1,
-        "candidates": [[labels(tokenizer, [*before, i])[-1], float(probabilities[i])] for i in ids],
+        "table": _rounded(encodings[:, :SINUSOID_DIMENSIONS]),
+        "similarity": _rounded(directions @ directions.T),
+        "embedded": _rounded(recording.embedded[:, :SHOWN_DIMENSIONS]),
+        "sum": _rounded(recording.with_positions[:, :SHOWN_DIMENSIONS]),
     }
 
 
-def _beams(tokenizer: PreTrainedTokenizerFast, step: SearchStep) -> list[dict[str, Any]]:
-    return [
-        {
-            "tokens": labels(tokenizer, beam.ids),
-            "score": beam.logprob,
-            "fate": "finished" if beam in step.ended else "kept" if beam in step.live else "dropped",
-        }
-        for beam in step.candidates
-    ]
+def _layers(recording: Recording) -> dict[str, list[Any]]:
+    """Returns the recorded layers, nested in the same way, with rounded numbers in place of tensors."""
+    stacks: dict[str, list[Any]] = {}
+    for stack, layers in recording.layers.items():
+        stacks[stack] = []
+        for layer in layers:
+            stacks[stack].append({name: _sublayer(tensors) for name, tensors in layer.items()})
+    return stacks
+
+
+def _sublayer(tensors: SublayerTensors) -> dict[str, Any]:
+    """Returns a sublayer's attention matrices whole, and the first numbers of each of its vectors."""
+    figures = {}
+    for name, tensor in tensors.items():
+        if name == "weights":
+            figures[name] = _rounded(tensor, decimals=3)
+        elif name == "scores":
+            figures[name] = _rounded(tensor)
+        elif tensor.ndim == 3:  # (heads, length, d_k)
+            figures[name] = _rounded(tensor[..., :SHOWN_HEAD_DIMENSIONS])
+        else:
+            figures[name] = _rounded(tensor[..., :SHOWN_DIMENSIONS])
+    return figures
+
+
+def _choices(vocabulary: Vocabulary, target: list[int], probabilities: Tensor) -> list[dict[str, Any]]:
+    """Returns, for each step, the likeliest next tokens, and how the model ranks the token that the target has."""
+    choices = []
+    for step, (taken_id, distribution) in enumerate(zip(target, probabilities, strict=True)):
+        shown_ids = distribution.topk(SHOWN_NEXT_TOKENS).indices.tolist()
+        if taken_id not in shown_ids:
+            shown_ids.append(taken_id)
+        candidates = [
+            [_last_label(vocabulary, *target[:step], token_id), float(distribution[token_id])] for token_id in shown_ids
+        ]
+        rank = 1 + int((distribution > distribution[taken_id]).sum())
+        choices.append({"taken": shown_ids.index(taken_id), "rank": rank, "candidates": candidates})
+    return choices
+
+
+def _beams(vocabulary: Vocabulary, step: SearchStep) -> list[dict[str, Any]]:
+    """Returns the candidates of one step of the beam search, and what became of each."""
+    beams = []
+    for beam in step.candidates:
+        if beam in step.ended:
+            fate = "finished"
+        elif beam in step.live:
+            fate = "kept"
+        else:
+            fate = "dropped"
+        beams.append({"tokens": _labels(vocabulary, beam.ids), "score": beam.logprob, "fate": fate})
+    return beams

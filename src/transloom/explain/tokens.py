@@ -1,54 +1,77 @@
-"""Tokens as a person would read them, and how BPE arrived at them."""
+"""Tokens as a person would read them, and the merges by which byte-pair encoding (BPE) arrives at them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
-import torch.nn.functional as F
-from torch import Tensor
+from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 from transloom.data.tokenizer import BYTE_TOKENS
 
+BROKEN_CHARACTER = "◌"  # the label of a byte that makes no character with its neighbours
 _BYTE_VALUES = {token: value for value, token in enumerate(BYTE_TOKENS)}
-PART_OF_A_CHARACTER = "◌"
 
 
 def labels(tokenizer: PreTrainedTokenizerFast, ids: Sequence[int]) -> list[str]:
-    """Each byte token shows the character that it is part of, as in `鑫 1/3`."""
-    shown: list[str] = []
-    tokens = [tokenizer.backend_tokenizer.id_to_token(token_id) or "" for token_id in ids]
-    for are_bytes, run in groupby(tokens, key=_BYTE_VALUES.__contains__):
-        if not are_bytes:
-            shown += run
-            continue
-        for character in bytes(_BYTE_VALUES[token] for token in run).decode(errors="surrogateescape"):
-            if "\udc80" <= character <= "\udcff":
-                shown.append(PART_OF_A_CHARACTER)
-            else:
-                size = len(character.encode())
-                shown += [character + f" {part}/{size}" * (size > 1) for part in range(1, size + 1)]
-    return shown
+    """Returns a readable label for each token id of a transformers tokenizer, as `label_tokens` writes it."""
+    return label_tokens(tokenizer.backend_tokenizer.id_to_token(token_id) or "" for token_id in ids)
 
 
-def merge_histories(tokenizer: PreTrainedTokenizerFast, text: str) -> dict[str, list[tuple[list[str], int, int]]]:
-    """For each word, its pieces at each step: with the place of the new piece, and the number of its merge."""
-    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
-    numbers = {tuple(pair): number for number, pair in enumerate(merges, start=1)}
-    histories = {}
-    for word, _ in tokenizer.backend_tokenizer.pre_tokenizer.pre_tokenize_str(text):
-        pieces = list(word)
-        histories[word] = [(pieces, -1, 0)]
-        while known := [(numbers[pair], place) for place, pair in enumerate(pairwise(pieces)) if pair in numbers]:
-            number, place = min(known)
-            pieces = [*pieces[:place], pieces[place] + pieces[place + 1], *pieces[place + 2 :]]
-            histories[word].append((pieces, place, number))
-    return histories
+def label_tokens(tokens: Iterable[str]) -> list[str]:
+    """Returns each token as it is, except that a byte token shows the character that it is part of, as in `鑫 1/3`."""
+    token_labels: list[str] = []
+    for are_bytes, run in groupby(tokens, key=lambda token: token in _BYTE_VALUES):
+        if are_bytes:
+            token_labels += _label_bytes(bytes(_BYTE_VALUES[token] for token in run))
+        else:
+            token_labels += run
+    return token_labels
 
 
-def neighbours(table: Tensor, token_id: int, among: Tensor, count: int = 6) -> list[tuple[int, float]]:
-    """The rows of `table` with the highest cosine to this token's, of those that `among` marks."""
-    cosines = F.cosine_similarity(table, table[token_id], dim=-1).masked_fill(~among, -2)
-    cosines[token_id] = -2
-    best = cosines.topk(count)
-    return [pair for pair in zip(best.indices.tolist(), best.values.tolist(), strict=True) if pair[1] > -2]
+def _label_bytes(utf8: bytes) -> list[str]:
+    byte_labels = []
+    # "surrogateescape" decodes each byte that makes no character to a character of its own, in this range.
+    for character in utf8.decode(errors="surrogateescape"):
+        if "\udc80" <= character <= "\udcff":
+            byte_labels.append(BROKEN_CHARACTER)
+        elif character.isascii():
+            byte_labels.append(character)
+        else:
+            size = len(character.encode())
+            byte_labels += [f"{character} {part}/{size}" for part in range(1, size + 1)]
+    return byte_labels
+
+
+class MergeStep(NamedTuple):
+    """A word after one merge. The step before any merge has the word's characters, the index -1 and the rank 0."""
+
+    tokens: list[str]
+    merged_index: int  # the index of the token that this merge has made
+    rank: int  # 1 for the merge that training learned first, and so on
+
+
+def merge_histories(tokenizer: PreTrainedTokenizerFast, text: str) -> dict[str, list[MergeStep]]:
+    """Returns, for each word of a text, the steps by which a transformers tokenizer merges it into tokens."""
+    return replay_merges(tokenizer.backend_tokenizer, text)
+
+
+def replay_merges(tokenizer: Tokenizer, text: str) -> dict[str, list[MergeStep]]:
+    """Returns, for each word of a text, the steps from its characters to its tokens."""
+    merges = json.loads(tokenizer.to_str())["model"]["merges"]
+    ranks = {tuple(pair): rank for rank, pair in enumerate(merges, start=1)}
+    return {word: _merge_word(word, ranks) for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(text)}
+
+
+def _merge_word(word: str, ranks: dict[tuple[str, ...], int]) -> list[MergeStep]:
+    """Encodes a word by BPE: of all its neighbouring pairs, it keeps merging the one that was learned first."""
+    tokens = list(word)
+    steps = [MergeStep(tokens, merged_index=-1, rank=0)]
+    while True:
+        possible_merges = [(ranks[pair], index) for index, pair in enumerate(pairwise(tokens)) if pair in ranks]
+        if not possible_merges:
+            return steps
+        rank, index = min(possible_merges)
+        tokens = [*tokens[:index], tokens[index] + tokens[index + 1], *tokens[index + 2 :]]
+        steps.append(MergeStep(tokens, index, rank))
