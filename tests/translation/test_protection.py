@@ -182,3 +182,8 @@ def test_the_commands_take_a_glossary_file(trained, tmp_path):
     assert "would be lost" in refusal("translate", trained.model, "--glossary", glossary, "--output", glossary)
     assert "X-7" in transloom("translate", trained.model, "--protect", r"X-\d", stdin="I love X-7.\n").out
     assert "{zq}" not in transloom("translate", trained.model, "--no_protect", stdin="I love {zq}.\n").out
+
+
+def test_deleting_a_repeated_span_leaves_whole_a_neighbour_that_ends_in_a_space():
+    translator = scripted(lambda text: "Es abc-1 abc-1 {x}ist offen", carries=False, protect=[r"abc-\d+ ?"])
+    assert translator.translate(["It abc-1 is open"]) == ["Es abc-1 ist offen"]

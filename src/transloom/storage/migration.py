@@ -16,6 +16,7 @@ from transloom.common.errors import InputError, setting
 from transloom.corpus.corpus import cleaned_splits
 from transloom.corpus.hashes import sentence_hashes
 from transloom.corpus.privacy import umask_for, withholding
+from transloom.corpus.settings import GuardError
 from transloom.corpus.split_names import HELD_OUT
 from transloom.corpus.splits import Split, sample
 from transloom.data.prepare import prepare
@@ -175,8 +176,10 @@ def _report_guards(run: RunFolder, settings: DataSettings) -> None:
         for split in cleaned_splits(settings.corpus, settings).values():
             affected = split.origin.repaired | split.origin.dropped
             findings += [f"{len(rows):,} {guard}" for guard, rows in affected.items() if guard in _LATER_GUARDS]
+    except GuardError as error:
+        findings.append(error.finding)
     except InputError as error:
-        findings.append(str(error).partition("\n")[0])
+        findings.append(str(error))
     if findings:
         log.warning(
             "This run has learned from its pairs as they were, so it goes on with %s. A new run would have found: %s",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from transloom.common.errors import InputError, setting
+from transloom.common.errors import InputError
 from transloom.data.tokenizer import Vocabulary
 from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.text.writing_systems import has_half_character, trim
@@ -29,11 +29,11 @@ class SentenceTooLongError(InputError):
 
 def check_search(beam_size: int | None, batch_size: int | None = None, n_best: int = 1) -> None:
     """Refuses a setting of the search that is out of range. None stands for the default."""
-    for name, value in [("model.beam_size", beam_size), ("n_best", n_best)]:
+    for name, value in [("beam_size", beam_size), ("n_best", n_best)]:
         if value is not None and not 1 <= value <= MAX_BEAM_SIZE:
-            raise InputError(f"{setting(name)} must be from 1 to {MAX_BEAM_SIZE}, not {value}.")
+            raise InputError(f"{name} must be from 1 to {MAX_BEAM_SIZE}, not {value}.")
     if batch_size is not None and batch_size < 1:
-        raise InputError(f"{setting('batch_size')} must be at least 1, not {batch_size}.")
+        raise InputError(f"batch_size must be at least 1, not {batch_size}.")
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

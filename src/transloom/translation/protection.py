@@ -166,11 +166,14 @@ class ProtectedSentence:
                 missing.remove(same_kind[0])
                 garbled.append(same_kind[0])
 
+        ends = {copy.end for copy in written}
         for copy in reversed(written):  # from the right, so that the offsets of the others stay true
             if copy in originals:
                 translation.replace(copy.start, copy.end, originals[copy])
             elif copy.kind in _HARMFUL_IF_INVENTED or copy.text in self._line_span_texts:
-                translation.delete(copy.start, copy.end)
+                # The space before it goes too, unless that is the end of another span.
+                has_free_space = translation.text[: copy.start].endswith(" ") and copy.start not in ends
+                translation.delete(copy.start - 1 if has_free_space else copy.start, copy.end)
         return garbled
 
     def _tags_around_words(self) -> set[Span]:

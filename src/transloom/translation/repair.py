@@ -63,8 +63,8 @@ class MaskedTranslation:
         self.text = self.text[:start] + MARK + self.text[end:]
 
     def delete(self, start: int, end: int) -> None:
-        """Removes `text[start:end]`, which must hold no mark, and the space before it."""
-        self.text = self.text[:start].removesuffix(" ") + self.text[end:]
+        """Removes `text[start:end]`, which must hold no mark."""
+        self.text = self.text[:start] + self.text[end:]
 
     def insert(self, span: Span, position: SourcePosition) -> None:
         """Puts a missing span between two words, as far through the translation as it stood through the source."""
