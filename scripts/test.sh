@@ -4,6 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# Many tests start a process, and without stored bytecode each would compile torch and transformers anew.
+unset PYTHONDONTWRITEBYTECODE
+
 tier=()
 if [ "${1:-}" = quick ]; then
     shift

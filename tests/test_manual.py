@@ -27,6 +27,7 @@ def commands(page):
             yield shlex.split(found[2], comments=True), found[1] or ""
 
 
+@pytest.mark.slow
 def test_the_readme_the_docs_and_the_notebooks(tmp_path, monkeypatch):
     """One test, because they all share the quickstart's run."""
     monkeypatch.chdir(tmp_path)
@@ -64,6 +65,7 @@ def test_links_lead_somewhere(page):
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
+@pytest.mark.slow
 def test_a_variant_made_as_the_docs_say_trains_exports_and_translates(tmp_path):
     for folder in ("src", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -29,6 +29,7 @@ def mirror(tmp_path, monkeypatch):
         yield folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "name", "pack"),
     [("multi30k", "{}.{}.gz", gzip.compress), ("multi30k-tokenized", "{}.lc.norm.tok.{}", bytes)],
@@ -64,6 +65,7 @@ def test_a_download_that_is_cut_off_is_not_cached(mirror, tmp_path, monkeypatch)
     assert not list((tmp_path / "cache/transloom/corpora/multi30k-tokenized").iterdir())
 
 
+@pytest.mark.slow
 def test_tatoeba_is_unpacked_converted_and_split(mirror, tmp_path):
     rows = [*toy_corpus()["train"][:59], ("We study.", "我們學習。")]
     with zipfile.ZipFile(mirror / "cmn-eng.zip", "w") as archive:

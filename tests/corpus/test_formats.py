@@ -151,6 +151,7 @@ def test_a_save_to_disk_folder(seed, tmp_path):
     assert {name: read_pairs(tmp_path, name) for name in splits} == splits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "count"),
     [

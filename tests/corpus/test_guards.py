@@ -39,6 +39,7 @@ def refused(corpus, guard, *flags, languages=EN_DE):
     return message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CORPORA)
 @pytest.mark.parametrize(("first", "last"), [(1, 1000), (401, 450)])
 def test_swapped_pairs_are_turned_round(name, first, last, tmp_path):
@@ -50,6 +51,7 @@ def test_swapped_pairs_are_turned_round(name, first, last, tmp_path):
     assert not corpus_report(file, "--disable_rules", "swapped,wrong_language", languages=languages)["repaired"]
 
 
+@pytest.mark.slow
 def test_scattered_swapped_pairs_are_turned_round(tmp_path):
     pairs, _ = pairs_of("multi30k")
     rng = random.Random(0)
@@ -57,6 +59,7 @@ def test_scattered_swapped_pairs_are_turned_round(tmp_path):
     assert sum(one == other for one, other in zip(found, pairs, strict=True)) >= 995
 
 
+@pytest.mark.slow
 def test_columns_that_the_user_named_are_never_turned_round(tmp_path):
     file = written([pair[::-1] for pair in pairs_of("toy")[0]], tmp_path)
     assert "swapped" in refused(file, "swapped", "--source_column", 1, "--target_column", 2, languages=EN_ZH)
@@ -86,6 +89,7 @@ def test_a_side_in_another_language_is_refused(tmp_path):
         assert corpus_report(file, languages=languages)["kept"] == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrong", ["fr", "nl", "sv"])
 def test_german_is_not_taken_for_a_neighbour(wrong, tmp_path):
     assert "reads as de" in refused(
@@ -120,6 +124,7 @@ def test_a_long_slip_is_refused_with_its_lines(name, last, lines, tmp_path):
     assert (int(found_first), int(found_last)) == pytest.approx((600, last), abs=15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["toy", "multi30k"])
 def test_a_short_slip_is_dropped(name, tmp_path):
     pairs, languages = slipped(name, 600, 640)
@@ -127,6 +132,7 @@ def test_a_short_slip_is_dropped(name, tmp_path):
     assert set(kept) <= set(pairs_of(name)[0]) and len(kept) >= 930
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CORPORA)
 @pytest.mark.parametrize("order", ["in turn", "sorted"])
 def test_good_rows_in_any_order_of_length_are_no_slip(name, order, tmp_path):
@@ -137,6 +143,7 @@ def test_good_rows_in_any_order_of_length_are_no_slip(name, order, tmp_path):
     assert read_pairs(written(pairs, tmp_path), target_lang=languages[1]) == pairs
 
 
+@pytest.mark.slow
 def test_a_dialogue_whose_reply_is_the_next_prompt_is_no_slip(tmp_path):
     lines = [source for source, _ in pairs_of("toy")[0]]
     file = written(pairwise(lines), tmp_path)
@@ -230,6 +237,7 @@ def test_a_doubtful_file_may_be_named_for_what_it_is(tmp_path):
     assert len(read_pairs([folder, folder / "extra.tsv"])) == 2
 
 
+@pytest.mark.slow
 def test_a_held_out_split_larger_than_training_is_refused(tmp_path):
     pairs, _ = pairs_of("toy")
     written(pairs[:10], tmp_path, "train.tsv")
@@ -285,6 +293,7 @@ def test_an_error_that_was_copied_from_a_spreadsheet_is_empty_too(tmp_path):
         assert read_pairs(file) == [("dog", "")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "languages"),
     [

@@ -1,6 +1,7 @@
 import json
 import sys
 
+import pytest
 from hub_stand_in import hub
 from support import process, read_lines
 
@@ -14,6 +15,7 @@ configs:
 """
 
 
+@pytest.mark.slow
 def test_hub_datasets_with_a_translation_column_or_one_for_each_language(tmp_path):
     repositories = {
         "me/nested": {

@@ -67,6 +67,7 @@ def test_a_vocabulary_too_small_for_the_bytes_is_refused():
         train_tokenizer(TEXTS, 100)
 
 
+@pytest.mark.slow
 def test_the_vocabulary_needs_neither_torch_nor_transformers():
     script = "import sys, transloom.data.tokenizer; print({'torch', 'transformers'} & set(sys.modules))"
     assert process(sys.executable, "-c", script).out.strip() == "set()"

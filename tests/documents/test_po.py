@@ -100,6 +100,7 @@ def test_only_untranslated_entries_change(line_end, tmp_path):
     assert filled(tmp_path, result) == (result, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "for_1", "for_21"),
     [("de", "ONE FILE", "%(count)d FILES"), ("zh-CN", *["%(count)d FILES"] * 2), ("ru", *["%(count)d FILES"] * 2)],
@@ -111,6 +112,7 @@ def test_a_template_gets_its_languages_plural_forms(target, for_1, for_21, tmp_p
         assert catalog.pgettext("menu", "\tOpen it\n\nClose it ") == "\tOPEN IT\n\nCLOSE IT "
 
 
+@pytest.mark.slow
 def test_msgfmt_accepts_whatever_a_model_writes(tmp_path):
     script = careless(random.Random(3))
     for _ in range(20):

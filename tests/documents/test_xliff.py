@@ -116,6 +116,7 @@ def test_another_language_is_refused(tmp_path):
         filled(tmp_path, version_1("<source>Hi</source>", language=' target-language="fr"'))
 
 
+@pytest.mark.slow
 def test_a_real_file(tmp_path):
     content = real_corpus("formats/symfony.zh_CN.xlf").read_text(encoding="utf-8")
     result, count = filled(tmp_path, content, target="zh")

@@ -10,6 +10,7 @@ from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 from transloom.corpus.toy import toy_corpus
 
 
+@pytest.mark.slow
 def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path):
     rng, truth = random.Random(0), [english for english, _ in toy_corpus()["test"][:120]]
     reference, *systems = (

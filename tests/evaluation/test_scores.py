@@ -22,6 +22,7 @@ TEXTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lang", "spelling"), [("de", "de"), ("zh", "zh-CN")])
 def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path):
     hypothesis, *references = (write_lines(tmp_path / str(i), lines) for i, lines in enumerate(TEXTS[lang]))
@@ -43,6 +44,7 @@ def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path)
         assert module.compute(predictions=TEXTS[lang][0], references=rows, lang=spelling) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lang", "system", "bleu", "chrf", "bleu_of_both"),
     [

@@ -8,6 +8,8 @@ from support import transloom
 
 from transloom import Trace
 
+pytestmark = pytest.mark.slow
+
 TEXT = "Bob is a boy, he is smart."
 
 

@@ -39,6 +39,7 @@ def test_generation_from_features():
     assert torch.equal(ids, generate(model))
 
 
+@pytest.mark.slow
 def test_seq2seq_trainer_teaches_it_to_reverse_words(tmp_path):
     pairs = [(f"{a} {b}", f"{b} {a}") for a in "abc" for b in "xyz"]
     tokenizer = load_tokenizer(train_tokenizer([text for pair in pairs for text in pair], 330).to_str())

@@ -16,6 +16,8 @@ from support import ROOT, read_json, read_lines, refusal, transloom, write_lines
 from transloom import Translator
 from transloom.storage.run_folder import FORMAT_VERSION
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = ROOT / "tests" / "fixtures"
 FOLDERS = {1: "format-1/from-4fcb931"} | {version: f"format-{version}" for version in range(2, FORMAT_VERSION + 1)}
 # Bits are identical only within one release, so a resumed run need only end near where it would have.

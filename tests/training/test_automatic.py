@@ -48,6 +48,7 @@ def test_the_choices_fit_what_is_given():
     assert other_task["reverse_fraction"] == other_task["placeholder_rate"] == 0
 
 
+@pytest.mark.slow
 def test_choices_are_shown_recorded_and_kept_on_resuming(tiny_corpus, tmp_path, monkeypatch):
     command = ["fit", "--data.corpus", tiny_corpus, "--data.source_lang", "en", "--data.target_lang", "zh",
                "--model.d_model", 16, "--model.beam_size", 1, "--trainer.check_val_every_n_epoch", 99,

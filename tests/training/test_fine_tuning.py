@@ -9,6 +9,8 @@ from support import exported_weights, logged_rows, read_json, read_lines, refusa
 
 from transloom.corpus.toy import toy_corpus
 
+pytestmark = pytest.mark.slow
+
 TOY = ["\t".join(pair) for pair in toy_corpus()["train"]]
 SEEN, NEW = TOY[:2500], TOY[2500:]
 

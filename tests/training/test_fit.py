@@ -50,6 +50,7 @@ def test_a_folder_of_other_files_is_never_used(tiny_fit, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["config.yaml"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", recipes())
 def test_every_recipe_runs_and_flags_outrank_it(recipe, tiny_corpus, tmp_path):
     flags = ["--data.corpus", tiny_corpus, "--trainer.max_steps", 2, "--model.beam_size", 1, "--wandb", "disabled"]
@@ -67,6 +68,7 @@ def test_numbers_in_a_config_file_mean_what_they_do_as_flags(tiny_fit, tmp_path)
     assert "is finished" in transloom(*tiny_fit, *flags, "--run_dir", tmp_path / "run").err
 
 
+@pytest.mark.slow
 def test_a_config_file_keeps_no_as_norwegian(tmp_path):
     file = tmp_path / "my.yaml"
     file.write_text("data:\r\n  source_lang: no\r\ntrainer:\r\n  max_time: 00:00:30:00\r\n", encoding="utf-16")

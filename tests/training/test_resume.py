@@ -26,6 +26,8 @@ if os.name == "nt":
 
 from interruptions import fit_in_a_process
 
+pytestmark = pytest.mark.slow
+
 STEP = "transloom.training.optimizer.MuonAdamW._adamw"  # twice a step, between the halves of an update
 MOMENTS = {
     "preparation": ("transloom.training.run.start.prepare", 1),

@@ -21,6 +21,8 @@ from support import (
 )
 from wandb_records import history_of
 
+pytestmark = pytest.mark.slow
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:

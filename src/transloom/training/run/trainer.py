@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -37,9 +38,10 @@ def budget_of(settings: dict[str, Any]) -> Budget:
     """Returns the limits that the Trainer's settings give. Lightning writes -1 for no limit."""
     seconds = None
     if settings["max_time"] is not None:
-        seconds = Timer(_instantiate(settings | {"callbacks": None, "logger": False})["max_time"]).time_remaining()
+        with suppress(MisconfigurationException):
+            seconds = Timer(_instantiate({"max_time": settings["max_time"]})["max_time"]).time_remaining()
         if not seconds or seconds <= 0:
-            raise InputError(f"{setting('trainer.max_time')} must be above 0. Its form is DD:HH:MM:SS.")
+            raise InputError(f"{setting('trainer.max_time')} must be above 0, and have the form DD:HH:MM:SS.")
     return Budget(settings["max_epochs"], settings["max_steps"] if settings["max_steps"] > 0 else None, seconds)
 
 
