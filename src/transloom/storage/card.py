@@ -12,18 +12,74 @@ from transloom.common.files import looks_like_hub_id
 from transloom.model import TransloomForConditionalGeneration
 from transloom.text.languages import language_code
 
-from .usage import USAGE
+MIN_SCORED_SENTENCES = 50  # a card shows no score that comes from fewer
+_METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
+_HUB_METRIC_TYPES = {"bleu": "sacrebleu", "chrf": "chrf"}
 
-MIN_SCORED_SENTENCES = 50
+_WITH_TRANSLOOM = """Transloom splits a text into sentences, and keeps its links, fields and tags:
+
+```python
+from transloom import Translator
+
+print(Translator.from_pretrained("MODEL").translate(["Your text."])[0])
+```
+"""
+
+_BARE_MODEL = "This is the bare model. It takes a list of single sentences, and keeps no links, fields or tags"
+
+_HUB_USAGE = f"""{_WITH_TRANSLOOM}
+Without Transloom, the pipeline does the same. It runs the code in this folder, and needs
+`pip install "transformers>=5" torch regex sentencex babel`:
+
+```python
+from transformers import pipeline
+
+translate = pipeline("translation", model="MODEL", trust_remote_code=True)
+print(translate("Your text.")[0]["translation_text"])
+```
+"""
+
+_STOCK_USAGE = f"""{_WITH_TRANSLOOM}
+Without Transloom, it needs only transformers' own classes. {_BARE_MODEL}:
+
+```python
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+sentences = ["Your first sentence.", "Your second sentence."]
+model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained("MODEL"), AutoTokenizer.from_pretrained("MODEL")
+ids = model.generate(**tokenizer(sentences, padding=True, return_tensors="pt"))
+for translation in tokenizer.batch_decode(ids, skip_special_tokens=True):
+    print(translation)
+```
+"""
+
+_CTRANSLATE2_USAGE = f"""With ctranslate2 installed, {_WITH_TRANSLOOM}
+Without Transloom, a local folder needs only ctranslate2 and tokenizers. {_BARE_MODEL}:
+
+```python
+from ctranslate2 import Translator
+from tokenizers import Tokenizer
+
+sentences = ["Your first sentence.", "Your second sentence."]
+translator, tokenizer = Translator("MODEL"), Tokenizer.from_file("MODEL/tokenizer.json")
+tokenizer.encode_special_tokens = True  # a literal </s> in a sentence is text
+for result in translator.translate_batch([tokenizer.encode(text).tokens for text in sentences], beam_size=4):
+    print(tokenizer.decode([tokenizer.token_to_id(token) for token in result.hypotheses[0]]))
+```
+"""
+
+_USAGE_BY_FORMAT = {"hub": _HUB_USAGE, "stock": _STOCK_USAGE, "ctranslate2": _CTRANSLATE2_USAGE}
 
 
 @dataclass
 class Provenance:
+    """Where a model's weights came from, and how they scored. A checkpoint stores it for the cards of its exports."""
+
     corpus: str  # its name, without the folders of the user's machine
     corpus_hash: str
-    pairs: dict[str, int]  # for each split
-    credit: str = ""
-    base_model: str = ""
+    pairs: dict[str, int]  # the size of each split
+    credit: str = ""  # a sentence that says who made the corpus
+    base_model: str = ""  # the model that was fine-tuned, if any
     # For each held-out split, the training pairs that repeat one of its sentences. None if they were not counted.
     overlap: dict[str, int] | None = None
     base_overlap_unknown: bool = False  # whether a base model was trained on sentences that this run knows nothing of
@@ -31,18 +87,20 @@ class Provenance:
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split
 
 
+def public_name(name: str) -> str:
+    """Returns the name of a corpus or a model without the user's folders, because a card may be published."""
+    if name.startswith("builtin:") or looks_like_hub_id(name):
+        return name
+    return Path(name).expanduser().resolve().name
+
+
 def model_card(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str = "hub") -> str:
+    """Returns the README.md of a model folder in the given export format."""
     config = model.config
-    rows = [
-        f"| {split} | {metric} | {scores[key]:.2f} | {_code(scores[f'{key}_signature']).replace('|', chr(92) + '|')} |"
-        for split, scores in _telling_scores(provenance).items()
-        for key, metric in [("bleu", "BLEU"), ("chrf", "chrF")]
-    ]
-    table = "\n".join(["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|", *rows])
-    converted = "" if format_name == "hub" else f", before the conversion to the {format_name} format"
-    scored = f"With a beam of {model.generation_config.num_beams}{converted}:\n\n{table}"
-    sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
+    split_sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
+    score_table = _score_table(provenance, model.generation_config.num_beams, format_name)
+    scores_and_notes = "\n\n".join([score_table, *_score_notes(provenance)])
     return f"""---
 {_metadata(model, provenance, format_name).to_yaml()}
 ---
@@ -55,20 +113,21 @@ width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.
 
 ## Use
 
-Replace `MODEL` with this folder's path or Hub id. {USAGE[format_name]}
+Replace `MODEL` with this folder's path or Hub id. {_USAGE_BY_FORMAT[format_name]}
 ## Data
 
-{_code(provenance.corpus)}, with {sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}
+{_code(provenance.corpus)}, with {split_sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}
 
 The model sees one sentence at a time, without its context, and knows only the kind of text that this corpus holds.
 
 ## Scores
 
-{scored if rows else "These weights have no score."}
-{"".join(f"{chr(10)}{note}{chr(10)}" for note in _score_notes(provenance))}"""
+{scores_and_notes}
+"""
 
 
-def _telling_scores(provenance: Provenance) -> dict[str, dict[str, Any]]:
+def _scores_to_show(provenance: Provenance) -> dict[str, dict[str, Any]]:
+    """Returns the scores of those splits that are large enough for a score to mean something."""
     return {
         split: scores
         for split, scores in provenance.scores.items()
@@ -76,14 +135,31 @@ def _telling_scores(provenance: Provenance) -> dict[str, dict[str, Any]]:
     }
 
 
+def _score_table(provenance: Provenance, beam_size: int | None, format_name: str) -> str:
+    """Returns the scores as a Markdown table, under a line that says how they were measured."""
+    rows = []
+    for split, scores in _scores_to_show(provenance).items():
+        for key, name in _METRIC_NAMES.items():
+            signature = _code(scores[f"{key}_signature"]).replace("|", r"\|")  # a bare bar would end the cell
+            rows.append(f"| {split} | {name} | {scores[key]:.2f} | {signature} |")
+    if not rows:
+        return "These weights have no score."
+    conditions = f"With a beam of {beam_size}"
+    if format_name != "hub":
+        conditions += f", before the conversion to the {format_name} format"
+    header = ["| Split | Metric | Score | sacreBLEU signature |", "|---|---|---|---|"]
+    return "\n".join([f"{conditions}:", "", *header, *rows])
+
+
 def _score_notes(provenance: Provenance) -> Iterator[str]:
     """Yields what a reader must know to trust the scores."""
-    shown = _telling_scores(provenance)
+    shown_scores = _scores_to_show(provenance)
     for split in provenance.scores:
-        if split not in shown:
+        if split not in shown_scores:
             yield f"The {split} split has under {MIN_SCORED_SENTENCES} sentences, too few for a score to mean much."
-    for split, scores in shown.items():
-        if repeats := (provenance.overlap or {}).get(split):
+    overlap = provenance.overlap or {}
+    for split, scores in shown_scores.items():
+        if repeats := overlap.get(split):
             yield f"{repeats:,} training pairs repeat a {split} sentence, or nearly, which can raise its score."
         if unseen := scores.get("unseen"):
             note = f"{unseen['seen']:,} {split} pairs have a sentence that the model was trained on."
@@ -97,40 +173,41 @@ def _score_notes(provenance: Provenance) -> Iterator[str]:
 
 
 def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str) -> ModelCardData:
-    codes = [language_code(model.config.source_lang), language_code(model.config.target_lang)]
-    results = [
-        EvalResult(
-            task_type="translation",
-            dataset_type=provenance.corpus,
-            dataset_name=provenance.corpus,
-            dataset_split=split,
-            metric_type=kind,
-            metric_name=name,
-            metric_value=round(scores[key], 2),
-            metric_args={"signature": scores[f"{key}_signature"]},
-        )
-        for split, scores in _telling_scores(provenance).items()
-        for key, kind, name in [("bleu", "sacrebleu", "BLEU"), ("chrf", "chrf", "chrF")]
-    ]
+    """Returns the card's YAML header, by which the Hub lists a model under its task, its languages and its scores."""
+    source_lang, target_lang = model.config.source_lang, model.config.target_lang
+    languages = []
+    for code in (language_code(source_lang), language_code(target_lang)):
+        if code and code not in languages:
+            languages.append(code)
+    results = []
+    for split, scores in _scores_to_show(provenance).items():
+        for key, name in _METRIC_NAMES.items():
+            result = EvalResult(
+                task_type="translation",
+                dataset_type=provenance.corpus,
+                dataset_name=provenance.corpus,
+                dataset_split=split,
+                metric_type=_HUB_METRIC_TYPES[key],
+                metric_name=name,
+                metric_value=round(scores[key], 2),
+                metric_args={"signature": scores[f"{key}_signature"]},
+            )
+            results.append(result)
     return ModelCardData(
-        language=list(dict.fromkeys(code for code in codes if code)) or None,
+        language=languages or None,
         library_name="ctranslate2" if format_name == "ctranslate2" else "transformers",
         pipeline_tag="translation",
         tags=["transloom"],
-        model_name=f"transloom-{model.config.source_lang}-{model.config.target_lang}",
+        model_name=f"transloom-{source_lang}-{target_lang}",
         eval_results=results or None,
     )
 
 
 def _code(text: str | None) -> str:
-    """A Markdown code span, so that a user's names stay text."""
+    """Returns text as a Markdown code span, so that nothing in a name that the user chose is taken for markup."""
     text = " ".join(str(text).split())
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
-
-
-def public_name(name: str) -> str:
-    """Returns the name of a corpus or a model without the user's folders, because a card may be published."""
-    if name.startswith("builtin:") or looks_like_hub_id(name):
-        return name
-    return Path(name).expanduser().resolve().name
+    if "`" not in text:
+        return f"`{text}`"
+    longest_run = max(len(backticks) for backticks in re.findall("`+", text))
+    fence = "`" * (longest_run + 1)
+    return f"{fence} {text} {fence}"

@@ -1,6 +1,10 @@
-"""A folder for CTranslate2, a fast engine that needs neither torch nor transformers."""
+"""The ctranslate2 format: a folder for CTranslate2, a fast engine that needs neither torch nor transformers.
+
+CTranslate2 describes a model by a "spec", a tree of layers that we fill with our weights.
+"""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,74 +30,95 @@ def write_ctranslate2_folder(
     folder: Path,
     int8: bool = False,
 ) -> None:
+    """Writes a model in CTranslate2's format, with its tokenizer and its card. `int8` quantizes the weights."""
     ctranslate2 = import_extra("ctranslate2", "ctranslate2")
+    # The embedding table may have more rows than the vocabulary has tokens, and CTranslate2 needs a token for each.
     tokens = [token or PAD for token in vocabulary.tokens_of(range(model.config.vocab_size))]
-
-    def save(draft: Path, quantization: str | None) -> None:
-        spec = _spec(ctranslate2.specs.TransformerSpec, model, tokens)
-        spec.validate()
-        spec.optimize(quantization)
-        spec.save(str(draft))
-
-    def their_logprobs(source: Tensor, target: Tensor) -> Tensor:
-        [scored] = ctranslate2.Translator(str(draft)).score_batch(
-            *([[tokens[i] for i in ids]] for ids in (source, target))
-        )
-        return torch.tensor(scored.log_probs[: len(target)])
-
     with filled_atomically(folder) as draft:
-        save(draft, None)
-        refuse_if_unequal(model, their_logprobs, "ctranslate2")
+        # The check needs full precision, so even a model that is to be quantized is first saved as it is.
+        _save(_spec_of(ctranslate2, model, tokens), draft, quantization=None)
+        refuse_if_unequal(model, partial(_target_logprobs, ctranslate2, draft, tokens), "ctranslate2")
         if int8:
-            save(draft, "int8")
+            _save(_spec_of(ctranslate2, model, tokens), draft, quantization="int8")
         model.generation_config.save_pretrained(draft)
         load_tokenizer(vocabulary.serialized).save_pretrained(draft)
         (draft / "README.md").write_text(model_card(model, provenance, "ctranslate2"), encoding="utf-8")
 
 
-def _spec(kind: Any, model: TransloomForConditionalGeneration, tokens: list[str]) -> Any:
+def _save(spec: Any, folder: Path, quantization: str | None) -> None:
+    spec.validate()
+    spec.optimize(quantization)
+    spec.save(str(folder))
+
+
+def _target_logprobs(ctranslate2: Any, folder: Path, tokens: list[str], source: Tensor, target: Tensor) -> Tensor:
+    """Returns the log-probability that the CTranslate2 model in `folder` gives each target token."""
+    source_tokens = [tokens[token_id] for token_id in source]
+    target_tokens = [tokens[token_id] for token_id in target]
+    [result] = ctranslate2.Translator(str(folder)).score_batch([source_tokens], [target_tokens])
+    return torch.tensor(result.log_probs[: len(target)])  # it has also scored an end token that it added
+
+
+def _spec_of(ctranslate2: Any, model: Any, tokens: list[str]) -> Any:
+    """Returns a spec that holds the model's weights, its vocabulary and its config."""
     config = model.config
-    spec = kind.from_config(
+    spec = ctranslate2.specs.TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers), config.num_heads, pre_norm=config.norm == "pre"
     )
+    for table in (spec.encoder.embeddings[0], spec.decoder.embeddings, spec.decoder.projection):
+        table.weight = _array(model.output_projection.weight)  # the three share their weights
+
     longest = max(MAX_INPUT_TOKENS, length_limit(MAX_INPUT_TOKENS, config.max_length_ratio))
     positions = sinusoids(torch.arange(longest + 1), config.d_model).numpy()
-    stacks: list[Any] = [(model.encoder, spec.encoder), (model.decoder, spec.decoder)]
-    for our_stack, their_stack in stacks:
-        their_stack.scale_embeddings = np.float32(config.embedding_scale)
-        their_stack.position_encodings.encodings = positions
+    for stack, stack_spec in [(model.encoder, spec.encoder), (model.decoder, spec.decoder)]:
+        stack_spec.scale_embeddings = np.float32(config.embedding_scale)
+        stack_spec.position_encodings.encodings = positions
+        for layer, layer_spec in zip(stack.layers, stack_spec.layer, strict=True):
+            _copy_self_attention(layer, layer_spec.self_attention)
+            if stack is model.decoder:
+                _copy_cross_attention(layer, layer_spec.attention)
+            _copy_feed_forward(layer, layer_spec.ffn)
         if config.norm == "pre":
-            _copy_norm(our_stack.final_norm, their_stack.layer_norm)
-        for ours, theirs in zip(our_stack.layers, their_stack.layer, strict=True):
-            _copy_sublayer(ours.self_attention, ours.self_residual, theirs.self_attention)
-            if our_stack is model.decoder:
-                _copy_sublayer(ours.cross_attention, ours.cross_residual, theirs.attention)
-            _copy_sublayer(ours.feed_forward, ours.feed_forward_residual, theirs.ffn)
-    for table in (spec.encoder.embeddings[0], spec.decoder.embeddings, spec.decoder.projection):
-        table.weight = _array(model.output_projection.weight)
+            _copy_norm(stack.final_norm, stack_spec.layer_norm)
 
     spec.register_source_vocabulary(tokens)
     spec.register_target_vocabulary(tokens)
-    spec.config.layer_norm_epsilon = model.encoder.layers[0].self_residual.norm.eps  # type: ignore[union-attr]
-    spec.config.unk_token = PAD  # none is ever needed, but CTranslate2 would add one to the vocabulary
+    spec.config.layer_norm_epsilon = model.encoder.layers[0].self_residual.norm.eps
+    spec.config.unk_token = PAD  # no token is ever unknown, but CTranslate2 would add one for that to the vocabulary
     spec.config.add_attribute("transloom", json.loads(config.to_json_string()))
     return spec
 
 
-def _copy_sublayer(ours: torch.nn.Module, residual: Any, theirs: Any) -> None:
-    """Their linear layers are fused as ours are, and come in the same order."""
-    their_linears = theirs.linear if hasattr(theirs, "linear") else [theirs.linear_0, theirs.linear_1]
-    our_linears = [layer for layer in ours.children() if isinstance(layer, torch.nn.Linear)]
-    for our_linear, their_linear in zip(our_linears, their_linears, strict=False):
-        their_linear.weight = _array(our_linear.weight)
-        if our_linear.bias is not None:
-            their_linear.bias = _array(our_linear.bias)
-    _copy_norm(residual.norm, theirs.layer_norm)
+def _copy_self_attention(layer: Any, spec: Any) -> None:
+    query_key_value, output = spec.linear  # CTranslate2 fuses the projections just as we do
+    _copy_linear(layer.self_attention.query_key_value, query_key_value)
+    _copy_linear(layer.self_attention.output, output)
+    _copy_norm(layer.self_residual.norm, spec.layer_norm)
 
 
-def _copy_norm(ours: Any, theirs: Any) -> None:
-    theirs.gamma = _array(ours.weight)
-    theirs.beta = np.zeros_like(theirs.gamma) if ours.bias is None else _array(ours.bias)
+def _copy_cross_attention(layer: Any, spec: Any) -> None:
+    query, key_value, output = spec.linear
+    _copy_linear(layer.cross_attention.query, query)
+    _copy_linear(layer.cross_attention.key_value, key_value)
+    _copy_linear(layer.cross_attention.output, output)
+    _copy_norm(layer.cross_residual.norm, spec.layer_norm)
+
+
+def _copy_feed_forward(layer: Any, spec: Any) -> None:
+    _copy_linear(layer.feed_forward.expand, spec.linear_0)
+    _copy_linear(layer.feed_forward.contract, spec.linear_1)
+    _copy_norm(layer.feed_forward_residual.norm, spec.layer_norm)
+
+
+def _copy_linear(linear: torch.nn.Linear, spec: Any) -> None:
+    spec.weight = _array(linear.weight)
+    if linear.bias is not None:
+        spec.bias = _array(linear.bias)
+
+
+def _copy_norm(norm: torch.nn.LayerNorm, spec: Any) -> None:
+    spec.gamma = _array(norm.weight)
+    spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else _array(norm.bias)
 
 
 def _array(weight: Tensor) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The Hugging Face model folder, which loads without this package."""
+"""The hub format: a Hugging Face model folder that carries its own code, and so loads without this package."""
 
 import re
 from pathlib import Path
@@ -18,9 +18,10 @@ _OUR_IMPORT = re.compile(r"^from (?:transloom\.(?P<package>\w+))?\.(?P<module>\w
 def write_hub_folder(
     model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
 ) -> list[Path]:
-    """Returns the files that it wrote."""
+    """Writes a model with its code, its translation pipeline, its tokenizer and its card. Returns the files' paths."""
     with filled_atomically(folder) as draft:
         model.save_pretrained(draft)
+        # This entry tells `pipeline("translation")` which class to load from the folder.
         model.config.custom_pipelines = {
             "translation": {"impl": f"{_PIPELINE_FILE.stem}.TranslationPipeline", "pt": ["AutoModelForSeq2SeqLM"]}
         }

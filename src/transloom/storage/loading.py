@@ -71,9 +71,14 @@ def load_for_translating(name: ModelName, device_name: str | None = None) -> Loa
     """Returns a model of any of our formats, on the given device or else on the best one."""
     device = choose_device(device_name)
     with opening_model(name) as stored:
-        if stored.format == "ctranslate2":
-            return _load_ctranslate2(stored, device)
-        network, vocabulary = _load_network(stored)
+        return load_stored_model(stored, device)
+
+
+def load_stored_model(stored: StoredModel, device: torch.device) -> LoadedModel:
+    """Returns a model that `opening_model` has found, ready to translate on the given device."""
+    if stored.format == "ctranslate2":
+        return _load_ctranslate2(stored, device)
+    network, vocabulary = _load_network(stored)
     return LoadedModel.from_network(network.to(device), vocabulary, two_threads=device.type == "cpu")
 
 

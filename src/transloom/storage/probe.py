@@ -1,32 +1,43 @@
-"""Other formats have fixed layers, and ours can be edited. So a conversion must prove that it computes the same."""
+"""The check that a model which was converted to another format still computes the same.
+
+Other formats have fixed layers, whereas a user can edit ours. A conversion copies only the weights, so it would lose
+such an edit without a word. Therefore both models score one random pair of sentences, and must agree.
+"""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.model import TransloomForConditionalGeneration
 
 PROBE_TOKENS = 12
 TOLERANCE = 1e-3
+_LOWEST_ID = 3  # those below are padding, start and end, which each engine treats in a way of its own
+
+# Takes a source and a target, each (length,), and returns the log-probability of each target token, (length,).
+Scorer = Callable[[Tensor, Tensor], Tensor]
 
 
 @torch.no_grad()
-def refuse_if_unequal(
-    model: TransloomForConditionalGeneration, their_logprobs: Callable[[Tensor, Tensor], Tensor], format_name: str
-) -> None:
-    """`their_logprobs` takes a source and a target, each (length,), and gives each target token's log-probability."""
-    ids = torch.randint(3, model.config.vocab_size, (2, PROBE_TOKENS), generator=torch.Generator().manual_seed(0))
-    source, target = ids
-    difference = float((logprobs_of(model, source, target) - their_logprobs(source, target)).abs().max())
-    if not difference < TOLERANCE:
+def refuse_if_unequal(model: TransloomForConditionalGeneration, score_converted: Scorer, format_name: str) -> None:
+    """Refuses a conversion whose log-probabilities, which `score_converted` computes, are not those of `model`."""
+    generator = torch.Generator().manual_seed(0)
+    source, target = torch.randint(_LOWEST_ID, model.config.vocab_size, (2, PROBE_TOKENS), generator=generator)
+    expected = target_logprobs(model, source, target)
+    converted = score_converted(source, target)
+    difference = float((expected - converted).abs().max())
+    if not difference < TOLERANCE:  # written so that NaN is refused too
         raise InputError(
             f"The {format_name} format cannot express this model: converted, its log-probabilities differ by "
-            f"{difference:.2g}. It has only the standard layers. --format hub carries the model's own code."
+            f"{difference:.2g}. It has only the standard layers. {setting('format', 'hub')} carries the model's own "
+            "code."
         )
 
 
-def logprobs_of(model: torch.nn.Module, source: Tensor, target: Tensor) -> Tensor:
-    logits = model(input_ids=source[None], labels=target[None]).logits[0]
-    return logits.log_softmax(dim=-1).gather(1, target[:, None])[:, 0]
+def target_logprobs(model: torch.nn.Module, source: Tensor, target: Tensor) -> Tensor:
+    """Returns the log-probability that a transformers model gives each target token. All three are (length,)."""
+    logits = model(input_ids=source[None], labels=target[None]).logits[0]  # (length, vocab_size)
+    logprobs = logits.log_softmax(dim=-1)
+    return logprobs[torch.arange(len(target)), target]

@@ -72,6 +72,18 @@ class RunFolder:
     def is_finished(self) -> bool:
         return self.metrics.exists()
 
+    def owns(self, path: Path) -> bool:
+        """Whether this is a run that writes such a file, outside its model folder. `path` starts with `self.path`."""
+        if not (self.record.is_file() and self.config.is_file()):
+            return False
+        if self.best.parent in path.parents:
+            return path.suffix == self.best.suffix
+        if self.trained_hashes.parent in path.parents:
+            return path.suffix in (self.split("test").suffix, self.trained_hashes.suffix, self.training_ids.suffix)
+        if self.path / "wandb" in path.parents:
+            return True
+        return path in (self.record, self.config, self.corpus_report, self.log, self.test_translations, self.metrics)
+
     def refuse_other_files(self) -> None:
         """Refuses a folder that is no run but holds something, which a new run could overwrite."""
         if not self.path.exists() or self.is_run():

@@ -1,4 +1,9 @@
-"""A folder that transformers loads with its own classes: Marian for post-norm, Pegasus for pre-norm."""
+"""The stock format: a folder that transformers loads with its own classes, and so without running any code of ours.
+
+A post-norm model becomes a Marian model, and a pre-norm model a Pegasus model. Both compute what ours does, but for
+the position encodings: our sines and cosines alternate, whereas theirs come as all the sines and then all the cosines.
+So the conversion reorders the features of the residual stream, in every weight that reads or writes it.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,15 +17,16 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel
 
 from transloom.common.atomic import filled_atomically
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.data.tokenizer import Vocabulary, load_tokenizer
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.policy import MAX_INPUT_TOKENS
 
 from .card import Provenance, model_card
-from .probe import logprobs_of, refuse_if_unequal
+from .probe import refuse_if_unequal, target_logprobs
 
-# Under these names in both configs. Those after the token ids mean nothing to transformers, and serve `Translator`.
+# These settings have the same name in both configs. transformers ignores those after the token ids, which are there
+# for `Translator`.
 _SAME_SETTINGS = (
     "vocab_size", "d_model", "encoder_layers", "decoder_layers", "dropout", "pad_token_id", "eos_token_id",
     "decoder_start_token_id", "source_lang", "target_lang", "max_length_ratio", "bleu_tokenize", "bias",
@@ -31,6 +37,7 @@ _SAME_SETTINGS = (
 def write_stock_folder(
     model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
 ) -> None:
+    """Writes a model as a Marian or Pegasus model, with its tokenizer and its card."""
     stock = to_stock(model)
     with filled_atomically(folder) as draft:
         stock.save_pretrained(draft)
@@ -38,63 +45,74 @@ def write_stock_folder(
         (draft / "README.md").write_text(model_card(model, provenance, "stock"), encoding="utf-8")
 
 
-@torch.no_grad()
-def to_stock(model: TransloomForConditionalGeneration) -> PreTrainedModel:
-    stock = AutoModelForSeq2SeqLM.from_config(stock_config(model)).eval()
-    order = _their_order(model.config.d_model)
-    stock.model.shared.weight.copy_(model.encoder.embedding.weight[:, order])
-    for ours, theirs, writes in _layers(model, stock.model):
-        bias = torch.zeros(len(ours.weight)) if ours.bias is None else ours.bias
-        weight, bias = (ours.weight[order], bias[order]) if writes else (ours.weight[:, order], bias)
-        for layer, its_weight, its_bias in zip(theirs, weight.chunk(len(theirs)), bias.chunk(len(theirs)), strict=True):
-            layer.weight.copy_(its_weight)
-            layer.bias.copy_(its_bias)
-    stock.generation_config = deepcopy(model.generation_config)
-    refuse_if_unequal(model, partial(logprobs_of, stock), "stock")
-    return stock
-
-
 def is_stock_export(stored_config: dict[str, Any]) -> bool:
-    """Whether a config.json is that of our own stock export, and not of another Marian or Pegasus model."""
+    """Returns whether a config.json is that of our own stock export, and not of another Marian or Pegasus model."""
     return stored_config.get("model_type") in ("marian", "pegasus") and "max_length_ratio" in stored_config
 
 
 @torch.no_grad()
+def to_stock(model: TransloomForConditionalGeneration) -> PreTrainedModel:
+    """Returns a Marian or Pegasus model that computes the same as ours."""
+    stock = AutoModelForSeq2SeqLM.from_config(stock_config(model)).eval()
+    order = _stock_feature_order(model.config.d_model)
+    stock.model.shared.weight.copy_(model.encoder.embedding.weight[:, order])
+    for match in _matching_layers(model, stock.model):
+        weight, bias = match.layer.weight, match.layer.bias
+        if bias is None:  # the stock layers always have one
+            bias = torch.zeros(len(weight))
+        weight, bias = _reordered(weight, bias, order, match.writes_stream)
+        parts = len(match.stock_layers)
+        for stock_layer, weight_part, bias_part in zip(
+            match.stock_layers, weight.chunk(parts), bias.chunk(parts), strict=True
+        ):
+            stock_layer.weight.copy_(weight_part)
+            stock_layer.bias.copy_(bias_part)
+    stock.generation_config = deepcopy(model.generation_config)
+    refuse_if_unequal(model, partial(target_logprobs, stock), "stock")
+    return stock
+
+
+@torch.no_grad()
 def from_stock(stock: Any) -> TransloomForConditionalGeneration:
-    """Undoes `to_stock`."""
-    config = stock.config
-    model = TransloomForConditionalGeneration(
-        TransloomConfig(
-            **{name: getattr(config, name) for name in _SAME_SETTINGS if hasattr(config, name)},
-            num_heads=config.encoder_attention_heads,
-            d_ff=config.encoder_ffn_dim,
-            norm="pre" if config.model_type == "pegasus" else "post",
-            embedding_scale=None if config.scale_embedding else 1.0,
-        )
-    ).eval()
-    order = _their_order(config.d_model).argsort()
+    """Returns the model that `to_stock` made this Marian or Pegasus model from."""
+    model = TransloomForConditionalGeneration(_transloom_config(stock.config)).eval()
+    order = _stock_feature_order(model.config.d_model).argsort()  # the inverse permutation
     model.encoder.embedding.weight.copy_(stock.model.shared.weight[:, order])
-    for ours, theirs, writes in _layers(model, stock.model):
-        weight, bias = torch.cat([layer.weight for layer in theirs]), torch.cat([layer.bias for layer in theirs])
-        ours.weight.copy_(weight[order] if writes else weight[:, order])
-        if ours.bias is not None:
-            ours.bias.copy_(bias[order] if writes else bias)
-    refuse_if_unequal(model, partial(logprobs_of, stock), "stock")
+    for match in _matching_layers(model, stock.model):
+        weight = torch.cat([stock_layer.weight for stock_layer in match.stock_layers])
+        bias = torch.cat([stock_layer.bias for stock_layer in match.stock_layers])
+        weight, bias = _reordered(weight, bias, order, match.writes_stream)
+        match.layer.weight.copy_(weight)
+        if match.layer.bias is not None:
+            match.layer.bias.copy_(bias)
+    refuse_if_unequal(model, partial(target_logprobs, stock), "stock")
     return model
 
 
-def _their_order(d_model: int) -> Tensor:
-    """Our sines and cosines alternate. Theirs come in two halves, so every vector of the stream is reordered."""
-    return torch.arange(d_model).view(-1, 2).T.flatten()
+def _stock_feature_order(d_model: int) -> Tensor:
+    """Returns, for each feature of a stock model's residual stream, its index in ours: the even ones, then the odd."""
+    return torch.cat([torch.arange(0, d_model, 2), torch.arange(1, d_model, 2)])
+
+
+def _reordered(weight: Tensor, bias: Tensor, order: Tensor, writes_stream: bool) -> tuple[Tensor, Tensor]:
+    """Returns a layer's weight and bias for a residual stream whose features come in the given order.
+
+    A linear layer's weight is (outputs, inputs). A norm's weight is (outputs,), and so is every bias.
+    """
+    if writes_stream:
+        return weight[order], bias[order]
+    return weight[:, order], bias
 
 
 def stock_config(model: TransloomForConditionalGeneration) -> Any:
+    """Returns the Marian or Pegasus config of a model like ours."""
     config = model.config
-    scaled = math.isclose(config.embedding_scale or 0, math.sqrt(config.d_model))
-    if not scaled and config.embedding_scale != 1:
+    is_scaled = math.isclose(config.embedding_scale or 0, math.sqrt(config.d_model))
+    if not is_scaled and config.embedding_scale != 1:
         raise InputError(
             f"The stock format cannot express an embedding_scale of {config.embedding_scale:g}: Marian and Pegasus "
-            "scale by sqrt(d_model) or not at all. --format hub and --format ctranslate2 can."
+            f"scale by sqrt(d_model) or not at all. {setting('format', 'hub')} and "
+            f"{setting('format', 'ctranslate2')} can."
         )
     return AutoConfig.for_model(
         "pegasus" if config.norm == "pre" else "marian",
@@ -104,34 +122,59 @@ def stock_config(model: TransloomForConditionalGeneration) -> Any:
         encoder_ffn_dim=config.d_ff,
         decoder_ffn_dim=config.d_ff,
         max_position_embeddings=max(MAX_INPUT_TOKENS, model.generation_config.max_length or 0),
-        scale_embedding=scaled,
+        scale_embedding=is_scaled,
         activation_function="relu",
         forced_eos_token_id=None,
     )
 
 
+def _transloom_config(config: Any) -> TransloomConfig:
+    """Returns the config that `stock_config` made this Marian or Pegasus config from."""
+    return TransloomConfig(
+        **{name: getattr(config, name) for name in _SAME_SETTINGS if hasattr(config, name)},
+        num_heads=config.encoder_attention_heads,
+        d_ff=config.encoder_ffn_dim,
+        norm="pre" if config.model_type == "pegasus" else "post",
+        embedding_scale=None if config.scale_embedding else 1.0,
+    )
+
+
 class _Match(NamedTuple):
-    ours: Any
-    theirs: list[Any]  # one of our layers may be several of theirs
-    writes: bool  # whether it writes the residual stream, or else reads it
+    """One of our linear layers or norms, and the stock layers that hold the same weights."""
+
+    layer: Any
+    stock_layers: list[Any]  # several, where we fuse the projections of queries, keys and values
+    writes_stream: bool  # whether its outputs are the residual stream's features. If not, its inputs are.
 
 
-def _layers(model: TransloomForConditionalGeneration, stock: Any) -> Iterator[_Match]:
-    stacks: list[Any] = [(model.encoder, stock.encoder), (model.decoder, stock.decoder)]
-    for our_stack, their_stack in stacks:
-        for ours, theirs in zip(our_stack.layers, their_stack.layers, strict=True):
-            own = theirs.self_attn
-            yield _Match(ours.self_attention.query_key_value, [own.q_proj, own.k_proj, own.v_proj], writes=False)
-            yield _Match(ours.self_attention.output, [own.out_proj], writes=True)
-            yield _Match(ours.self_residual.norm, [theirs.self_attn_layer_norm], writes=True)
-            if our_stack is model.decoder:
-                cross = theirs.encoder_attn
-                yield _Match(ours.cross_attention.query, [cross.q_proj], writes=False)
-                yield _Match(ours.cross_attention.key_value, [cross.k_proj, cross.v_proj], writes=False)
-                yield _Match(ours.cross_attention.output, [cross.out_proj], writes=True)
-                yield _Match(ours.cross_residual.norm, [theirs.encoder_attn_layer_norm], writes=True)
-            yield _Match(ours.feed_forward.expand, [theirs.fc1], writes=False)
-            yield _Match(ours.feed_forward.contract, [theirs.fc2], writes=True)
-            yield _Match(ours.feed_forward_residual.norm, [theirs.final_layer_norm], writes=True)
+def _matching_layers(model: Any, stock: Any) -> Iterator[_Match]:
+    """Yields every layer of ours that has weights, but for the embedding, with its counterparts in the stock model."""
+    for stack, stock_stack in [(model.encoder, stock.encoder), (model.decoder, stock.decoder)]:
+        for layer, stock_layer in zip(stack.layers, stock_stack.layers, strict=True):
+            yield from _self_attention_matches(layer, stock_layer)
+            if stack is model.decoder:
+                yield from _cross_attention_matches(layer, stock_layer)
+            yield from _feed_forward_matches(layer, stock_layer)
         if model.config.norm == "pre":
-            yield _Match(our_stack.final_norm, [their_stack.layer_norm], writes=True)
+            yield _Match(stack.final_norm, [stock_stack.layer_norm], writes_stream=True)
+
+
+def _self_attention_matches(layer: Any, stock_layer: Any) -> Iterator[_Match]:
+    attention, stock = layer.self_attention, stock_layer.self_attn
+    yield _Match(attention.query_key_value, [stock.q_proj, stock.k_proj, stock.v_proj], writes_stream=False)
+    yield _Match(attention.output, [stock.out_proj], writes_stream=True)
+    yield _Match(layer.self_residual.norm, [stock_layer.self_attn_layer_norm], writes_stream=True)
+
+
+def _cross_attention_matches(layer: Any, stock_layer: Any) -> Iterator[_Match]:
+    attention, stock = layer.cross_attention, stock_layer.encoder_attn
+    yield _Match(attention.query, [stock.q_proj], writes_stream=False)
+    yield _Match(attention.key_value, [stock.k_proj, stock.v_proj], writes_stream=False)
+    yield _Match(attention.output, [stock.out_proj], writes_stream=True)
+    yield _Match(layer.cross_residual.norm, [stock_layer.encoder_attn_layer_norm], writes_stream=True)
+
+
+def _feed_forward_matches(layer: Any, stock_layer: Any) -> Iterator[_Match]:
+    yield _Match(layer.feed_forward.expand, [stock_layer.fc1], writes_stream=False)
+    yield _Match(layer.feed_forward.contract, [stock_layer.fc2], writes_stream=True)
+    yield _Match(layer.feed_forward_residual.norm, [stock_layer.final_layer_norm], writes_stream=True)

@@ -1,0 +1,64 @@
+"""From a run or a checkpoint to a model folder, in any of the export formats."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from transloom.common.atomic import DRAFT_PREFIX
+from transloom.common.errors import InputError
+from transloom.data.tokenizer import Vocabulary
+from transloom.model import TransloomForConditionalGeneration
+
+from .card import Provenance
+from .checkpoints import provenance_of, read_checkpoint, restore_network
+from .ctranslate2_folder import write_ctranslate2_folder
+from .hub_folder import write_hub_folder
+from .run_folder import RunFolder, read_json
+from .stock import write_stock_folder
+
+ExportFormat = Literal["hub", "stock", "ctranslate2"]
+
+
+class TrainedModel(NamedTuple):
+    """All that goes into a model folder."""
+
+    network: TransloomForConditionalGeneration
+    vocabulary: Vocabulary
+    provenance: Provenance
+
+
+def read_trained_model(source: Path) -> TrainedModel:
+    """Returns the model in a checkpoint file or, if `source` is a run folder, in the run's best checkpoint."""
+    if source.is_dir():
+        run = RunFolder(source)
+        path = run.best_checkpoint()
+    else:
+        run = RunFolder(source.resolve().parent.parent)  # a checkpoint that lies elsewhere finds no scores there
+        path = source
+    checkpoint = read_checkpoint(path)
+    provenance = provenance_of(checkpoint)
+    # The best checkpoint is tested only after it was written, so its test scores are in the run's metrics.
+    if run.is_finished() and path.resolve() == run.best.resolve():
+        provenance.scores["test"] = read_json(run.metrics)["test"]
+    network, vocabulary = restore_network(checkpoint)
+    return TrainedModel(network, vocabulary, provenance)
+
+
+def refuse_used_folder(folder: Path) -> None:
+    """Refuses a place that holds something already. The drafts of an export that was killed do not count."""
+    if not folder.exists():
+        return
+    if folder.is_file() or any(not item.name.startswith(DRAFT_PREFIX) for item in folder.iterdir()):
+        raise InputError(f"{folder} already exists. Give a new or empty folder.")
+
+
+def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, int8: bool = False) -> None:
+    """Writes a model folder. `int8` quantizes the weights, and applies only to the ctranslate2 format."""
+    network, vocabulary, provenance = model
+    folder = folder.resolve()
+    match format_name:
+        case "hub":
+            write_hub_folder(network, vocabulary, provenance, folder)
+        case "stock":
+            write_stock_folder(network, vocabulary, provenance, folder)
+        case "ctranslate2":
+            write_ctranslate2_folder(network, vocabulary, provenance, folder, int8)
