@@ -1,35 +1,103 @@
-"""The `transloom` command."""
+"""The `transloom` program. It runs one command, and turns a user's mistake into one message and an exit status."""
 
+import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
+from pkgutil import resolve_name
 
 from transloom.common.errors import InputError, spelling_settings
 from transloom.common.progress import show_log
 
-from . import console
-from .memory import explaining_lack_of_memory
 from .parser import LIGHTNING_COMMANDS, as_flag, build_parser
+
+# The function that runs each command but LightningCLI's. Only the module of the command in use is imported.
+_COMMANDS = {
+    "corpus": "transloom.cli.corpus:run_corpus",
+    "rate": "transloom.cli.corpus:run_rate",
+    "translate": "transloom.cli.translate:run",
+    "evaluate": "transloom.cli.scoring:run_evaluate",
+    "score": "transloom.cli.scoring:run_score",
+    "export": "transloom.cli.models:run_export",
+    "explain": "transloom.cli.models:run_explain",
+    "serve": "transloom.cli.models:run_serve",
+}
+
+_EXIT_MISTAKE = 2
+# These two are what a shell reports for a program that the signal has ended: 128 and the signal's number.
+_EXIT_INTERRUPTED = 130
+_EXIT_BROKEN_PIPE = 141
+
+# These are torch's words for a lack of memory on a GPU, on a CPU, and on a CPU under Windows.
+_OUT_OF_MEMORY_PHRASES = ("out of memory", "can't allocate memory", "not enough memory")
 
 
 def main(argv: list[str] | None = None) -> None:
-    argv = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    console.use_utf8()
+    """Runs the command that `argv` names. Results go to standard output, and all else to standard error."""
+    if argv is None:
+        argv = sys.argv[1:]
+    if not argv:
+        argv = ["--help"]
+    command = argv[0]
+    _print_in_utf8()
     show_log()
     try:
-        with explaining_lack_of_memory(argv[0]), spelling_settings(partial(as_flag, argv[0])):
-            if argv[0] in LIGHTNING_COMMANDS:
-                import_module("transloom.cli.lightning_cli").run(argv)
-            else:
-                arguments = build_parser().parse_args(argv)
-                import_module(f"transloom.cli.{arguments.command}").run(arguments)
+        with _explaining_lack_of_memory(command), spelling_settings(partial(as_flag, command)):
+            _run_command(argv)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has had enough, as with `| head`
+        # Python flushes standard output once more as it exits, which must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        sys.exit(_EXIT_BROKEN_PIPE)
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(_EXIT_MISTAKE)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(_EXIT_INTERRUPTED)
+
+
+def _run_command(argv: list[str]) -> None:
+    if argv[0] in LIGHTNING_COMMANDS:
+        from . import lightning_cli
+
+        lightning_cli.run(argv)
+    else:
+        arguments = build_parser().parse_args(argv)
+        run = resolve_name(_COMMANDS[arguments.command])
+        run(arguments)
+
+
+def _print_in_utf8() -> None:
+    """Makes standard output and standard error UTF-8 with LF line ends, whatever the system and its locale."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+@contextmanager
+def _explaining_lack_of_memory(command: str) -> Iterator[None]:
+    """Within this context, running out of memory becomes a message that names the flags which can cure it."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or any(phrase in str(error) for phrase in _OUT_OF_MEMORY_PHRASES):
+            raise InputError(_out_of_memory_message(command)) from error
+        raise
+
+
+def _out_of_memory_message(command: str) -> str:
+    match command:
+        case "fit":
+            return (
+                "Out of memory. Split each update with a higher --trainer.accumulate_grad_batches, such as 4, in a new "
+                "--run_dir. If that is not enough, lower --data.max_tokens, --model.beam_size or the model's size."
+            )
+        case "validate" | "test" | "predict":
+            return "Out of memory. Lower --model.beam_size, or use --trainer.accelerator cpu."
+        case "translate" | "evaluate":
+            return "Out of memory. Lower --batch_size, such as to 16, or --beam_size."
+        case "rate":
+            return "Out of memory. Lower --batch_size, such as to 16."
+    return "Out of memory."

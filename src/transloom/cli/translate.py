@@ -18,10 +18,9 @@ from transloom.translation.lines import sample_lines, search_lines
 from transloom.translation.results import Translation
 from transloom.translation.translator import Translator
 
-from .console import json_line
+from .inputs import glossary_paths, load_translator, settings_of
 from .lines import read_line_groups
-from .outputs import check_output, output_to
-from .translating import glossary_paths, load_translator, settings_of
+from .outputs import check_output, json_line, output_to
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,7 @@
-"""Our scores as an `evaluate` module. It needs no download, and `evaluate.load` also takes this file's path."""
+"""BLEU and chrF as a module of Hugging Face's `evaluate` library.
+
+It needs no download. `evaluate.load` also takes this file's path.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -23,7 +26,7 @@ Returns:
 
 
 class TranslationMetric(evaluate.Metric):
-    """Corpus BLEU and chrF, with their signatures."""
+    """Computes corpus BLEU and chrF, with their sacrebleu signatures."""
 
     def _info(self) -> evaluate.MetricInfo:
         text = datasets.Value("string")
@@ -35,36 +38,43 @@ class TranslationMetric(evaluate.Metric):
         )
 
     def add(self, *, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
-        """Adds one translation."""
+        """Adds one translation, with its reference or a list of its references."""
         self.add_batch(predictions=[prediction], references=[reference], **kwargs)
 
     def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
-        """Adds several translations."""
+        """Adds several translations, each with its reference or a list of its references."""
         # Left to itself, `evaluate` would take a string for a list of its characters, and score those.
-        rows = [
-            [row] if isinstance(row, str) else _texts(row, "A row of references")
-            for row in _list(references, "references")
-        ]
-        super().add_batch(predictions=_texts(predictions, "predictions"), references=rows, **kwargs)
+        rows = []
+        for row in _checked_list(references, "references"):
+            if isinstance(row, str):
+                rows.append([row])
+            else:
+                rows.append(_checked_texts(row, "A row of references"))
+        super().add_batch(predictions=_checked_texts(predictions, "predictions"), references=rows, **kwargs)
 
     def _compute(
         self, predictions: list[str], references: list[Any], lang: str, tokenize: str | None = None
     ) -> dict[str, Any]:
-        if len(counts := {len(row) for row in references}) > 1:
+        counts = {len(row) for row in references}
+        if len(counts) > 1:
             raise InputError(f"Every translation needs the same number of references, but they have {sorted(counts)}.")
         if not tokenize:
             refuse_country_code(lang or "")
-        return corpus_scores(list(predictions), list(zip(*references, strict=True)), lang, tokenize)
+        # `evaluate` has a row of references for each translation, and sacrebleu takes whole sets of them.
+        reference_sets = list(zip(*references, strict=True))
+        return corpus_scores(list(predictions), reference_sets, lang, tokenize)
 
 
-def _list(values: Any, name: str) -> list[Any]:
+def _checked_list(values: Any, name: str) -> list[Any]:
+    """Returns an iterable as a list, and refuses a lone string. `name` is what the error calls it."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list, not {type(values).__name__}. For one sentence, give [sentence].")
     return list(values)
 
 
-def _texts(values: Any, name: str) -> list[str]:
-    texts = _list(values, name)
+def _checked_texts(values: Any, name: str) -> list[str]:
+    """Returns an iterable as a list, and refuses it unless every item is a string."""
+    texts = _checked_list(values, name)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise InputError(f"{name} must hold only text, but has {text!r} at index {index}.")

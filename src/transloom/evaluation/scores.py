@@ -1,4 +1,7 @@
-"""BLEU and chrF, from sacrebleu, on detokenised text."""
+"""BLEU and chrF, with their confidence intervals. sacrebleu computes them all, on detokenised text.
+
+Throughout, `references` holds one or more reference sets, and each set has one line for each hypothesis.
+"""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -6,69 +9,85 @@ from typing import Any
 
 import regex
 from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.text.languages import language_code, language_of_country
+from transloom.text.writing_systems import is_in_script
 
-# sacrebleu's other tokenizers download a model.
+References = Sequence[Sequence[str]]
+
+# BLEU counts words, and these are the ways to find them. sacrebleu's other tokenizers would download a model.
 TOKENIZERS = ("13a", "zh", "ja-mecab", "ko-mecab", "intl", "char", "none")
-_TOKENIZER_OF = {"zh": "zh", "yue": "zh", "wuu": "zh", "lzh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
-# No spaces between words, and no word splitter in sacrebleu.
-_TOKENIZER_OF |= dict.fromkeys(["th", "lo", "km", "my", "bo"], "char")
+_DEFAULT_TOKENIZER = "13a"
+_TOKENIZER_BY_LANGUAGE = {
+    "zh": "zh", "yue": "zh", "wuu": "zh", "lzh": "zh", "ja": "ja-mecab", "ko": "ko-mecab",
+    # These have no spaces between words, and sacrebleu has no word splitter for them.
+    "th": "char", "lo": "char", "km": "char", "my": "char", "bo": "char",
+}  # fmt: skip
 _HAN = regex.compile(r"\p{Han}")
 
 
 def corpus_scores(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]], lang: str | None, tokenize: str | None = None
+    hypotheses: Sequence[str], references: References, lang: str | None, tokenize: str | None = None
 ) -> dict[str, Any]:
-    """Returns `bleu`, `chrf` and their signatures, and `blank_references` if any segments were left out for that.
+    """Returns `bleu`, `chrf` and their signatures.
 
-    `references` holds one or more whole sets, each as long as `hypotheses`.
+    Segments that have no reference are left out. If there are any, `blank_references` counts them.
     """
-    kept, kept_references = scorable(hypotheses, references)
-    bleu, chrf = bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0])), CHRF()
+    scored_hypotheses, scored_references = scorable(hypotheses, references)
+    bleu = bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0]))
+    chrf = CHRF()
     scores = {
-        "bleu": bleu.corpus_score(kept, kept_references).score,
-        "chrf": chrf.corpus_score(kept, kept_references).score,
+        "bleu": bleu.corpus_score(scored_hypotheses, scored_references).score,
+        "chrf": chrf.corpus_score(scored_hypotheses, scored_references).score,
         "bleu_signature": str(bleu.get_signature()),
         "chrf_signature": str(chrf.get_signature()),
     }
-    if len(kept) < len(hypotheses):
-        scores["blank_references"] = len(hypotheses) - len(kept)
+    if len(scored_hypotheses) < len(hypotheses):
+        scores["blank_references"] = len(hypotheses) - len(scored_hypotheses)
     return scores
 
 
-def scorable(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> tuple[list[str], list[list[Any]]]:
-    """Returns the segments that have a reference, in composed Unicode. sacrebleu takes None for a missing reference."""
-    # Given unequal lengths, sacrebleu scores the overlap and says nothing.
-    if not references or any(len(one_set) != len(hypotheses) for one_set in references):
-        lengths = [len(one_set) for one_set in references]
-        raise InputError(f"There are {len(hypotheses)} translations, but the sets of references have {lengths}.")
-    if not hypotheses:
-        raise InputError("There are no sentences to score.")
-    rows = rows_with_references(references)
-    if not rows:
-        raise InputError("Every reference is blank, so there is nothing to score against.")
-    return [_composed(hypotheses[row]) for row in rows], [
-        [_composed(one_set[row]) if one_set[row].strip() else None for row in rows] for one_set in references
-    ]
+def scores_with_confidence(
+    systems: Sequence[Sequence[str]], references: References, lang: str | None, tokenize: str | None
+) -> list[dict[str, Any]]:
+    """Returns the scores of each system's hypotheses, with 95% confidence intervals from bootstrap resampling.
+
+    Each system but the first also gets the p-value of its difference from the first.
+    """
+    system_scores = [corpus_scores(system, references, lang, tokenize) for system in systems]
+    metrics = {"bleu": bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0])), "chrf": CHRF()}
+    named_systems: Any = []
+    for number, system in enumerate(systems):
+        scored_hypotheses, scored_references = scorable(system, references)
+        named_systems.append((str(number), scored_hypotheses))
+
+    paired_bootstrap = PairedTest(named_systems, metrics, scored_references, test_type="bs")
+    _signatures, table = paired_bootstrap()
+    # The table's first column names the systems, and each of the others has one metric's results.
+    metric_columns: list[Any] = list(table.values())[1:]
+    for metric, column in zip(metrics, metric_columns, strict=True):
+        for scores, result in zip(system_scores, column, strict=True):
+            scores[f"{metric}_mean"] = float(result.mean)
+            scores[f"{metric}_ci"] = float(result.ci)
+            if result.p_value is not None:
+                scores[f"{metric}_p_value"] = float(result.p_value)
+    return system_scores
 
 
-def rows_with_references(references: Sequence[Sequence[str]]) -> list[int]:
-    return [row for row, texts in enumerate(zip(*references, strict=True)) if any(text.strip() for text in texts)]
-
-
-def _composed(text: str) -> str:
-    """An accent may be stored apart from its letter. It looks the same, but would match nothing."""
-    return unicodedata.normalize("NFC", text)
+def scores_of_rows(
+    rows: Sequence[int], hypotheses: Sequence[str], references: References, lang: str | None, tokenize: str | None
+) -> dict[str, float]:
+    """Returns the `bleu` and `chrf` of a part of a test set."""
+    chosen_hypotheses = [hypotheses[row] for row in rows]
+    chosen_references = [[reference_set[row] for row in rows] for reference_set in references]
+    scores = corpus_scores(chosen_hypotheses, chosen_references, lang, tokenize)
+    return {"bleu": scores["bleu"], "chrf": scores["chrf"]}
 
 
 def unseen_scores(
-    hypotheses: Sequence[str],
-    references: Sequence[Sequence[str]],
-    was_seen: Sequence[bool],
-    lang: str | None,
-    tokenize: str | None,
+    hypotheses: Sequence[str], references: References, was_seen: Sequence[bool], lang: str | None, tokenize: str | None
 ) -> dict[str, Any]:
     """Returns the entry "unseen" of a report: how many pairs were seen in training, and the scores of the others.
 
@@ -79,22 +98,21 @@ def unseen_scores(
     rows = [row for row in rows_with_references(references) if not was_seen[row]]
     unseen: dict[str, Any] = {"seen": sum(was_seen), "sentences": len(rows)}
     if rows:
-        unseen_references = [[reference_set[row] for row in rows] for reference_set in references]
-        scores = corpus_scores([hypotheses[row] for row in rows], unseen_references, lang, tokenize)
-        unseen |= {"bleu": scores["bleu"], "chrf": scores["chrf"]}
+        unseen |= scores_of_rows(rows, hypotheses, references, lang, tokenize)
     return {"unseen": unseen}
 
 
 def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
-    """Returns scores as lines for a person to read, each starting with `prefix`."""
+    """Returns scores as lines for a person to read. `prefix`, such as "test ", goes before each score."""
     lines = []
     for key, name in [("bleu", "BLEU"), ("chrf", "chrF")]:
-        words = [f"{prefix}{name} {scores[key]:.2f}"]
+        parts = [f"{prefix}{name} {scores[key]:.2f}"]
         if f"{key}_ci" in scores:
-            words.append(f"(95% of resamples: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
+            parts.append(f"(95% of resamples: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
         if f"{key}_p_value" in scores:
-            words.append(f"p = {scores[f'{key}_p_value']:.4f}")
-        lines.append("  ".join([*words, scores[f"{key}_signature"]]))
+            parts.append(f"p = {scores[f'{key}_p_value']:.4f}")
+        parts.append(scores[f"{key}_signature"])
+        lines.append("  ".join(parts))
     if "loss" in scores:
         lines.append(f"{prefix}loss {scores['loss']:.3f}")
     if "blank_references" in scores:
@@ -108,26 +126,76 @@ def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
     return "\n".join(lines)
 
 
-def tokenizer_for_text(lang: str | None, references: Sequence[str]) -> str | None:
-    """Returns the tokenizer for Chinese if the references are Chinese and `lang` names no language."""
+def scorable(hypotheses: Sequence[str], references: References) -> tuple[list[str], list[list[Any]]]:
+    """Returns the hypotheses and the references as sacrebleu must get them.
+
+    Segments that have no reference are left out, any other blank reference becomes None, and all text is composed.
+    """
+    # Given unequal lengths, sacrebleu would score the overlap and say nothing.
+    lengths = [len(reference_set) for reference_set in references]
+    if set(lengths) != {len(hypotheses)}:
+        raise InputError(f"There are {len(hypotheses)} translations, but the sets of references have {lengths}.")
+    if not hypotheses:
+        raise InputError("There are no sentences to score.")
+    rows = rows_with_references(references)
+    if not rows:
+        raise InputError("Every reference is blank, so there is nothing to score against.")
+
+    scored_references = []
+    for reference_set in references:
+        texts = [reference_set[row] for row in rows]
+        scored_references.append([_composed(text) if text.strip() else None for text in texts])
+    return [_composed(hypotheses[row]) for row in rows], scored_references
+
+
+def rows_with_references(references: References) -> list[int]:
+    """Returns the indices of the segments that have at least one reference that is not blank."""
+    segments = zip(*references, strict=True)
+    return [row for row, texts in enumerate(segments) if any(text.strip() for text in texts)]
+
+
+def _composed(text: str) -> str:
+    """Returns text with each accent joined to its letter. Stored apart, they look the same but would match nothing."""
+    return unicodedata.normalize("NFC", text)
+
+
+def bleu_metric(lang: str | None, tokenize: str | None = None) -> BLEU:
+    """Returns sacrebleu's BLEU with the tokenizer that `tokenize` names, or else with the one for the language."""
+    tokenize = tokenize or _TOKENIZER_BY_LANGUAGE.get(language_code(lang) or "", _DEFAULT_TOKENIZER)
+    if tokenize not in TOKENIZERS:
+        raise InputError(f"There is no BLEU tokenizer {tokenize!r}. Choose from: {', '.join(TOKENIZERS)}.")
+    try:
+        # `force` silences the warning that the text looks tokenised already, which is just what "none" is for.
+        return BLEU(tokenize=tokenize, force=tokenize == "none")
+    except RuntimeError as error:
+        extra = tokenize.removesuffix("-mecab")
+        raise InputError(
+            f'BLEU with {tokenize} needs a word splitter: pip install "sacrebleu[{extra}]". '
+            f"Or score by character, with {setting('model.bleu_tokenize', 'char')}."
+        ) from error
+
+
+def tokenizer_for_text(lang: str | None, reference_set: Sequence[str]) -> str | None:
+    """Returns the tokenizer for Chinese if `lang` names no language and most references are Chinese, or else None."""
     if language_code(lang):
         return None
-    return "zh" if 2 * sum(bool(_HAN.search(text)) for text in references) > len(references) else None
+    chinese_count = sum(1 for text in reference_set if _HAN.search(text))
+    return "zh" if chinese_count > len(reference_set) / 2 else None
 
 
 def refuse_country_code(lang: str) -> None:
+    """Refuses a code such as "cn" or "jp", which would get the default tokenizer and so a wrong BLEU."""
     if meant := language_of_country(lang):
         raise InputError(f"{lang!r} is the code of a country, and of no language. Did you mean {meant}?")
 
 
-def bleu_metric(lang: str | None, tokenize: str | None = None) -> BLEU:
-    tokenize = tokenize or _TOKENIZER_OF.get(language_code(lang) or "", "13a")
-    if tokenize not in TOKENIZERS:
-        raise InputError(f"There is no BLEU tokenizer {tokenize!r}. Choose from: {', '.join(TOKENIZERS)}.")
-    try:
-        return BLEU(tokenize=tokenize, force=tokenize == "none")
-    except RuntimeError as error:
+def refuse_wrong_language(lang: str, reference_set: Sequence[str], file_name: str) -> None:
+    """Refuses a language that the references are not written in, because the language chooses BLEU's tokenizer."""
+    refuse_country_code(lang)
+    texts = [text for text in reference_set if text.strip()]
+    in_script_count = sum(is_in_script(text, lang) for text in texts)
+    if in_script_count < len(texts) / 2:
         raise InputError(
-            f'BLEU with {tokenize} needs a word splitter: pip install "sacrebleu[{tokenize[:2]}]". '
-            "Or score by character, with --tokenize char (--model.bleu_tokenize char in fit)."
-        ) from error
+            f"Most of {file_name} is not in the script of {lang!r}. "
+            f"Check {setting('lang')}, or choose with {setting('model.bleu_tokenize')}."
+        )

@@ -1,0 +1,71 @@
+"""From a command's arguments to what it works with: a translator, and the settings for reading a corpus."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from transloom.common.errors import InputError
+from transloom.corpus.settings import ReadSettings
+from transloom.text.languages import other_direction_warning
+from transloom.translation.glossary_file import load_glossary
+from transloom.translation.translator import Translator
+
+if TYPE_CHECKING:
+    from transloom.model import TransloomConfig
+    from transloom.storage.loading import LoadedModel
+
+log = logging.getLogger(__name__)
+
+_Settings = TypeVar("_Settings", bound=ReadSettings)
+
+
+def load_translator(arguments: Namespace, model: "LoadedModel | None" = None) -> Translator:
+    """Returns a translator with the command's glossary and protection. It loads MODEL, unless `model` is given."""
+    from transloom.storage.loading import load_for_translating
+
+    if model is None:
+        model = load_for_translating(arguments.model, arguments.device)
+    glossary = load_glossary(arguments.glossary, settings_of(model.config, arguments.glossary_encoding))
+    return Translator(model, glossary, arguments.protect)
+
+
+def glossary_paths(arguments: Namespace, config: "TransloomConfig") -> Iterable[Path]:
+    """Returns the files that --glossary stands for, so that no output replaces them."""
+    if not arguments.glossary:
+        return []
+    from transloom.corpus.locate import corpus_paths
+
+    return corpus_paths(arguments.glossary, settings_of(config, arguments.glossary_encoding))
+
+
+def settings_of(config: "TransloomConfig", encoding: str) -> ReadSettings:
+    """Returns the settings for reading a file in a model's own languages, such as a glossary."""
+    return ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "", encoding=encoding)
+
+
+def settings_from(arguments: Namespace, settings_class: type[_Settings]) -> _Settings:
+    """Returns settings that have the values of the flags with the same names, and their defaults for the rest."""
+    values = {}
+    for field in fields(settings_class):
+        value = getattr(arguments, field.name, None)
+        if value is not None:
+            values[field.name] = value
+    return settings_class(**values)
+
+
+def settings_for_model(arguments: Namespace, config: Any) -> ReadSettings:
+    """Returns the settings for reading a corpus that a model is to work on. The languages default to the model's."""
+    # The config of a model that is not ours may lack these.
+    model_source_lang = getattr(config, "source_lang", None)
+    model_target_lang = getattr(config, "target_lang", None)
+    settings = settings_from(arguments, ReadSettings)
+    source_lang = settings.source_lang or model_source_lang
+    target_lang = settings.target_lang or model_target_lang
+    if not (source_lang and target_lang):
+        raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
+    if warning := other_direction_warning([model_source_lang, model_target_lang], [source_lang, target_lang]):
+        log.warning("%s", warning)
+    return replace(settings, source_lang=source_lang, target_lang=target_lang)

@@ -1,0 +1,133 @@
+"""The commands that put a trained model before other people: `export`, `explain` and `serve`.
+
+Each imports what it needs when it runs, so that `export` works without the packages `explain/` and `serving/`.
+"""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from transloom.common.errors import InputError, import_extra
+from transloom.storage.loading import load_for_translating
+
+from .inputs import load_translator
+from .outputs import output_to, refuse_localisation_file
+
+log = logging.getLogger(__name__)
+
+KEY_VARIABLE = "TRANSLOOM_API_KEY"
+# A client that stalls in the middle of its request must not keep a stopping server alive for longer than this.
+SHUTDOWN_SECONDS = 600
+
+
+def run_export(arguments: Namespace) -> None:
+    """Writes a run's or a checkpoint's model to a new folder, and with --push_to_hub uploads that folder."""
+    from transloom.storage.export import read_trained_model, refuse_used_folder, write_export
+    from transloom.storage.push import Push
+
+    folder = Path(arguments.out).expanduser()
+    refuse_used_folder(folder)
+    if arguments.int8 and arguments.format != "ctranslate2":
+        raise InputError("--int8 needs --format ctranslate2.")
+    for flag in ("private", "public", "overwrite"):
+        if getattr(arguments, flag) and not arguments.push_to_hub:
+            raise InputError(f"--{flag} needs --push_to_hub.")
+
+    model = read_trained_model(Path(arguments.source).expanduser())
+    push = None
+    if arguments.push_to_hub:
+        push = Push(arguments.push_to_hub, arguments.public, arguments.overwrite)
+        push.check()
+    write_export(model, folder, arguments.format, arguments.int8)
+    print(folder)
+    if push:
+        print(push.upload(folder))
+
+
+def run_explain(arguments: Namespace) -> None:
+    """Writes the web page that shows one sentence's way through a model."""
+    from transloom.explain.trace import Trace
+
+    refuse_localisation_file(arguments.output)
+    trace = Trace.from_pretrained(arguments.model, arguments.text, target=arguments.target, lang=arguments.lang)
+    with output_to(arguments.output) as output:
+        output.write(trace.html())
+    if arguments.output != "-":
+        print(arguments.output)
+
+
+def run_serve(arguments: Namespace) -> None:
+    """Serves a model over HTTP, until a signal stops it."""
+    for package in ("uvicorn", "fastapi", "python_multipart"):
+        import_extra(package, "serve")
+    from transloom.explain.trace import Trace
+    from transloom.serving.app import build_app
+    from transloom.serving.origins import checked_origin, is_loopback
+
+    origins = [checked_origin(origin) for origin in arguments.allow_origin]
+    key = _key_from_environment(arguments.no_key)
+    model = load_for_translating(arguments.model, arguments.device)
+    translator = load_translator(arguments, model)
+
+    def explain(text: str, lang: str) -> str:
+        assert model.network is not None
+        return Trace(model.network, model.vocabulary, text, None, lang).html()
+
+    with _listen(arguments.host, arguments.port) as listener:
+        address, port = listener.getsockname()[:2]
+        on_loopback = is_loopback(address)
+        if not (key or arguments.no_key or on_loopback):
+            key = secrets.token_hex(16)
+            log.info("Other machines can reach this server, so requests need this api_key: %s", key)
+            log.info("To choose the key, set %s. To serve anyone, give --no_key.", KEY_VARIABLE)
+        # A CTranslate2 model has no network to look into, and so no explanations.
+        app = build_app(translator, explain if model.network else None, key, origins, on_loopback)
+        server = _stoppable_server(app)
+        host = f"[{arguments.host}]" if _is_ipv6(arguments.host) else arguments.host
+        log.info("Serving %s at http://%s:%d", arguments.model, host, port)
+        server.run([listener])
+
+
+def _key_from_environment(no_key: bool) -> str | None:
+    """Returns the API key that the user has chosen, or None if there is none."""
+    key = os.environ.get(KEY_VARIABLE)
+    if key is not None and not key.strip():
+        raise InputError(f"{KEY_VARIABLE} is empty, which would keep nobody out. Set it to a key, or unset it.")
+    if key and no_key:
+        raise InputError(f"--no_key contradicts {KEY_VARIABLE}. Leave one of them out.")
+    return key
+
+
+def _is_ipv6(host: str) -> bool:
+    return ":" in host
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Returns a listening socket. We open it ourselves, to know the real address and port before the app is built."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if _is_ipv6(host) else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from error
+    # Connections inherit this. Without it, the second half of each answer would wait for the first to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _stoppable_server(app: Any) -> Any:
+    """Returns a uvicorn server that, on Ctrl-C or SIGTERM, finishes the requests that it has accepted and returns."""
+    import uvicorn
+
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS))
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
+    # Once it has stopped, uvicorn raises the signal again. These handlers take it, so that the exit status is 0.
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, stop)
+    return server
