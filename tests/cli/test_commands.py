@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from support import COMMAND, process, read_json, read_lines, refusal, transloom, write_lines
@@ -20,6 +21,13 @@ def test_translate_speaks_utf8_through_pipes_in_any_locale(trained):
     result = process(*COMMAND, "translate", trained.run, stdin="\r\n".join(lines).encode("utf-8-sig"), env=locale)
     assert result.out.split("\n") == [*Translator.from_pretrained(trained.model).translate(lines), ""]
     assert result.err == ""
+
+
+def test_translating_lines_loads_only_what_it_needs(trained):
+    report = process(sys.executable, "-X", "importtime", "-m", "transloom", "translate", trained.run, stdin=b"I").err
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "torch" in loaded
+    assert not loaded & {"datasets", "lightning", "transloom.documents", "transloom.explain", "transloom.serving"}
 
 
 def test_a_failed_translation_leaves_the_old_output(trained, held_out, tmp_path):
@@ -52,8 +60,8 @@ def test_evaluate_gives_the_score_of_the_unseen_pairs_too(trained, held_out, tmp
     unseen = ["\t".join(pair) for pair in held_out[:30]]
     alone = transloom("evaluate", trained.run, write_lines(tmp_path / "a.tsv", unseen), "--json").json()
     mixed = write_lines(tmp_path / "b.tsv", [*read_lines(trained.corpus / "train.tsv")[:20], *unseen])
-    found = transloom("evaluate", trained.model, mixed, "--json").json()["unseen"]
-    assert found == {"seen": 20, "sentences": 30, "bleu": alone["bleu"], "chrf": alone["chrf"]}
+    unseen_scores = transloom("evaluate", trained.model, mixed, "--json").json()["unseen"]
+    assert unseen_scores == {"seen": 20, "sentences": 30, "bleu": alone["bleu"], "chrf": alone["chrf"]}
     assert "The 30 unseen pairs have BLEU" in transloom("evaluate", trained.run, mixed).out
     tested = transloom("test", "--run_dir", trained.run, "--data.test", mixed).out
     assert f"The 30 unseen pairs have BLEU {alone['bleu']:.2f}" in tested
@@ -61,11 +69,9 @@ def test_evaluate_gives_the_score_of_the_unseen_pairs_too(trained, held_out, tmp
 
 def test_a_dropped_test_row_keeps_its_line(trained, held_out, tmp_path):
     rows = ["I love\tyou.\t我爱你。", *map("\t".join, held_out[:9])]
-    flags = ["--output", tmp_path / "out", "--json"]
-    assert (
-        transloom("evaluate", trained.run, write_lines(tmp_path / "c.tsv", rows), *flags).json()["blank_references"]
-        == 1
-    )
+    corpus = write_lines(tmp_path / "c.tsv", rows)
+    report = transloom("evaluate", trained.run, corpus, "--output", tmp_path / "out", "--json").json()
+    assert report["blank_references"] == 1
     assert read_lines(tmp_path / "out")[1:] == read_lines(trained.run / "test_translations.txt")[:9]
 
 
@@ -117,6 +123,8 @@ def test_a_mistake_is_one_message(arguments, cause, tmp_path, monkeypatch):
     assert cause in refusal(*arguments)
 
 
-@pytest.mark.parametrize("command", ["fit", "predict", "corpus", "translate", "evaluate", "score", "export"])
+@pytest.mark.parametrize(
+    "command", ["fit", "predict", "corpus", "translate", "rate", "evaluate", "score", "export", "explain", "serve"]
+)
 def test_help(command):
     assert f"transloom {command}" in transloom(command, "--help").out.replace("[options] ", "")

@@ -36,14 +36,15 @@ def test_no_output_replaces_a_file_of_a_run_or_a_model(trained, tmp_path):
     run = shutil.copytree(trained.run, tmp_path / "run")
     model = shutil.copytree(trained.model, tmp_path / "model")
     (tmp_path / "link").symlink_to(model / "tokenizer.json")
-    for path in [run / "splits/test.jsonl", run / "checkpoints/best.ckpt", run / "model/model.safetensors",
-                 run / "metrics.json", model / "config.json", tmp_path / "link"]:  # fmt: skip
+    run_files = ["splits/test.jsonl", "checkpoints/best.ckpt", "model/model.safetensors", "metrics.json"]
+    for path in [*(run / name for name in run_files), model / "config.json", tmp_path / "link"]:
         before = path.read_bytes()
         for command in (["translate", run], ["evaluate", run], ["explain", run, "I love you."]):
             assert "belongs to the" in refusal(*command, "--output", path, stdin="I love you.")
         assert path.read_bytes() == before
-    transloom("translate", run, "--output", run / "mine.txt", stdin="I love you.")
-    assert read_lines(run / "mine.txt") == ["我爱你。"]
+    for path in [run / "mine.txt", run / "splits/mine.txt"]:
+        transloom("translate", run, "--output", path, stdin="I love you.")
+        assert read_lines(path) == ["我爱你。"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
@@ -96,13 +97,15 @@ def test_another_models_tokenizer_and_a_damaged_search_are_refused(format_name, 
     vocabulary["我"], vocabulary["你"] = vocabulary["你"], vocabulary["我"]  # so it has the right size
     search = (tmp_path / "generation_config.json").read_text("utf-8")
     for name, content in [
-        ("tokenizer.json", json.dumps(tokenizer)), ("tokenizer.json", "{}"),
-        ("generation_config.json", search[: len(search) // 2]), ("generation_config.json", "{}"),
-    ]:  # fmt: skip
-        whole = (tmp_path / name).read_bytes()
+        ("tokenizer.json", json.dumps(tokenizer)),
+        ("tokenizer.json", "{}"),
+        ("generation_config.json", search[: len(search) // 2]),
+        ("generation_config.json", "{}"),
+    ]:
+        original = (tmp_path / name).read_bytes()
         (tmp_path / name).write_text(content, encoding="utf-8")
         assert f"its {name}" in refusal("translate", tmp_path)
-        (tmp_path / name).write_bytes(whole)
+        (tmp_path / name).write_bytes(original)
 
 
 def test_scoring_in_the_wrong_direction_gets_a_warning(trained, tmp_path):
@@ -115,7 +118,8 @@ def test_scoring_in_the_wrong_direction_gets_a_warning(trained, tmp_path):
 def test_score_refuses_a_wrong_language_and_warns_of_the_same_file_twice(tmp_path):
     path = write_lines(tmp_path / "text", ["我爱你。"])
     command = ["score", *["--hypothesis", path] * 2, "--reference", path, "--lang"]
-    assert "Check --lang" in refusal(*command, "en") and "Did you mean zh?" in refusal(*command, "cn")
+    assert "Check --lang, or choose with --tokenize." in refusal(*command, "en")
+    assert "Did you mean zh?" in refusal(*command, "cn")
     result = transloom(*command, "answer")
     assert "mean nothing" in result.err and "tok:zh" in result.out
 

@@ -22,9 +22,9 @@ def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path):
     command = [sys.executable, "-X", "utf8", "-m", "sacrebleu", reference, "-m", "bleu", "chrf", "-w", 4, "-i"]
     table = process(*command, *systems, "--paired-bs", "-f", "text", env={"NO_COLOR": "1"}).out
     cells = re.findall(r"([\d.]+) \(([\d.]+) ± ([\d.]+)\)", table)
-    figures = [own[key + part] for own in ours for key in ("bleu", "chrf") for part in ("", "_mean", "_ci")]
+    figures = [scores[key + part] for scores in ours for key in ("bleu", "chrf") for part in ("", "_mean", "_ci")]
     assert figures == pytest.approx([float(number) for cell in cells for number in cell], abs=1e-4)
-    p_values = [f"{own[f'{key}_p_value']:.4f}" for own in ours[1:] for key in ("bleu", "chrf")]
+    p_values = [f"{scores[f'{key}_p_value']:.4f}" for scores in ours[1:] for key in ("bleu", "chrf")]
     assert p_values == re.findall(r"\(p = ([\d.]+)\)", table)
     assert ours[2]["bleu_p_value"] < 0.01 < ours[1]["bleu_p_value"]
 
@@ -38,13 +38,14 @@ def test_evaluate_breaks_its_score_down(trained, tmp_path):
     corpus = write_lines(tmp_path / "c.tsv", map("\t".join, pairs))
     files = ["--output", tmp_path / "output", "--worst", tmp_path / "worst"]
     report = transloom("evaluate", trained.model, corpus, "--json", *files).json()
-    rows = [(*pair, own) for pair, own in zip(pairs, read_lines(tmp_path / "output"), strict=True)]
+    rows = [(*pair, translation) for pair, translation in zip(pairs, read_lines(tmp_path / "output"), strict=True)]
     sources, targets, _ = zip(*rows, strict=True)
     assert report["copy_baseline"]["chrf"] == sacrebleu.corpus_chrf(sources, [targets]).score
     assert sum(group["sentences"] for group in report["by_length"]) == len(rows) and len(report["by_length"]) == 4
     for group in report["by_length"]:
-        _, theirs, own = zip(*(r for r in rows if group["shortest"] <= len(r[0]) <= group["longest"]), strict=True)
-        assert group["bleu"] == sacrebleu.corpus_bleu(own, [theirs], tokenize="zh").score
+        group_rows = [row for row in rows if group["shortest"] <= len(row[0]) <= group["longest"]]
+        _, references, translations = zip(*group_rows, strict=True)
+        assert group["bleu"] == sacrebleu.corpus_bleu(translations, [references], tokenize="zh").score
 
     worst = (tmp_path / "worst").read_text("utf-8")
     lowest = min(rows, key=lambda row: sacrebleu.sentence_chrf(row[2], [row[1]]).score)
@@ -58,10 +59,13 @@ def test_evaluate_takes_a_stock_export(trained, tmp_path):
 
 
 def test_another_kind_of_model_gets_its_prefix(trained, tmp_path, monkeypatch):
-    tokenizer, seen, generate = AutoTokenizer.from_pretrained(trained.model), [], T5ForConditionalGeneration.generate
+    tokenizer = AutoTokenizer.from_pretrained(trained.model)
     config = T5Config(vocab_size=len(tokenizer), d_model=8, d_kv=4, d_ff=8, num_layers=1, decoder_start_token_id=0)
     for part in (T5ForConditionalGeneration(config), tokenizer):
         part.save_pretrained(tmp_path / "t5")
+
+    seen = []
+    generate = T5ForConditionalGeneration.generate
 
     def watched(model, ids, **options):
         seen.extend(tokenizer.batch_decode(ids, skip_special_tokens=True))

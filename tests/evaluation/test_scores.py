@@ -35,10 +35,8 @@ def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path)
         "chrf_signature": chrf["signature"],
     }
     flags = [word for path in references for word in ("--reference", path)]
-    assert (
-        transloom("score", "--hypothesis", hypothesis, *flags, "--lang", spelling, "--json").json().items()
-        >= expected.items()
-    )
+    scores = transloom("score", "--hypothesis", hypothesis, *flags, "--lang", spelling, "--json").json()
+    assert scores.items() >= expected.items()
     rows = [list(row) for row in zip(*TEXTS[lang][1:], strict=True)]
     for module in (TranslationMetric(), evaluate.load(metric.__file__)):
         assert module.compute(predictions=TEXTS[lang][0], references=rows, lang=spelling) == expected

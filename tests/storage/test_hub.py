@@ -47,10 +47,8 @@ def test_the_card_has_languages_data_and_scores(trained):
     card, scores = ModelCard.load(trained.model / "README.md"), read_json(trained.run / "metrics.json")["test"]
     assert card.data.language == ["en", "zh"]
     [result] = [row for row in card.data.eval_results if (row.dataset_split, row.metric_name) == ("test", "BLEU")]
-    assert (result.metric_value, result.metric_args["signature"]) == (
-        round(scores["bleu"], 2),
-        scores["bleu_signature"],
-    )
+    assert result.metric_value == round(scores["bleu"], 2)
+    assert result.metric_args["signature"] == scores["bleu_signature"]
     assert "`toy`, with 2,500 train" in card.text
     assert not any(str(trained.corpus.parent).encode() in path.read_bytes() for path in trained.model.iterdir())
 

@@ -39,9 +39,9 @@ def export(write, tokenizer, folder, **settings):
 )  # fmt: skip
 def test_a_stock_model_gives_our_logits(norm, bias, scale, kind, tokenizer, tmp_path):
     ours = export(write_stock_folder, tokenizer, tmp_path / "out", norm=norm, bias=bias, embedding_scale=scale)
-    theirs = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
-    assert theirs.config.model_type == kind and not list(tmp_path.glob("out/*.py"))
-    logits = [model(SOURCE, attention_mask=SOURCE != 0, labels=TARGET).logits for model in (ours, theirs)]
+    stock = AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "out")
+    assert stock.config.model_type == kind and not list(tmp_path.glob("out/*.py"))
+    logits = [model(SOURCE, attention_mask=SOURCE != 0, labels=TARGET).logits for model in (ours, stock)]
     torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
     torch.testing.assert_close(load_model(tmp_path / "out")[0].state_dict(), ours.state_dict(), atol=0, rtol=0)
 
@@ -89,8 +89,8 @@ def test_the_cards_examples_work_with_transloom_and_without(format_name, trained
     transloom("export", trained.run, tmp_path / "MODEL", "--format", format_name)
     card = (tmp_path / "MODEL" / "README.md").read_text("utf-8")
     text, sentences = "I love {name}. He is smart.", ["I love you.", "Bob is a boy, he is smart."]
-    for blank, own in zip(["text", "first sentence", "second sentence"], [text, *sentences], strict=True):
-        card = card.replace(f"Your {blank}.", own)
+    for blank, example in zip(["text", "first sentence", "second sentence"], [text, *sentences], strict=True):
+        card = card.replace(f"Your {blank}.", example)
     first, second = re.findall(r"```python\n(.*?)```", card, re.DOTALL)
     assert "from transloom import Translator" in first
     script = f"{first}\nimport sys; sys.modules['transloom'] = None\n{second}"
@@ -103,15 +103,15 @@ def test_the_cards_examples_work_with_transloom_and_without(format_name, trained
 def test_our_commands_take_a_ctranslate2_folder(flags, trained, tmp_path):
     transloom("export", trained.run, tmp_path / "out", "--format", "ctranslate2", *flags)
     transloom("evaluate", tmp_path / "out", trained.corpus, "--output", tmp_path / "translations")
-    theirs, ours = read_lines(tmp_path / "translations"), read_lines(trained.run / "test_translations.txt")
+    converted = read_lines(tmp_path / "translations")
+    original = read_lines(trained.run / "test_translations.txt")
     # Its search stops by another rule than ours, so a few close calls differ.
-    assert sum(one == other for one, other in zip(theirs, ours, strict=True)) >= 0.97 * len(ours)
+    assert sum(first == second for first, second in zip(converted, original, strict=True)) >= 0.97 * len(original)
     pair = ["I love you."], ["他很聪明。"]
     ratings = [Translator.from_pretrained(model).rate(*pair)[0] for model in (tmp_path / "out", trained.run)]
     assert ratings[0] == pytest.approx(ratings[1], abs=0.2 if flags else 1e-3)
-    lines = transloom("translate", tmp_path / "out", "--no_split", stdin=f"I love you.\n\n{'a ' * 1500}\n").out.split(
-        "\n"
-    )
+    text = f"I love you.\n\n{'a ' * 1500}\n"
+    lines = transloom("translate", tmp_path / "out", "--no_split", stdin=text).out.split("\n")
     assert [bool(line) for line in lines] == [True, False, True, False]
 
 
