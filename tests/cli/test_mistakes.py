@@ -124,6 +124,15 @@ def test_score_refuses_a_wrong_language_and_warns_of_the_same_file_twice(tmp_pat
     assert "mean nothing" in result.err and "tok:zh" in result.out
 
 
+def test_a_glossary_gets_no_advice_that_is_only_for_a_corpus(trained, tmp_path):
+    headed = write_lines(tmp_path / "headed.tsv", ["fr\tde\tit", "chat\tKatze\tgatto"])
+    message = refusal("translate", trained.run, "--glossary", headed)
+    assert "Head its columns en and zh." in message and "--source" not in message
+    ragged = write_lines(tmp_path / "ragged.csv", ["en,zh", *(f"term, {letter},术语" for letter in "abcdefgh")])
+    message = refusal("translate", trained.run, "--glossary", ragged)
+    assert "ragged.csv" in message and "--disable_rules" not in message
+
+
 def test_rate_leaves_held_out_pairs_out_of_a_new_corpus(trained, tiny_corpus):
     assert transloom("rate", trained.run, tiny_corpus).out.count("\n") == 240
 

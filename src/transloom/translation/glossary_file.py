@@ -1,14 +1,15 @@
-"""A glossary from a dict, or from a file in any corpus format."""
+"""Loading a glossary from a dict, or from a file in any corpus format."""
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 
-import regex
-
-from transloom.common.errors import InputError
-from transloom.corpus.settings import ReadSettings, Rule
+from transloom.common.errors import InputError, setting, spelling_settings
+from transloom.corpus.readers.columns import ColumnChoiceError
+from transloom.corpus.settings import GuardError, ReadSettings, Rule
 
 from .glossary import Glossary
 
@@ -18,30 +19,55 @@ GlossarySource = str | os.PathLike[str] | Mapping[str, str]
 
 
 def load_glossary(glossary: GlossarySource | None, settings: ReadSettings) -> Glossary:
-    if glossary is None or isinstance(glossary, Mapping):
-        return Glossary((glossary or {}).items())
-    from transloom.corpus.corpus import read_pairs  # only now, because `datasets` takes a second to load
-
-    try:
-        entries = read_pairs(os.fspath(glossary), replace(settings, disable_rules=_rules_off(glossary)))
-    except InputError as error:
-        raise InputError(_with_glossary_advice(str(error), settings)) from error
-    if terms := [entry for entry in entries if all(entry)]:
+    """Returns the glossary that a dict or a file holds, or an empty one for None. `settings` say how to read a file."""
+    if glossary is None:
+        return Glossary([])
+    if isinstance(glossary, Mapping):
+        return Glossary(glossary.items())
+    entries = _read_entries(os.fspath(glossary), settings)
+    terms = [(source, target) for source, target in entries if source and target]
+    if terms:
         log.info("Terms in the glossary: %d. The first is %r, as %r.", len(terms), *terms[0])
     return Glossary(entries)
 
 
-def _rules_off(glossary: str | os.PathLike[str]) -> list[Rule]:
-    """Terms are too short to show their language or a slip, and are to be written just as the user has them."""
+def _read_entries(path: str, settings: ReadSettings) -> list[tuple[str, str]]:
+    """Returns a file's source terms and target terms.
+
+    The file is read as a corpus is. But a user cannot choose a glossary's columns or turn off its guards, so errors
+    lose their advice to do that.
+    """
+    from transloom.corpus.corpus import read_pairs  # only now, because `datasets` takes a second to load
+
+    try:
+        with _naming_the_glossary_encoding():
+            return read_pairs(path, replace(settings, disable_rules=_rules_to_disable(path)))
+    except ColumnChoiceError as error:
+        raise InputError(
+            f"{error.finding} Head its columns {settings.source_lang} and {settings.target_lang}."
+        ) from error
+    except GuardError as error:
+        raise InputError(error.finding) from error
+
+
+def _rules_to_disable(path: str) -> list[Rule]:
+    """Returns the corpus guards that do not suit a glossary."""
+    # Terms are too short to show their language or a misaligned line, and must be written just as the user has them.
     rules: list[Rule] = ["wrong_language", "slipped", "mixed_script"]
-    if ".csv" not in os.fspath(glossary).lower():
+    if ".csv" not in path.lower():
         rules.append("ragged")  # between tabs, a further cell is a note on the term
     return rules
 
 
-def _with_glossary_advice(message: str, settings: ReadSettings) -> str:
-    """The readers name the flags for a corpus."""
-    columns = f"Head its columns {settings.source_lang} and {settings.target_lang}."
-    message = message.partition("\nTo go on as it is")[0]
-    message = regex.sub(r"Choose with --.*", lambda _: columns, message)
-    return message.replace("--encoding (--data.encoding in fit)", "--encoding").replace("--enc", "--glossary_enc")
+@contextmanager
+def _naming_the_glossary_encoding() -> Iterator[None]:
+    """Within this context, a message that would name the corpus's encoding setting names the glossary's instead."""
+    outer_context = copy_context()  # it keeps the spelling that is in force now, such as the command line's
+
+    def spell(name: str, value: object) -> str:
+        if name == "data.encoding":
+            name = "glossary_encoding"
+        return outer_context.run(setting, name, value)
+
+    with spelling_settings(spell):
+        yield
