@@ -16,9 +16,9 @@ from typing import IO, Any
 from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError
 from transloom.storage.run_folder import RunFolder
+from transloom.translation.document_formats import format_of, is_localisation
 
-LOCALISATION_FORMATS = {".po": "po", ".pot": "po", ".xlf": "xliff", ".xliff": "xliff", ".sdlxliff": "xliff"}
-# A folder that has both of the first is a model, ours or not, and the patterns match the files that it needs.
+# A folder that has both markers holds a model, ours or not. The patterns match the files that a model needs.
 _MODEL_MARKERS = ["config.json", "tokenizer_config.json"]
 _MODEL_FILES = [
     "*config.json",
@@ -82,7 +82,7 @@ def check_output(output: str | None, inputs: Iterable[str | Path | IO[str]] = ()
 
 def refuse_localisation_file(output: str) -> None:
     """Refuses a PO or XLIFF name for an output of another kind, because that file may hold a person's translations."""
-    if Path(output).suffix.lower() in LOCALISATION_FORMATS:
+    if is_localisation(format_of(Path(output).suffix.lower())):
         raise InputError(f"{output} is named as a PO or XLIFF file, which only translate writes. Choose another name.")
 
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn, get_args
 from transloom import __version__
 from transloom.common.errors import InputError
 from transloom.corpus.settings import Rule
+from transloom.translation.document_formats import formats_for
 
 LIGHTNING_COMMANDS = {
     "fit": "train, export and score a translator",
@@ -86,7 +87,7 @@ def _add_translate_command(commands: Any) -> None:
     parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
     parser.add_argument("--input", metavar="FILE", help="text, .po, .pot, .xlf or .xliff (default: standard input)")
     parser.add_argument("--output", metavar="FILE", help="default: standard output")
-    parser.add_argument("--format", choices=["text", "po", "xliff"], help="default: by the ending of --input")
+    parser.add_argument("--format", choices=formats_for("translate"), help="default: by the ending of --input")
     parser.add_argument("--n_best", metavar="N", type=int, help="print rows of line number, score and translation")
     parser.add_argument("--json", action="store_true", help="print JSON Lines, with scores and warnings")
     parser.add_argument("--sample", action="store_true", help="draw each token at random")
