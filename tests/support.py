@@ -86,13 +86,16 @@ def write_toy_corpus(folder, **sizes):
     return folder
 
 
+TINY_DATA = {"source_lang": "en", "target_lang": "zh", "vocab_size": 600, "batch_tokens": 512}
+TINY_MODEL = {"d_model": 16, "d_ff": 32, "num_heads": 2, "encoder_layers": 1, "decoder_layers": 1, "beam_size": 1}
+
+
 def tiny_fit_arguments(corpus):
-    return [
-        "fit", "--data.corpus", corpus, "--data.source_lang", "en", "--data.target_lang", "zh",
-        "--data.vocab_size", 600, "--data.batch_tokens", 512, "--model.d_model", 16, "--model.d_ff", 32,
-        "--model.num_heads", 2, "--model.encoder_layers", 1, "--model.decoder_layers", 1, "--model.beam_size", 1,
-        "--trainer.max_epochs", 2, "--wandb", "disabled",
-    ]  # fmt: skip
+    arguments = ["fit", "--data.corpus", corpus, "--trainer.max_epochs", 2, "--wandb", "disabled"]
+    for section, settings in (("data", TINY_DATA), ("model", TINY_MODEL)):
+        for name, value in settings.items():
+            arguments += [f"--{section}.{name}", value]
+    return arguments
 
 
 def random_model(seed=0, **settings):

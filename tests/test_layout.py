@@ -73,11 +73,11 @@ def test_the_core_is_as_the_manual_lists_it():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["--help", "score"])
+@pytest.mark.parametrize("command", ["--help", "fit --help", "score"])
 def test_quick_commands_do_not_load_torch(command, tmp_path):
     text = write_lines(tmp_path / "text", ["a b c d"])
     flags = ["--hypothesis", text, "--reference", text, "--lang", "en"] if command == "score" else []
-    report = process(sys.executable, "-X", "importtime", "-m", "transloom", command, *flags).err
+    report = process(sys.executable, "-X", "importtime", "-m", "transloom", *command.split(), *flags).err
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "transloom.cli.main" in loaded and not loaded & {"torch", "transformers", "lightning"}
 

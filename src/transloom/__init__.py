@@ -10,17 +10,30 @@ if TYPE_CHECKING:
     from transloom.evaluation.metric import TranslationMetric
     from transloom.explain.trace import Trace
     from transloom.model import TransloomConfig, TransloomForConditionalGeneration
-    from transloom.training.run.fit import fit
+    from transloom.training.datamodule import TranslationData
+    from transloom.training.module import TranslationModule
+    from transloom.training.run.from_python import fit
     from transloom.translation.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["Trace", "TranslationMetric", "Translator", "TransloomConfig", "TransloomForConditionalGeneration", "fit"]
+__all__ = [
+    "Trace",
+    "TranslationData",
+    "TranslationMetric",
+    "TranslationModule",
+    "Translator",
+    "TransloomConfig",
+    "TransloomForConditionalGeneration",
+    "fit",
+]
 
 # Imported on first use, so that `transloom --help` and `transloom score` do not wait for torch.
 _MODULES = {
-    "fit": "transloom.training.run.fit",
+    "fit": "transloom.training.run.from_python",
     "Trace": "transloom.explain.trace",
     "TranslationMetric": "transloom.evaluation.metric",
+    "TranslationData": "transloom.training.datamodule",
+    "TranslationModule": "transloom.training.module",
     "Translator": "transloom.translation.translator",
     "TransloomConfig": "transloom.model",
     "TransloomForConditionalGeneration": "transloom.model",

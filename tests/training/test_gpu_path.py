@@ -30,7 +30,9 @@ def test_a_step_reads_nothing_back_from_the_device(tiny_corpus):
     """Meta tensors have no values, so whatever would wait for a GPU's result fails on them."""
     data = tokenized(tiny_corpus)
     settings = ModelSettings(learning_rate=0.01, weight_decay=0.1)
-    module = TranslationModule(settings, random_model(vocab_size=len(data.vocabulary)), data.vocabulary)
+    module = TranslationModule.from_network(
+        settings, random_model(vocab_size=len(data.vocabulary)), data.vocabulary, None
+    )
     module.to("meta").network.tie_weights()
     module._trainer = SimpleNamespace(
         accumulate_grad_batches=1, world_size=1, global_rank=0, current_epoch=0, precision="bf16-mixed"
@@ -38,7 +40,7 @@ def test_a_step_reads_nothing_back_from_the_device(tiny_corpus):
     batch = batches_of(data, 200, seed=1)[0]
     batch = {name: value.to("meta") if torch.is_tensor(value) else value for name, value in batch.items()}
     optimizer = module.configure_optimizers()
-    module.training_step(batch, 0)["loss"].backward()
+    module.training_step(batch, 0).backward()
     optimizer.step()
     assert len(optimizer.state) == len(list(module.parameters()))
 
@@ -66,9 +68,8 @@ def test_batches_for_a_gpu_are_the_same_ones_pinned_in_another_thread(tiny_corpu
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: threads.add(threading.current_thread()) or tensor)
     data = tokenized(tiny_corpus)
     plain, ahead = (batches_of(data, 200, seed=1, for_gpu=for_gpu) for for_gpu in (False, True))
-    for index, batches in enumerate(zip(plain, ahead, strict=True)):
+    for batches in zip(plain, ahead, strict=True):
         torch.testing.assert_close(*batches)
-        assert ahead.state_dict() == {"start": index}
     assert threads and threading.current_thread() not in threads
 
 

@@ -30,7 +30,7 @@ pytestmark = pytest.mark.slow
 
 STEP = "transloom.training.optimizer.MuonAdamW._adamw"  # twice a step, between the halves of an update
 MOMENTS = {
-    "preparation": ("transloom.training.run.start.prepare", 1),
+    "preparation": ("transloom.training.start.prepare", 1),
     "setting up the folder": ("transloom.storage.run_folder.RunFolder.write_split", 1),
     "first step": (STEP, 1),
     "later step": (STEP, 2 * 12 + 1),

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 from typing import Any
 
@@ -14,14 +15,17 @@ from transloom.evaluation.scores import describe_scores
 from transloom.storage.record import Config, by_name, with_values
 from transloom.storage.run_folder import RunFolder
 from transloom.training.run.fit import choose_folder, fit_run
+from transloom.training.run.parsing import SettingsParser, last_path, read_config, stored_settings
 from transloom.training.run.scoring import Scoring
-from transloom.training.run.settings import SettingsParser, last_path, read_config, recipes, stored_settings
 from transloom.training.run.signals import Interrupted
 from transloom.training.run.trainer import quieten_lightning
 
-from .parser import LIGHTNING_COMMANDS, PlainParser
+from .parser import PlainParser
 
 log = logging.getLogger(__name__)
+
+# Lightning starts further processes by repeating the command. They learn from this variable which folder is the run's.
+_RUN_DIR_VARIABLE = "TRANSLOOM_RUN_DIR"
 
 
 def run(argv: list[str]) -> None:
@@ -39,7 +43,7 @@ class TransloomCLI(LightningCLI):
         super().__init__(
             args=argv,
             parser_class=SettingsParser,
-            parser_kwargs={"prog": "transloom", self._command: {"description": LIGHTNING_COMMANDS[self._command]}},
+            parser_kwargs={"prog": "transloom"},
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
         )
@@ -54,10 +58,6 @@ class TransloomCLI(LightningCLI):
 
     def add_core_arguments_to_parser(self, parser: Any) -> None:
         parser.add_settings()
-        parser.epilog = (
-            f"--config also takes the name of a recipe: {', '.join(recipes())}. "
-            "Sizes and rates that default to null are chosen for the corpus and the device."
-        )
         self._settings_parser: SettingsParser = parser
 
     def parse_arguments(self, parser: Any, args: Any) -> None:
@@ -96,7 +96,9 @@ class TransloomCLI(LightningCLI):
                 "fit takes no --ckpt_path. To resume, run the same command with the same --run_dir. "
                 "To train on from a checkpoint, use --model.init_from."
             )
-        run = choose_folder(self._run_dir, self._given)
+        inherited_dir = os.environ.get(_RUN_DIR_VARIABLE) if "LOCAL_RANK" in os.environ else None
+        run = choose_folder(self._run_dir or inherited_dir, self._given)
+        os.environ[_RUN_DIR_VARIABLE] = str(run)
         try:
             fit_run(run, self._given)
         except Interrupted as interruption:

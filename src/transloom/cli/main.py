@@ -59,7 +59,11 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _run_command(argv: list[str]) -> None:
-    if argv[0] in LIGHTNING_COMMANDS:
+    if argv[0] in LIGHTNING_COMMANDS and {"-h", "--help"} & set(argv):
+        from .lightning_help import help_text
+
+        print(help_text(argv[0]))
+    elif argv[0] in LIGHTNING_COMMANDS:
         from . import lightning_cli
 
         lightning_cli.run(argv)

@@ -20,12 +20,12 @@ def umask_for(inputs: Iterable[Path], copy: Path) -> int:
     """Returns the permissions that a run, or another copy of a corpus, must withhold, because one of `inputs` does."""
     if os.name == "nt":  # there a new file takes its folder's permissions
         return 0
-    cache = cache_folder().resolve()
+    downloads = cache_folder().resolve() / "corpora"
     copy = copy.resolve()
     umask = 0
     for path in inputs:
         file = path.resolve()
-        if file.is_relative_to(cache):  # a public download
+        if file.is_relative_to(downloads):  # they are public, although the cache is not
             continue
         umask |= _who_is_shut_out(file, stat.S_IRGRP, stat.S_IROTH)
         for folder in file.parents:

@@ -11,6 +11,7 @@ PairRule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wr
 Guard = Literal["left_out", "error_cell", "ragged", "swapped", "wrong_language", "slipped", "mixed_script"]
 Rule = Literal[PairRule, Guard]
 Names = str | list[str]  # one corpus, or several to join
+CORPUS_SETTINGS = ("corpus", "validation", "test")  # the data settings that name a corpus
 
 
 def listed(names: Names) -> list[str]:

@@ -98,12 +98,14 @@ class TrainingBatches:
     for_gpu: bool = False
     # Takes an epoch and the index of an update within it, and returns the fraction of the run that is done by then.
     progress: Callable[[int, int], float] = lambda epoch, update: 0.0
+    # Returns the number of the epoch's batches that have been trained on. It is asked when training is resumed.
+    batches_done: Callable[[], int] = lambda: 0
+    repeats_first_epoch: bool = False  # for overfitting a few batches on purpose
 
     def __post_init__(self) -> None:
         self._epoch = 0
         self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, self._epoch)
-        self._first_index = 0  # above 0 only in the epoch that a run resumes in
-        self._latest_index = 0
+        self._is_resuming = False
 
     def __len__(self) -> int:
         return len(self._updates) * self.accumulation
@@ -137,12 +139,12 @@ class TrainingBatches:
         )
 
     def __iter__(self) -> Iterator[Batch]:
-        indices = range(self._first_index, len(self))
-        self._first_index = 0
-        batches = self._prefetched(indices) if self.for_gpu else (self[index] for index in indices)
-        for index, batch in zip(indices, batches, strict=True):
-            self._latest_index = index
-            yield batch
+        indices = range(self.batches_done() if self._is_resuming else 0, len(self))
+        self._is_resuming = False
+        if self.for_gpu:
+            yield from self._prefetched(indices)
+        else:
+            yield from (self[index] for index in indices)
 
     def _prefetched(self, indices: range) -> Iterator[Batch]:
         """Yields batches that another thread has made while the GPU was working on the ones before."""
@@ -168,13 +170,13 @@ class TrainingBatches:
         return self
 
     def set_epoch(self, epoch: int) -> None:
-        if epoch != self._epoch:
+        if epoch != self._epoch and not self.repeats_first_epoch:
             self._epoch = epoch
             self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, epoch)
 
     def state_dict(self) -> dict[str, int]:
-        """A run saves just before it trains on a batch, so when it resumes it starts with that same batch."""
-        return {"start": self._latest_index}
+        """Stores nothing, because Lightning's own counts of epochs and batches decide the next batch."""
+        return {}
 
     def load_state_dict(self, state: dict[str, int]) -> None:
-        self._first_index = state["start"]
+        self._is_resuming = True

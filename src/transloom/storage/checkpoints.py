@@ -60,9 +60,14 @@ def read_checkpoint(path: Path) -> Checkpoint:
             checkpoint = torch.load(file, map_location="cpu", weights_only=True)
         except Exception as error:  # zipfile, pickle and torch each have several kinds
             raise DamagedCheckpointError(f"{path} is cut short, damaged or not a Transloom checkpoint.") from error
+    return upgraded_checkpoint(checkpoint, str(path))
+
+
+def upgraded_checkpoint(checkpoint: Any, name: str) -> Checkpoint:
+    """Returns what torch has loaded from a checkpoint in today's format. `name` is what messages call it."""
     if not isinstance(checkpoint, dict) or "transloom" not in checkpoint:
-        raise InputError(f"{path} is not a Transloom checkpoint.")
-    return migrate_checkpoint(checkpoint, path)
+        raise InputError(f"{name} is not a Transloom checkpoint.")
+    return migrate_checkpoint(checkpoint, name)
 
 
 def restore_network(checkpoint: Checkpoint) -> tuple[TransloomForConditionalGeneration, Vocabulary]:

@@ -51,6 +51,13 @@ def refuse_used_folder(folder: Path) -> None:
         raise InputError(f"{folder} already exists. Give a new or empty folder.")
 
 
+def refuse_other_than_model(folder: Path) -> None:
+    """Refuses a place that holds something already, unless that is one of our model folders, and not a run's."""
+    config = folder / "config.json"
+    if not config.is_file() or RunFolder.around(folder) or read_json(config).get("model_type") != "transloom":
+        refuse_used_folder(folder)
+
+
 def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, int8: bool = False) -> None:
     """Writes a model folder. `int8` quantizes the weights, and applies only to the ctranslate2 format."""
     network, vocabulary, provenance = model

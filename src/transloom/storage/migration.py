@@ -16,14 +16,14 @@ from transloom.common.errors import InputError, setting
 from transloom.corpus.corpus import cleaned_splits
 from transloom.corpus.hashes import sentence_hashes
 from transloom.corpus.privacy import umask_for, withholding
-from transloom.corpus.settings import GuardError
+from transloom.corpus.settings import CORPUS_SETTINGS, GuardError
 from transloom.corpus.split_names import HELD_OUT
 from transloom.corpus.splits import Split, sample
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import Vocabulary
 
-from .record import CORPUS_SETTINGS, Config, RunRecord, by_name, hash_corpus_files, with_values
+from .record import Config, RunRecord, by_name, hash_corpus_files, with_values
 from .run_folder import FORMAT_VERSION, RunFolder, read_hashes, read_json, write_hashes
 
 log = logging.getLogger(__name__)
@@ -49,14 +49,14 @@ _RENAMED_CALLBACKS = {"Schedule": "Clock", "Checkpointer": "Selection"}
 MIN_SHARED_SENTENCES = 0.9
 
 
-def _refuse_later_format(version: int, path: Path) -> None:
+def _refuse_later_format(version: int, path: Path | str) -> None:
     if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}, and this Transloom reads up to {FORMAT_VERSION}. Upgrade Transloom."
         )
 
 
-def migrate_checkpoint(checkpoint: dict[str, Any], path: Path) -> dict[str, Any]:
+def migrate_checkpoint(checkpoint: dict[str, Any], path: Path | str) -> dict[str, Any]:
     """Returns a checkpoint that has been read from `path` as today's format has it."""
     version = checkpoint["transloom"]["format_version"]
     _refuse_later_format(version, path)

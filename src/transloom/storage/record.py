@@ -12,14 +12,13 @@ import yaml
 from transloom.common.atomic import write_text
 from transloom.common.errors import InputError
 from transloom.corpus.locate import corpus_paths
-from transloom.corpus.settings import Names
+from transloom.corpus.settings import CORPUS_SETTINGS, Names
 from transloom.data.settings import DataSettings
 
 from .run_folder import FORMAT_VERSION, RunFolder, write_json
 
 Config = dict[str, Any]  # a run's settings as files hold them, such as {"model": {"d_model": 128}}
 FileHashes = dict[str, str]  # the SHA-256 of each file's bytes, by its path
-CORPUS_SETTINGS = ("corpus", "validation", "test")  # the data settings that name files
 
 
 @dataclass(frozen=True)

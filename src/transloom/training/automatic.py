@@ -40,11 +40,15 @@ FULL_RATE_TOKENS = 700_000
 
 
 class Budget(NamedTuple):
-    """How long the user wants to train. None means that there is no limit of that kind."""
+    """How long the user wants to train. None means that no limit of that kind was given."""
 
-    epochs: int | None = None
+    epochs: int | None = None  # Lightning's -1 asks for no limit on them
     steps: int | None = None
     seconds: float | None = None
+
+    @property
+    def is_endless(self) -> bool:
+        return self.epochs == -1 and not self.steps and not self.seconds
 
 
 class Choices(NamedTuple):
@@ -64,11 +68,12 @@ def choose(
     """
     size = _size_for(tokens, has_gpu)
     budget_tokens = size.cpu_budget if size.cpu_budget and not has_gpu else GPU_BUDGET
-    epochs = budget.epochs or min(MAX_EPOCHS, max(1, round(budget_tokens / tokens)))
+    given_epochs = None if budget.epochs == -1 else budget.epochs
+    epochs = given_epochs or min(MAX_EPOCHS, max(1, round(budget_tokens / tokens)))
     expected_epochs: float = epochs
     if budget.steps:
         epochs_of_steps = budget.steps * (data.batch_tokens or size.batch_tokens) / tokens
-        expected_epochs = min(epochs_of_steps, budget.epochs or math.inf)
+        expected_epochs = min(epochs_of_steps, given_epochs or math.inf)
     may_overfit, translates = expected_epochs >= MANY_EPOCHS, is_translation(data)
 
     learning_rate = size.learning_rate
@@ -94,8 +99,8 @@ def choose(
         dropout=0.15 if may_overfit else 0.1,
         weight_decay=0.2 if may_overfit else 0.1,
     )
-    has_other_limit = budget.steps or budget.seconds
-    return Choices(data, model, max_epochs=budget.epochs if has_other_limit else epochs)
+    has_own_budget = budget.epochs or budget.steps or budget.seconds
+    return Choices(data, model, max_epochs=budget.epochs if has_own_budget else epochs)
 
 
 def _size_for(tokens: int, has_gpu: bool) -> Size:

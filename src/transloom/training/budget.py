@@ -7,9 +7,20 @@ from statistics import median_low
 from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import Timer
 from torch.optim import Optimizer
 
+from .automatic import Budget
 from .hardware import highest_of_any_process
+
+
+def budget_of_trainer(trainer: Trainer) -> Budget:
+    """Returns the limits that a Trainer was made with. It keeps its `max_time` in a `Timer`."""
+    seconds = None
+    for callback in trainer.callbacks:  # type: ignore[attr-defined]
+        if isinstance(callback, Timer) and (remaining := callback.time_remaining()) is not None:
+            seconds = callback.time_elapsed() + remaining
+    return Budget(trainer.max_epochs, trainer.max_steps if trainer.max_steps > 0 else None, seconds)
 
 
 def total_steps(trainer: Trainer) -> float:
@@ -30,7 +41,7 @@ def run_progress(trainer: Trainer, steps: float) -> float:
 class Clock(Callback):
     """Counts the seconds of a run, and stops it just before they reach `max_seconds`.
 
-    It stands in for Lightning's own `max_time`, whose clock each process reads for itself. The learning rate and the
+    It stands in for Lightning's own `Timer`, whose clock each process reads for itself. The learning rate and the
     batches follow the time, so all processes must agree on it.
     """
 
@@ -59,3 +70,22 @@ class Clock(Callback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.seconds = state_dict["seconds"]
+
+
+class ValidateAtTheEnd(Callback):
+    """Makes Lightning validate the last weights, also if the budget ends between two validations.
+
+    Otherwise a callback that watches a score, such as `ModelCheckpoint`, would miss those weights, or get no score.
+    """
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._every_n_epochs = trainer.check_val_every_n_epoch
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step >= total_steps(trainer):
+            trainer.should_stop = True  # Lightning validates before it stops on request...
+        if trainer.should_stop and self._every_n_epochs != 1:
+            trainer.check_val_every_n_epoch = None  # ...but only in an epoch that is due for it
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        trainer.check_val_every_n_epoch = self._every_n_epochs

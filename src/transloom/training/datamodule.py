@@ -1,10 +1,12 @@
 """The LightningDataModule: a corpus as batches for training, validation and testing."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, Self
 
 from lightning.pytorch import LightningDataModule, Trainer
 
+from transloom.common.errors import InputError
+from transloom.corpus.corpus import load_corpus, read_split
+from transloom.corpus.split_names import HELD_OUT
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
 from transloom.data.placeholders import MadeUpPlaceholders
@@ -14,73 +16,102 @@ from transloom.data.tokenizer import Vocabulary
 from transloom.storage.run_folder import TextPairs
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit
 
-from .budget import run_progress
-
-HELD_OUT_BATCH_PAIRS = 1024
-
-
-class HeldOutPair(NamedTuple):
-    row: int  # its index in its split
-    source: str
-    reference: str
-
-
-class HeldOutBatches:
-    """One process's share of a validation or test split. All processes get as many batches, even if some are empty."""
-
-    def __init__(self, split: TextPairs, rank: int, world_size: int) -> None:
-        pairs = [HeldOutPair(row, *texts) for row, texts in enumerate(zip(*split, strict=True))]
-        size = HELD_OUT_BATCH_PAIRS * world_size
-        self._batches = [pairs[start : start + size][rank::world_size] for start in range(0, len(pairs), size)]
-
-    def __len__(self) -> int:
-        return len(self._batches)
-
-    def __iter__(self) -> Iterator[list[HeldOutPair]]:
-        return iter(self._batches)
+from .arguments import current_seed, data_settings, hyperparameters
+from .assessment import HeldOutBatches
+from .automatic import Budget
+from .budget import budget_of_trainer, run_progress
+from .module import TranslationModule
+from .settings import ModelSettings
+from .start import Start, find_start
 
 
 class TranslationData(LightningDataModule):
     """Serves the training pairs as batches of token ids, and the held-out splits as text, which BLEU needs.
 
     Args:
-        held_out: The "validation" and "test" splits, or the one of them that is to be scored.
-        train: The training pairs. They may be left out if nothing is trained.
+        corpus: What `fit` takes as a corpus, or a `Dataset`, a `DatasetDict`, a DataFrame or a list of pairs.
+        settings: The other `--data.NAME` flags of `fit`, such as `source_lang="en"`. `DataSettings` explains them.
+
+    Attributes:
+        train: The training pairs, with their `vocabulary`. `setup("fit")` makes them.
+        held_out: The texts of the "validation" and the "test" split.
     """
 
     trainer: Trainer
 
-    def __init__(
+    def __init__(self, corpus: Any = "", **settings: Any) -> None:
+        super().__init__()
+        self._given = self.settings = data_settings({"corpus": corpus, **settings})
+        self._is_prepared_by_run = False
+        self.start: Start | None = None
+        self.train: TokenizedPairs | None = None
+        self.held_out: dict[str, TextPairs] = {}
+
+    @classmethod
+    def from_prepared(
+        cls,
+        settings: DataSettings,
+        vocabulary: Vocabulary,
+        held_out: dict[str, TextPairs],
+        train: TokenizedPairs | None,
+    ) -> Self:
+        """Returns a data module for pairs that a run has prepared or stored already. It never reads the corpus."""
+        data = cls(**vars(settings))
+        data._is_prepared_by_run = True
+        data._serve(settings, vocabulary, held_out, train)
+        return data
+
+    def setup(self, stage: str) -> None:
+        """Reads, cleans and splits the corpus. For training, it also learns a tokenizer and encodes the pairs."""
+        if self._is_prepared_by_run:
+            return
+        if stage == "fit":
+            self.start = start = self._find_start()
+            pairs = start.tokenize()
+            self._serve(start.data, pairs.vocabulary, start.held_out(), pairs)
+            if not self.trainer or self.trainer.is_global_zero:
+                start.announce()
+        elif not self.held_out:
+            self.held_out = _read_held_out(self._given)
+
+    def _find_start(self) -> Start:
+        """The settings on auto depend on the model, the budget and the device too, which the Trainer knows."""
+        if not self._given.corpus:
+            raise InputError("To train, TranslationData needs a corpus.")
+        model, base, budget, has_gpu = ModelSettings(), None, Budget(), False
+        if trainer := self.trainer:
+            budget, has_gpu = budget_of_trainer(trainer), trainer.strategy.root_device.type != "cpu"
+            if isinstance(module := trainer.lightning_module, TranslationModule):
+                model, base = module.given_settings, module.base()
+        return find_start(self._given, model, base, budget, has_gpu)
+
+    def _serve(
         self,
         settings: DataSettings,
         vocabulary: Vocabulary,
         held_out: dict[str, TextPairs],
-        train: TokenizedPairs | None = None,
-        seed: int = 0,
+        train: TokenizedPairs | None,
     ) -> None:
-        super().__init__()
         for name, split in held_out.items():
             _refuse_overlong_sentences(name, split, vocabulary)
-        self.settings, self.vocabulary, self.held_out, self.train, self.seed = (
-            settings,
-            vocabulary,
-            held_out,
-            train,
-            seed,
-        )
+        self.settings, self.held_out, self.train = settings, held_out, train
+        self.save_hyperparameters(hyperparameters(settings))
 
     def train_dataloader(self) -> TrainingBatches:
         trainer, settings, pairs = self.trainer, self.settings, self.train
         if pairs is None:
-            raise ValueError("This data module was made without training pairs.")
+            raise InputError('There are no training pairs yet. Call setup("fit") first, as a Trainer does.')
+        vocabulary = pairs.vocabulary
         augmentation = Augmentation(
-            self.vocabulary,
+            vocabulary,
             reverse_fraction=settings.reverse_fraction,
             token_dropout=settings.token_dropout,
             consistency=settings.consistency,
             placeholder_rate=settings.placeholder_rate,
-            placeholders=MadeUpPlaceholders(self.vocabulary, *pairs.sample()) if settings.placeholder_rate else None,
+            placeholders=MadeUpPlaceholders(vocabulary, *pairs.sample()) if settings.placeholder_rate else None,
         )
+        if not trainer:
+            return TrainingBatches(pairs, augmentation, settings.batch_tokens, current_seed())
 
         def progress(epoch: int, update: int) -> float:
             updates_per_epoch = trainer.num_training_batches / trainer.accumulate_grad_batches
@@ -90,25 +121,40 @@ class TranslationData(LightningDataModule):
             pairs,
             augmentation,
             settings.batch_tokens,
-            self.seed,
+            current_seed(),
             rank=trainer.global_rank,
             world_size=trainer.world_size,
             accumulation=trainer.accumulate_grad_batches,
             for_gpu=trainer.strategy.root_device.type == "cuda",
             progress=progress,
+            batches_done=lambda: trainer.fit_loop.batch_idx + 1,
+            repeats_first_epoch=bool(trainer.overfit_batches),
         )
 
     def val_dataloader(self) -> HeldOutBatches:
-        return self._held_out_batches("validation")
+        return self._held_out_batches("validation", self.trainer and self.trainer.limit_val_batches)
 
     def test_dataloader(self) -> HeldOutBatches:
-        return self._held_out_batches("test")
+        return self._held_out_batches("test", self.trainer and self.trainer.limit_test_batches)
 
     def predict_dataloader(self) -> HeldOutBatches:
-        return self._held_out_batches("test")
+        return self._held_out_batches("test", self.trainer and self.trainer.limit_predict_batches)
 
-    def _held_out_batches(self, name: str) -> HeldOutBatches:
-        return HeldOutBatches(self.held_out[name], self.trainer.global_rank, self.trainer.world_size)
+    def _held_out_batches(self, name: str, limit: float | None) -> HeldOutBatches:
+        if name not in self.held_out:
+            raise InputError(f"There is no {name} split. TranslationData needs a corpus or {name}=..., and its setup.")
+        if not self.trainer:
+            return HeldOutBatches(self.held_out[name])
+        return HeldOutBatches(self.held_out[name], self.trainer.global_rank, self.trainer.world_size, limit)
+
+
+def _read_held_out(settings: DataSettings) -> dict[str, TextPairs]:
+    """Returns the held-out splits that training on this corpus would have had or, with no corpus, those given."""
+    if settings.corpus:
+        corpus = load_corpus(settings.corpus, settings)
+        return {name: TextPairs(*corpus[name].texts()) for name in HELD_OUT}
+    given = {name: getattr(settings, name) for name in HELD_OUT}
+    return {name: TextPairs(*read_split(names, name, settings)) for name, names in given.items() if names}
 
 
 def _refuse_overlong_sentences(name: str, split: TextPairs, vocabulary: Vocabulary) -> None:

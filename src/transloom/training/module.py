@@ -1,66 +1,49 @@
 """The LightningModule: one step of learning, and how well the model translates pairs that it has not learned from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from lightning.pytorch import LightningModule
+from lightning.pytorch import Callback
 from torch import Tensor
 from torch.optim import Optimizer
 
 from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
-from transloom.data.tokenizer import Vocabulary
-from transloom.evaluation.metric import TranslationMetric
-from transloom.model import TransloomForConditionalGeneration
 from transloom.search.backend import pair_lengths
 from transloom.storage.loading import LoadedModel
-from transloom.text.languages import language_code
 from transloom.translation.translator import Translator, translate_test_set
 
-from .budget import run_progress
-from .datamodule import HeldOutPair
+from .assessment import Assessment, BatchResult, HeldOutPair
+from .budget import Clock, ValidateAtTheEnd, budget_of_trainer, run_progress
 from .fused_loss import fused_loss
+from .lifecycle import ModuleWithNetwork
 from .loss import label_smoothed_loss
+from .monitor import Monitor
 from .optimizer import MuonAdamW
 from .schedule import learning_rate
-from .settings import ModelSettings
 
 HELD_OUT_BATCH_TOKENS = 2048
+SANITY_CHECK_PAIRS = 8  # an untrained model writes to the length limit, so a whole batch would take long
 
 
-@dataclass
-class Assessment:
-    """The result of a validation or a test."""
+class TranslationModule(ModuleWithNetwork):
+    """Trains a network, and scores it with its loss and with BLEU. Its base class builds and stores the network.
 
-    scores: dict[str, Any]  # the loss, and what `TranslationMetric` gives
-    pairs: list[HeldOutPair]
-    translations: list[str]
+    Args:
+        settings: The `--model.NAME` flags of `fit`, such as `d_model=256`. `ModelSettings` explains them.
 
+    Attributes:
+        network: The Transformer. It is there once a Trainer has set the module up, or a checkpoint has been loaded.
+        assessment: The scores and the translations of the latest validation or test.
+    """
 
-class _BatchResult(NamedTuple):
-    summed_loss: float
-    tokens: int
-    translations: dict[HeldOutPair, str]
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.assessment = Assessment()
+        self._batch_results: list[BatchResult] = []
 
-
-class TranslationModule(LightningModule):
-    """Trains a network, and scores it with its loss and with BLEU."""
-
-    def __init__(
-        self, settings: ModelSettings, network: TransloomForConditionalGeneration, vocabulary: Vocabulary, seed: int = 0
-    ) -> None:
-        super().__init__()
-        self.settings, self.vocabulary, self.seed = settings, vocabulary, seed
-        self.network = network.train()
-        # The ids come from the model's own vocabulary, and checking them would wait for a GPU at every step.
-        network.encoder.embedding.check_ids = network.decoder.embedding.check_ids = False
-        self.assessment = Assessment(scores={}, pairs=[], translations=[])  # the latest
-        self._batch_results: list[_BatchResult] = []
-
-    def training_step(self, batch: Batch, batch_index: int) -> dict[str, Tensor]:
+    def training_step(self, batch: Batch, batch_index: int) -> Tensor:
         self._seed_dropout(batch_index)
         hidden = self._hidden_states(batch["source"], batch["decoder_input"], batch["token_indices"])
         targets = batch["target"].flatten().index_select(0, batch["token_indices"])
@@ -69,7 +52,7 @@ class TranslationModule(LightningModule):
         # Every token of an update should count alike. Lightning will take the mean over the accumulation steps and
         # the processes, so that mean is undone here, and the mean over the update's tokens is taken instead.
         shares = self.trainer.accumulate_grad_batches * self.trainer.world_size
-        return {"loss": summed_loss * (shares / batch["update_tokens"]), "summed_loss": summed_loss.detach()}
+        return summed_loss * (shares / batch["update_tokens"])
 
     def _hidden_states(self, source: Tensor, decoder_input: Tensor, token_indices: Tensor) -> Tensor:
         """Returns the decoder's output for the target's tokens, without the padding: (tokens, d_model)."""
@@ -97,26 +80,41 @@ class TranslationModule(LightningModule):
         )
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
-        """Sets the learning rate of the coming update."""
+        """Sets the learning rate of the coming update, unless a subclass has an optimizer or scheduler of its own."""
+        self.provenance.steps += 1
+        self.provenance.scores = {}  # they were those of the weights before this update
+        if not isinstance(optimizer, MuonAdamW) or self.trainer.lr_scheduler_configs:
+            return
         # The progress is that at the middle of the step, so that neither the first step nor the last has a rate of 0.
         progress = run_progress(self.trainer, self.global_step + 0.5)
         for group in optimizer.param_groups:
             group["lr"] = learning_rate(self.settings, self.global_step + 1, progress)
 
-    def predict_step(self, batch: list[HeldOutPair], batch_index: int = 0) -> list[str]:
-        """Translates the sources as the exported model would, so in full precision."""
+    def configure_callbacks(self) -> Sequence[Callback]:
+        """Returns the callbacks that any Trainer needs, as far as it lacks them."""
+        needed: list[Callback] = [Monitor(), ValidateAtTheEnd()]
+        if seconds := budget_of_trainer(self.trainer).seconds:
+            needed.append(Clock(seconds))
+        present = {type(callback) for callback in self.trainer.callbacks}  # type: ignore[attr-defined]
+        return [callback for callback in needed if type(callback) not in present]
+
+    def predict_step(self, batch: Sequence[HeldOutPair | str], batch_index: int = 0) -> list[str]:
+        """Translates pairs' sources, or plain sentences, as the exported model would, so in full precision."""
+        self.require_network()
         translator = Translator(LoadedModel.from_network(self.network, self.vocabulary))
         with torch.autocast(self.device.type, enabled=False):
-            return translate_test_set(translator, [pair.source for pair in batch])
+            return translate_test_set(translator, [item if isinstance(item, str) else item.source for item in batch])
 
     def validation_step(self, batch: list[HeldOutPair], batch_index: int = 0) -> None:
+        if self.trainer.sanity_checking or self.trainer.fast_dev_run:  # type: ignore[attr-defined]
+            batch = batch[:SANITY_CHECK_PAIRS]
+        translations = dict(zip(batch, self.predict_step(batch), strict=True))
         sources = self.vocabulary.encode([pair.source for pair in batch])
         targets = self.vocabulary.encode([pair.reference for pair in batch])
         summed_loss = 0.0
         for rows in group_by_length(np.array(pair_lengths(sources, targets), dtype=int), HELD_OUT_BATCH_TOKENS):
             summed_loss += self._cross_entropy([sources[row] for row in rows], [targets[row] for row in rows])
-        translations = dict(zip(batch, self.predict_step(batch), strict=True))
-        self._batch_results.append(_BatchResult(summed_loss, sum(map(len, targets)), translations))
+        self._batch_results.append(BatchResult(summed_loss, sum(map(len, targets)), translations))
 
     def _cross_entropy(self, sources: list[list[int]], targets: list[list[int]]) -> float:
         """Returns the loss of some pairs without label smoothing, summed over their target tokens."""
@@ -137,9 +135,14 @@ class TranslationModule(LightningModule):
         self._log_scores("test")
 
     def _log_scores(self, split: str) -> None:
-        """Scores the split, and shows the scores to callbacks that monitor one, such as `EarlyStopping`."""
-        scores = self._score_batches().scores
-        self.log_dict({f"{split}/{name}": scores[name] for name in ("loss", "bleu", "chrf")}, logger=False)
+        """Scores the split, for the loggers, for callbacks such as `EarlyStopping`, and for the model's card."""
+        assessment = self._score_batches()
+        for name in ("loss", "bleu", "chrf"):
+            # Every process has the score of the whole split, so there is nothing for Lightning to synchronise.
+            self.log(f"{split}/{name}", assessment.scores[name], prog_bar=name == "bleu")
+        own_split = self.own_splits.get(split)
+        if own_split and own_split.sources == [pair.source for pair in assessment.pairs]:
+            self.provenance.scores[split] = assessment.scores
 
     def assess(self, batches: Iterable[list[HeldOutPair]]) -> Assessment:
         """Runs a validation outside Lightning's loop, before training starts or after it ends."""
@@ -151,24 +154,7 @@ class TranslationModule(LightningModule):
         return self._score_batches()
 
     def _score_batches(self) -> Assessment:
-        """Scores all the batches since the last call. BLEU is no mean of parts, so every process scores them all."""
+        """Scores all the batches since the last call."""
         results, self._batch_results = self._batch_results, []
-        if self.trainer.world_size > 1:
-            results_by_process: list[Any] = [None] * self.trainer.world_size
-            torch.distributed.all_gather_object(results_by_process, results)
-            results = list(chain.from_iterable(results_by_process))
-
-        translation_of: dict[HeldOutPair, str] = {}
-        for result in results:
-            translation_of |= result.translations
-        pairs = sorted(translation_of)
-        translations = [translation_of[pair] for pair in pairs]
-        scores = TranslationMetric(keep_in_memory=True).compute(
-            predictions=translations,
-            references=[pair.reference for pair in pairs],
-            lang=language_code(self.network.config.target_lang),
-            tokenize=self.network.config.bleu_tokenize,
-        )
-        loss = sum(result.summed_loss for result in results) / sum(result.tokens for result in results)
-        self.assessment = Assessment({"loss": loss, **scores}, pairs, translations)
+        self.assessment = Assessment.of_batches(results, self.network.config, self.trainer.world_size)
         return self.assessment

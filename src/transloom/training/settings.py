@@ -9,6 +9,7 @@ from transloom.corpus.settings import require_positive
 from transloom.data.settings import AUTO
 from transloom.translation.limits import check_search
 
+DEFAULT_SEED = 1
 # The settings that decide what the weights are and how they are used. They are passed on to the model's config.
 ARCHITECTURE = (
     "d_model",

@@ -9,12 +9,11 @@ from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from transloom.storage.card import Provenance
 from transloom.storage.checkpoints import our_entry, read_checkpoint, write_checkpoint
 from transloom.storage.run_folder import RunFolder
 
 from ..hardware import highest_of_any_process
-from .monitor import Monitor
+from ..monitor import Monitor
 from .selection import Selection
 from .signals import Interrupted, SignalHolder
 
@@ -41,13 +40,12 @@ class Checkpointer(Checkpoint):
     def __init__(
         self,
         run: RunFolder,
-        provenance: Provenance,
         every_n_steps: int | None,
         monitor: Monitor,
         selection: Selection,
         signals: SignalHolder,
     ) -> None:
-        self._run, self._provenance, self._every_n_steps = run, provenance, every_n_steps
+        self._run, self._every_n_steps = run, every_n_steps
         self._monitor, self._selection, self._signals = monitor, selection, signals
         self._saved_step, self._saved_time = 0, 0.0
         self._is_before_update = False
@@ -90,7 +88,7 @@ class Checkpointer(Checkpoint):
     def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
         validation = self._selection.latest
         scores = {"validation": validation.scores} if validation else {}
-        provenance = replace(self._provenance, steps=trainer.global_step, scores=scores)
+        provenance = replace(module.provenance, steps=trainer.global_step, scores=scores)
         checkpoint["transloom"] = our_entry(
             module.network, module.vocabulary, provenance, self._selection.training_done
         )

@@ -42,6 +42,7 @@ def finish_run(run: RunFolder, trainer: Trainer, steps: int, wandb_log: WandbLog
     metrics = {**provenance.scores, **scores, "best_step": provenance.steps, "parameters": network.num_parameters()}
     for logger in trainer.loggers:
         logger.log_metrics({f"test/{name}": scores["test"][name] for name in ("bleu", "chrf")}, step=steps)
+        logger.finalize("success")  # Lightning has done so once, but a logger may hold back what came since
     wandb_log.finish(metrics, _samples(run, LOGGED_SAMPLES), model_files)
     if base_scores := read_record(run).base_scores:
         metrics["before"] = base_scores

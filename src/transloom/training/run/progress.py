@@ -13,7 +13,7 @@ from transloom.common.progress import progress_bar
 from transloom.data.settings import DataSettings
 
 from ..budget import Clock, run_progress, total_steps
-from .monitor import Monitor
+from ..monitor import Monitor
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from transloom.storage.checkpoints import Checkpoint, DamagedCheckpointError, re
 from transloom.storage.record import Config, RunRecord, by_name, edited_files, hash_files, with_values
 from transloom.storage.run_folder import RunFolder
 
-from .base import Base
+from ..base import Base
 from .settings import RunSettings
 
 # Settings whose names start so do not affect the weights. Files count by their content, so that they may move.

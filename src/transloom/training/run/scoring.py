@@ -13,17 +13,14 @@ from transloom.corpus.settings import CorpusSettings
 from transloom.data.settings import DataSettings
 from transloom.evaluation.scores import unseen_scores
 from transloom.model import TransloomForConditionalGeneration
-from transloom.storage.checkpoints import read_checkpoint, restore_network
+from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
 from transloom.storage.run_folder import RunFolder, TextPairs
-from transloom.text.languages import other_direction_warning
 
 from ..datamodule import TranslationData
 from ..module import TranslationModule
 from ..settings import ModelSettings
 from .settings import RunSettings
 from .trainer import build_trainer
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,20 +65,19 @@ class Scoring:
         trainer = build_trainer(self.given.trainer, enable_progress_bar=False, enable_checkpointing=False)
         if not trainer.is_global_zero:
             logging.getLogger("transloom").setLevel(logging.ERROR)
-        network, vocabulary = restore_network(read_checkpoint(self._checkpoint_path()))
+        checkpoint = read_checkpoint(self._checkpoint_path())
+        network, vocabulary = restore_network(checkpoint)
         _apply_changes(network, self.stored.model, self.given.model)
 
-        model_languages = [network.config.source_lang or "", network.config.target_lang or ""]
         settings = self.given.data
         settings = replace(
             settings,
-            source_lang=settings.source_lang or model_languages[0],
-            target_lang=settings.target_lang or model_languages[1],
+            source_lang=settings.source_lang or network.config.source_lang or "",
+            target_lang=settings.target_lang or network.config.target_lang or "",
         )
-        if warning := other_direction_warning(model_languages, [settings.source_lang, settings.target_lang]):
-            log.warning("%s", warning)
-        data = TranslationData(settings, vocabulary, {split: self._pairs(split, settings)})
-        return TranslationModule(self.given.model, network, vocabulary), data, trainer
+        data = TranslationData.from_prepared(settings, vocabulary, {split: self._pairs(split, settings)}, train=None)
+        module = TranslationModule.from_network(self.given.model, network, vocabulary, provenance_of(checkpoint))
+        return module, data, trainer
 
     def _checkpoint_path(self) -> Path:
         if self.run and self.checkpoint in (None, "best"):

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from transloom.storage.run_folder import RunFolder
 
-from .monitor import Monitor, log_metrics
+from ..monitor import Monitor, log_metrics
 
 log = logging.getLogger(__name__)
 
@@ -113,10 +113,12 @@ class Selection(Callback):
         self.latest = last
 
     def _validate(self, trainer: Any, module: Any, name: str) -> Validation:
-        return self._record(trainer, name, module.assess(trainer.datamodule.val_dataloader()).scores)
+        """Validates outside Lightning's loop, where the module cannot log its scores itself."""
+        scores = module.assess(trainer.datamodule.val_dataloader()).scores
+        log_metrics(trainer, {f"{name}/{metric}": scores[metric] for metric in ("loss", "bleu", "chrf")})
+        return self._record(trainer, name, scores)
 
     def _record(self, trainer: Trainer, name: str, scores: dict[str, Any]) -> Validation:
-        log_metrics(trainer, {f"{name}/{metric}": scores[metric] for metric in ("loss", "bleu", "chrf")})
         merit = [scores["bleu"], -scores["loss"]]  # the loss decides while BLEU is still 0
         is_best = self._best_merit is None or merit > self._best_merit
         if is_best:

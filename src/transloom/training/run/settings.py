@@ -1,40 +1,42 @@
-"""All the settings of a run, and how recipes, config files and a user's own values are combined into them."""
+"""All the settings of a run. This file loads neither torch nor Lightning, so that `fit --help` can answer at once."""
 
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NoReturn
-
-import yaml
-from jsonargparse import Namespace
-from lightning.pytorch import Trainer, seed_everything
-from lightning.pytorch.cli import LightningArgumentParser
+from typing import Any, Literal
 
 from transloom.common.errors import InputError, setting
 from transloom.data.settings import DataSettings
-from transloom.storage.migration import migrate_config, read_record
-from transloom.storage.record import Config
-from transloom.storage.run_folder import RunFolder
 
-from ..settings import ModelSettings
+from ..settings import DEFAULT_SEED, ModelSettings
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel has the recipes inside the package, and a checkout has them at its root.
 _RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 
-WandbMode = Literal["offline", "online", "disabled"]
+SECTIONS = ("trainer", "model", "data")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings:
-    """The settings of a run, under the names that config.yaml gives them. Some may still be on auto."""
+    """The settings of a run, under the names that config.yaml gives them. Some may still be on auto.
 
-    seed_everything: int
+    Args:
+        seed_everything: Decides the first weights, the batches and dropout. With true, one is drawn.
+        checkpoint_every_n_steps: The default is every two minutes. A run also saves after each validation.
+        wandb: The mode of Weights & Biases.
+        wandb_project: The run's project there.
+        wandb_entity: Its team or user.
+        wandb_group: Its group.
+        wandb_name: Its name.
+        wandb_tags: Its tags, such as [baseline,small].
+    """
+
+    seed_everything: bool | int = DEFAULT_SEED
     trainer: dict[str, Any]  # the arguments of Lightning's Trainer, with any class given by its path
     model: ModelSettings
     data: DataSettings
     checkpoint_every_n_steps: int | None = None
-    wandb: WandbMode = "offline"
+    wandb: Literal["offline", "online", "disabled"] = "offline"
     wandb_project: str | None = None
     wandb_entity: str | None = None
     wandb_group: str | None = None
@@ -52,125 +54,14 @@ class RunSettings:
             raise InputError(f"checkpoint_every_n_steps must be at least 1, not {self.checkpoint_every_n_steps}.")
 
     @classmethod
-    def from_config(cls, config: Config) -> "RunSettings":
-        sections: Config = {"model": ModelSettings(**config["model"]), "data": DataSettings(**config["data"])}
+    def from_config(cls, config: dict[str, Any]) -> "RunSettings":
+        sections: dict[str, Any] = {"model": ModelSettings(**config["model"]), "data": DataSettings(**config["data"])}
         return cls(**config | sections)
 
-    def as_config(self) -> Config:
+    def as_config(self) -> dict[str, Any]:
         return asdict(self)
-
-
-class SettingsParser(LightningArgumentParser):
-    """Checks the types of the settings, and fills in their defaults. The command and `transloom.fit` both use it."""
-
-    def add_settings(self) -> None:
-        self.add_argument("--seed_everything", type=bool | int, default=1, help="Decides weights, batches and dropout.")
-        self.add_lightning_class_args(Trainer, "trainer")
-        self.set_defaults({f"trainer.{name}": value for name, value in _trainer_defaults().items()})
-        self.add_class_arguments(ModelSettings, "model")
-        self.add_class_arguments(DataSettings, "data")
-
-        group = self.add_argument_group("The run")
-        group.add_argument(
-            "--run_dir", type=str | None, help="Holds all of a run. fit's default is a new one in runs/."
-        )
-        group.add_argument(
-            "--checkpoint_every_n_steps",
-            type=int | None,
-            help="The default is every two minutes. A run also saves after each validation.",
-        )
-        group = self.add_argument_group("Weights & Biases")
-        group.add_argument("--wandb", type=WandbMode, default="offline", help="Its mode.")
-        for name in ("project", "entity", "group", "name"):
-            group.add_argument(f"--wandb_{name}", type=str | None, help=f"The run's {name}.")
-        group.add_argument("--wandb_tags", type=list[str], default=[], help="Such as [baseline,small].")
-
-    def parse_configs(self, configs: list[Config]) -> Namespace:
-        """Returns the defaults, overridden by each config in turn."""
-        parsed = self.get_defaults()
-        for config in configs:
-            parsed = self.parse_object(config, parsed)
-        return parsed
-
-    def settings_of(self, parsed: Namespace) -> RunSettings:
-        """Returns parsed values as settings. The folder is none of them, so a run's config can repeat it elsewhere."""
-        config = yaml.safe_load(self.dump(parsed, skip_none=False))
-        config.pop("run_dir")
-        config.pop("ckpt_path", None)
-        if config["seed_everything"] is True:
-            config["seed_everything"] = seed_everything(verbose=False)  # Lightning chooses one
-        return RunSettings.from_config(config)
-
-    def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        """Raises one message, where jsonargparse would print a page of usage and exit."""
-        lines = [message.strip()]
-        if "Expected a <class 'list'>" in message:
-            lines.append("A list goes in brackets: [first,second].")
-        if "expected one argument" in message:
-            lines.append("A switch takes true or false.")
-        raise InputError("\n".join([*lines, "See: transloom fit --help"]))
-
-
-def _trainer_defaults() -> dict[str, Any]:
-    """Returns the defaults in which our Trainer differs from Lightning's."""
-    # One process is used, however many GPUs there are, unless torchrun says that it has started more.
-    devices, nodes = 1, 1
-    if "LOCAL_WORLD_SIZE" in os.environ:
-        devices = int(os.environ["LOCAL_WORLD_SIZE"])
-        nodes = int(os.environ["WORLD_SIZE"]) // devices
-    return {
-        "devices": devices,
-        "num_nodes": nodes,
-        "logger": False,  # the CSV and W&B logs are added to whatever is given here
-        "enable_model_summary": False,
-        "num_sanity_val_steps": 0,
-        "log_every_n_steps": 20,
-        "use_distributed_sampler": False,
-    }
 
 
 def recipes() -> dict[str, Path]:
     """Returns the config files that come with the package, by their names."""
     return {path.stem: path for path in sorted(_RECIPES.glob("*.yaml"))}
-
-
-class _TextLoader(yaml.SafeLoader):
-    """Keeps `no` (Norwegian) and `00:00:30:00` (a time) as text. Each setting's own type then reads its value."""
-
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-
-def read_config(name: str) -> Config:
-    """Returns the content of a YAML file, or of the recipe with this name."""
-    path = Path(name).expanduser()
-    if not path.exists() or path.is_dir():
-        if name not in recipes():
-            raise InputError(
-                f"{setting('config', name)} is neither a file nor a recipe. The recipes: {', '.join(recipes())}."
-            )
-        path = recipes()[name]
-    try:
-        config = yaml.load(path.read_bytes(), _TextLoader) or {}
-    except yaml.reader.ReaderError as error:
-        raise InputError(f"{path} is not valid text ({error.reason}). Save it as UTF-8.") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
-    if not isinstance(config, dict):
-        raise InputError(f"{path} must hold settings, such as the sections data, model and trainer.")
-    return migrate_config(config, path)
-
-
-def last_path(name: str, configs: list[Config]) -> str | None:
-    """Returns the path that the last of these configs gives for a setting, for those that are needed before parsing."""
-    paths = [config[name] for config in configs if isinstance(config.get(name), str)]
-    return paths[-1] if paths else None
-
-
-def stored_settings(run_dir: str | None) -> Config:
-    """Returns the settings of the run in a folder, if there is one. They are the defaults when it is resumed."""
-    if run_dir and RunFolder(run_dir).is_run():
-        return read_record(RunFolder(run_dir)).settings
-    return {}

@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 
 from lightning.pytorch import Callback, LightningModule, Trainer
@@ -30,15 +30,20 @@ def _handle_signals(handler: Callable[[int, FrameType | None], None]) -> None:
 
 
 @contextmanager
-def raising_on_signals() -> Iterator[None]:
-    """Turns a signal into `Interrupted`, so that `finally` blocks still run, which a plain SIGTERM would skip."""
+def handling_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Within this context both signals go to the handler. Afterwards they go where they went before."""
     earlier_handlers = {number: signal.getsignal(number) for number in SIGNALS}
-    _handle_signals(_raise_interrupted)
+    _handle_signals(handler)
     try:
         yield
     finally:
-        for number, handler in earlier_handlers.items():
-            signal.signal(number, handler)
+        for number, earlier in earlier_handlers.items():
+            signal.signal(number, earlier)
+
+
+def raising_on_signals() -> AbstractContextManager[None]:
+    """Turns a signal into `Interrupted`, so that `finally` blocks still run, which a plain SIGTERM would skip."""
+    return handling_signals(_raise_interrupted)
 
 
 class SignalHolder(Callback):

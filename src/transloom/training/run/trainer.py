@@ -11,12 +11,13 @@ import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import Timer
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.profilers import Profiler
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from transloom.common.errors import InputError, setting
 
 from ..automatic import Budget
-from .settings import SettingsParser
+from .parsing import SettingsParser
 
 PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
 
@@ -26,12 +27,23 @@ class Process(NamedTuple):
 
     device: torch.device
     is_first: bool  # only the first process writes files and prints
+    starts_others: bool  # whether Lightning would start further processes from this one
+
+
+class TrainerObjects(NamedTuple):
+    """What a caller in Python has given the Trainer as objects. They are no settings, so a run does not store them."""
+
+    callbacks: Sequence[Callback] = ()
+    loggers: Sequence[Logger] = ()
+    profiler: Profiler | None = None
 
 
 def find_process(settings: dict[str, Any]) -> Process:
     """Asks Lightning where a Trainer with these settings would run. A wrong one is so refused before any work."""
     trial = build_trainer(settings | {"callbacks": None, "logger": False, "profiler": None})
-    return Process(trial.strategy.root_device, trial.is_global_zero)
+    strategy: Any = trial.strategy
+    starts_others = strategy.launcher is not None and not strategy.cluster_environment.creates_processes_externally
+    return Process(strategy.root_device, trial.is_global_zero, starts_others)
 
 
 def budget_of(settings: dict[str, Any]) -> Budget:
@@ -47,20 +59,23 @@ def budget_of(settings: dict[str, Any]) -> Budget:
 
 def build_trainer(
     settings: dict[str, Any],
+    objects: TrainerObjects | None = None,
     callbacks: Sequence[Callback] = (),
     loggers: Sequence[Logger] = (),
     plugins: Sequence[Any] = (),
     **overrides: Any,
 ) -> Trainer:
-    """Returns a Trainer with the user's settings, and with our callbacks, loggers and plugins beside the user's."""
+    """Returns a Trainer with the user's settings and objects, and our callbacks, loggers and plugins beside those."""
+    objects = objects or TrainerObjects()
     _refuse_harmful(settings)
     try:
         arguments = _instantiate(settings)
         if arguments["logger"] in (True, None):  # Lightning's own choice of logger
             arguments["logger"] = Trainer(accelerator="cpu", default_root_dir=arguments["default_root_dir"]).loggers
-        arguments["callbacks"] = [*callbacks, *_as_list(arguments["callbacks"])]
-        arguments["logger"] = [*_as_list(arguments["logger"]), *loggers]
-        arguments["plugins"] = [*_as_list(arguments["plugins"]), *plugins]
+        arguments["callbacks"] = [*callbacks, *as_list(arguments["callbacks"]), *objects.callbacks]
+        arguments["logger"] = [*as_list(arguments["logger"]), *objects.loggers, *loggers]
+        arguments["profiler"] = objects.profiler or arguments["profiler"]
+        arguments["plugins"] = [*as_list(arguments["plugins"]), *plugins]
         arguments["max_time"] = None  # `Clock` keeps the time
         arguments["use_distributed_sampler"] = False  # the batches are shared out already
         if arguments["max_epochs"] is None:
@@ -85,7 +100,7 @@ def _trainer_parser() -> SettingsParser:
     return parser
 
 
-def _as_list(argument: Any) -> list[Any]:
+def as_list(argument: Any) -> list[Any]:
     """Lightning takes one object, several or none."""
     if not argument:
         return []
@@ -106,9 +121,8 @@ def _refuse_harmful(settings: dict[str, Any]) -> None:
             raise refusal(name, "must be above 0.")
     if settings["precision"] is not None and str(settings["precision"]) not in PRECISIONS:
         raise refusal("precision", "is 32, bf16-mixed or 16-mixed, because weights are kept in 32 bits.")
-    for name in ("fast_dev_run", "barebones", "overfit_batches"):
-        if settings[name]:
-            raise refusal(name, f"is not supported. For a quick trial, use {setting('trainer.max_steps', 20)}.")
+    if settings["barebones"]:
+        raise refusal("barebones", "cannot be true, because a run needs its logs and its checkpoints.")
     if settings["enable_checkpointing"] is False:
         raise refusal("enable_checkpointing", "cannot be false, because a run exports its best checkpoint.")
     accumulation = settings["accumulate_grad_batches"]
@@ -123,7 +137,9 @@ def quieten_lightning() -> None:
     """Hides Lightning's notes on the hardware, and its warnings about things that we do on purpose."""
     for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # a profiler's report is such a note
     for message in (
+        "You requested to overfit",
         "LightningCLI's args parameter",
         "The number of training batches",
         "It is recommended to use `self.log",

@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import wandb
-from lightning.pytorch.loggers import Logger
-from lightning.pytorch.utilities import rank_zero_only
 
 from transloom.common.errors import InputError, setting
 from transloom.storage.card import public_name
 from transloom.storage.run_folder import RunFolder
 
-from .csv_log import Row
 from .settings import RunSettings
 
 log = logging.getLogger(__name__)
+
+Row = dict[str, float]  # the metrics of one step, with the step itself
 
 # W&B would record the git remote, the host's and the user's names, and the command with its paths.
 _NOTHING_OF_THE_MACHINE: dict[str, Any] = {
@@ -34,10 +33,8 @@ _NOTHING_OF_THE_MACHINE: dict[str, Any] = {
 }
 
 
-class WandbLog(Logger):
-    """A logger for W&B. Lightning's own can neither keep a model offline nor resume offline."""
-
-    name = version = ""
+class WandbLog:
+    """Lightning's own logger for W&B can neither keep a model offline nor resume offline."""
 
     def __init__(self, run: RunFolder, settings: RunSettings) -> None:
         self._folder, self._settings = run, settings
@@ -88,11 +85,10 @@ class WandbLog(Logger):
             self._first_new_step = self._run.step
             log.info("W&B run: %s", self._run.url)
         for row in history:
-            self.log_metrics({key: value for key, value in row.items() if key != "step"}, int(row["step"]))
+            self.log({key: value for key, value in row.items() if key != "step"}, int(row["step"]))
 
-    @rank_zero_only
-    def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
-        if self._run and step is not None and step >= self._first_new_step:
+    def log(self, metrics: Mapping[str, Any], step: int) -> None:
+        if self._run and step >= self._first_new_step:
             self._run.log(dict(metrics), step=step)
 
     def finish(self, metrics: dict[str, Any], samples: list[tuple[str, str, str]], files: list[Path]) -> None:
@@ -132,9 +128,6 @@ class WandbLog(Logger):
             debug_logs = Path(run.dir).parent / "logs"  # they hold paths, and no sync needs them
             run.finish(exit_code=exit_code)
             shutil.rmtree(debug_logs, ignore_errors=True)
-
-    def log_hyperparams(self, *_: Any, **__: Any) -> None:
-        """Logs nothing, because the run is given all its settings when it starts."""
 
 
 def _without_folders(value: Any) -> Any:

@@ -24,8 +24,8 @@ from transloom.storage.loading import load_model
 from transloom.storage.run_folder import RunFolder, read_hashes
 from transloom.text.languages import language_code, language_of_country
 
-from ..automatic import with_defaults
-from ..settings import ARCHITECTURE, ModelSettings
+from .automatic import with_defaults
+from .settings import ARCHITECTURE, ModelSettings
 
 log = logging.getLogger(__name__)
 

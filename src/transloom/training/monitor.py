@@ -1,4 +1,4 @@
-"""What a run measures as it goes, for the logs, and to notice that it has diverged."""
+"""What training measures as it goes, for the logs, and to notice that it has diverged."""
 
 import math
 import time
@@ -12,7 +12,10 @@ from transloom.common.errors import InputError, setting
 
 
 def log_metrics(trainer: Trainer, metrics: dict[str, float]) -> None:
-    """Logs at the number of updates so far. `self.log` has a count of its own, which drifts when a run resumes."""
+    """Logs at the number of updates so far, from any hook. Callbacks that watch a metric see these too."""
+    trainer.callback_metrics.update(
+        {name: torch.tensor(float(value)) for name, value in metrics.items() if "/" in name}
+    )
     for logger in trainer.loggers:
         logger.log_metrics(metrics, step=trainer.global_step)
 
@@ -37,7 +40,8 @@ class Monitor(Callback):
         self.restart_clock()
 
     def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self.log_window(trainer)
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            self.log_window(trainer)
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.restart_clock()
@@ -47,7 +51,8 @@ class Monitor(Callback):
         self._batch_started = time.perf_counter()
 
     def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        self._unread_loss = self._unread_loss + outputs["summed_loss"]
+        # Lightning hands on this process's share of the mean over the update's tokens, times the number of processes.
+        self._unread_loss = self._unread_loss + outputs["loss"] * (batch["update_tokens"] / trainer.world_size)
         if (batch_idx + 1) % trainer.accumulate_grad_batches:  # the update is not complete yet
             return
         self._tokens_seen += batch["update_tokens"]
@@ -71,6 +76,7 @@ class Monitor(Callback):
             "train/tokens_per_second": self._timed_tokens / self._timed_seconds,
         }
         log_metrics(trainer, self.latest)
+        trainer.progress_bar_metrics["train/loss"] = self.latest["train/loss"]
         self._window_loss, self._window_tokens = 0.0, 0
         self._timed_seconds, self._timed_tokens = 0.0, 0
 

@@ -1,0 +1,144 @@
+"""What training starts from: the corpus, any base model, and a value for every setting that was left on auto.
+
+`transloom fit` and a user's own Trainer both come through here, so a setting has the same default under either.
+"""
+
+import logging
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import xxhash
+from filelock import FileLock
+
+from transloom.common.errors import InputError, setting
+from transloom.corpus import builtin
+from transloom.corpus.cache import cache_folder, cache_key
+from transloom.corpus.corpus import load_corpus
+from transloom.corpus.overlap import BaseData
+from transloom.corpus.report import corpus_report, short_form
+from transloom.corpus.settings import listed
+from transloom.corpus.split_names import HELD_OUT
+from transloom.corpus.splits import Corpus
+from transloom.data.prepare import TokenizedPairs, prepare
+from transloom.data.settings import DataSettings
+from transloom.evaluation.scores import bleu_metric
+from transloom.model import TransloomForConditionalGeneration
+from transloom.search.policy import SearchPolicy
+from transloom.storage.card import Provenance, public_name
+from transloom.storage.migration import read_record
+from transloom.storage.run_folder import TextPairs
+
+from .automatic import Budget, choose, with_defaults
+from .base import Base
+from .network import build_network, network_config
+from .settings import ModelSettings
+
+log = logging.getLogger(__name__)
+
+FEW_PAIRS = 5000
+
+
+@dataclass(frozen=True)
+class Start:
+    data: DataSettings  # with none left on auto
+    model: ModelSettings  # likewise
+    max_epochs: int | None  # the user's, or the number that suits the corpus if the user gave no budget
+    chosen: dict[str, Any]  # the values that were chosen for the corpus and the device, by their settings' names
+    corpus: Corpus
+    base: Base | None  # the model to fine-tune
+    base_data: BaseData | None  # the sentences that the base has met, if they are known
+    keeps_task: bool  # whether the base has the same direction, and so a skill to keep and a score to beat
+
+    @property
+    def knows_base(self) -> bool:
+        """Whether there is a base, and all the sentences that it was trained on are known."""
+        return bool(self.base and self.base.run and self.base_data and read_record(self.base.run).knows_all_sentences())
+
+    def tokenize(self) -> TokenizedPairs:
+        """Returns the training pairs as token ids, in the base's vocabulary or in a new one."""
+        with _corpus_lock(self.data):
+            return prepare(self.corpus["train"], self.data, self.base.vocabulary if self.base else None)
+
+    def held_out(self) -> dict[str, TextPairs]:
+        return {name: TextPairs(*self.corpus[name].texts()) for name in HELD_OUT}
+
+    def build_network(self, pairs: TokenizedPairs) -> TransloomForConditionalGeneration:
+        return build_network(self.model, self.data, pairs, self.base.network if self.base else None, self.keeps_task)
+
+    def provenance(self) -> Provenance:
+        """Returns what the model card will say about the data. Call it after `tokenize`, which may drop pairs."""
+        corpus, names, base_model = self.corpus, listed(self.data.corpus), self.model.init_from
+        return Provenance(
+            corpus=", ".join(public_name(name) for name in names),
+            corpus_hash=xxhash.xxh3_64_hexdigest("".join(split.fingerprint() for split in corpus.values()).encode()),
+            pairs={name: len(split) for name, split in corpus.items()},
+            credit=" ".join(builtin.CREDITS[name] for name in names if name in builtin.CREDITS),
+            base_model=public_name(base_model) if base_model else "",
+            overlap={name: int(corpus["train"].repeats(corpus[name].sentence_hashes()).sum()) for name in HELD_OUT},
+            base_overlap_unknown=bool(self.base) and not self.knows_base,
+        )
+
+    def announce(self) -> dict[str, Any]:
+        """Tells the user what was found in the corpus and what was chosen for it, and returns the corpus's report."""
+        report = corpus_report(self.corpus, self.data)
+        log.info("%s", short_form(report))
+        for warning in report["warnings"]:
+            log.warning("%s", warning)
+        pair_count = len(self.corpus["train"])
+        if pair_count < FEW_PAIRS and not self.base:
+            log.warning(
+                "%s training pairs are too few to learn a language from, so expect poor translations. Add pairs, or "
+                "fine-tune a model with %s.",
+                f"{pair_count:,}",
+                setting("model.init_from"),
+            )
+        if self.chosen:
+            choices = " ".join(setting(name, value) for name, value in self.chosen.items())
+            log.info("Chosen for this corpus and device, and open to any flag: %s", choices)
+        return report
+
+
+def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budget: Budget, has_gpu: bool) -> Start:
+    """Reads the corpus, and gives every auto a value: from the base model, or else by the size of the corpus."""
+    if base:
+        data, model = base.pass_on_settings(data, model)
+    model = with_defaults(
+        model,
+        beam_size=SearchPolicy.beam_size,
+        length_penalty=SearchPolicy.length_penalty,
+        length_offset=SearchPolicy.length_offset,
+    )
+
+    # What can be refused without the corpus is refused before it is read.
+    bleu_metric(data.target_lang, model.bleu_tokenize)
+    if model.d_model is not None and model.num_heads is not None:
+        network_config(model)
+    if model.schedule == "linear" and budget.is_endless:
+        raise InputError(
+            f"The linear schedule needs a budget to fit. Give {setting('trainer.max_epochs')}, "
+            f"{setting('trainer.max_steps')} or {setting('trainer.max_time')}, or "
+            f"{setting('model.schedule', 'inverse_sqrt')}."
+        )
+
+    # What the base has met stays out of the held-out splits, even if the new run translates the other way.
+    base_data = base.known_sentences(data) if base else None
+    with _corpus_lock(data):
+        corpus = load_corpus(data.corpus, data, base_data)
+    keeps_task = base is not None and base.has_direction(data)
+    choices = choose(data, model, budget, corpus["train"].estimated_tokens(), has_gpu, keeps_task)
+    network_config(choices.model)
+
+    chosen = _changes("model", model, choices.model) | _changes("data", data, choices.data)
+    if choices.max_epochs != budget.epochs:
+        chosen = {"trainer.max_epochs": choices.max_epochs} | chosen
+    return Start(choices.data, choices.model, choices.max_epochs, chosen, corpus, base, base_data, keeps_task)
+
+
+def _changes(section: str, before: Any, after: Any) -> dict[str, Any]:
+    """Returns the settings that differ between two dataclasses, by their full names."""
+    return {f"{section}.{name}": value for name, value in asdict(after).items() if value != getattr(before, name)}
+
+
+def _corpus_lock(data: DataSettings) -> FileLock:
+    """Returns a lock for work on a corpus. The first process to get it does the work, and the others find it cached."""
+    return FileLock(cache_folder() / f"{cache_key(data.corpus)}.lock")
