@@ -6,11 +6,8 @@ Each imports what it needs when it runs, so that `export` works without the pack
 import logging
 import os
 import secrets
-import signal
-import socket
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from transloom.common.errors import InputError, import_extra
 from transloom.storage.loading import load_for_translating
@@ -21,8 +18,6 @@ from .outputs import output_to, refuse_localisation_file
 log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "TRANSLOOM_API_KEY"
-# A client that stalls in the middle of its request must not keep a stopping server alive for longer than this.
-SHUTDOWN_SECONDS = 600
 
 
 def run_export(arguments: Namespace) -> None:
@@ -68,6 +63,7 @@ def run_serve(arguments: Namespace) -> None:
     from transloom.explain.trace import Trace
     from transloom.serving.app import build_app
     from transloom.serving.origins import checked_origin, is_loopback
+    from transloom.serving.server import listen, server_url, stoppable_server
 
     origins = [checked_origin(origin) for origin in arguments.allow_origin]
     key = _key_from_environment(arguments.no_key)
@@ -78,7 +74,7 @@ def run_serve(arguments: Namespace) -> None:
         assert model.network is not None
         return Trace(model.network, model.vocabulary, text, None, lang).html()
 
-    with _listen(arguments.host, arguments.port) as listener:
+    with listen(arguments.host, arguments.port) as listener:
         address, port = listener.getsockname()[:2]
         on_loopback = is_loopback(address)
         if not (key or arguments.no_key or on_loopback):
@@ -87,9 +83,8 @@ def run_serve(arguments: Namespace) -> None:
             log.info("To choose the key, set %s. To serve anyone, give --no_key.", KEY_VARIABLE)
         # A CTranslate2 model has no network to look into, and so no explanations.
         app = build_app(translator, explain if model.network else None, key, origins, on_loopback)
-        server = _stoppable_server(app)
-        host = f"[{arguments.host}]" if _is_ipv6(arguments.host) else arguments.host
-        log.info("Serving %s at http://%s:%d", arguments.model, host, port)
+        server = stoppable_server(app)
+        log.info("Serving %s at %s", arguments.model, server_url(arguments.host, port))
         server.run([listener])
 
 
@@ -101,33 +96,3 @@ def _key_from_environment(no_key: bool) -> str | None:
     if key and no_key:
         raise InputError(f"--no_key contradicts {KEY_VARIABLE}. Leave one of them out.")
     return key
-
-
-def _is_ipv6(host: str) -> bool:
-    return ":" in host
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    """Returns a listening socket. We open it ourselves, to know the real address and port before the app is built."""
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if _is_ipv6(host) else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from error
-    # Connections inherit this. Without it, the second half of each answer would wait for the first to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def _stoppable_server(app: Any) -> Any:
-    """Returns a uvicorn server that, on Ctrl-C or SIGTERM, finishes the requests that it has accepted and returns."""
-    import uvicorn
-
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS))
-
-    def stop(*_: object) -> None:
-        server.should_exit = True
-
-    # Once it has stopped, uvicorn raises the signal again. These handlers take it, so that the exit status is 0.
-    for signal_number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(signal_number, stop)
-    return server
