@@ -117,3 +117,22 @@ def test_decomposed_accents_score_as_composed_ones(tmp_path):
 def test_the_metric_refuses_what_would_give_a_wrong_score(given, cause):
     with pytest.raises(ValueError, match=cause):
         TranslationMetric().compute(**{"predictions": ["a", "b"], "references": ["a", "b"], "lang": "de"} | given)
+
+
+@pytest.fixture
+def no_word_splitter(monkeypatch):
+    monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
+
+
+def test_a_missing_word_splitter_names_the_callers_own_setting(no_word_splitter, tmp_path):
+    texts = {"predictions": ["猫が好きです。"], "references": ["猫が好きです。"], "lang": "ja"}
+    with pytest.raises(ValueError, match=r"word splitter.* with tokenize='char'\.$"):
+        TranslationMetric().compute(**texts)
+    assert TranslationMetric().compute(**texts, tokenize="char")["bleu"] == pytest.approx(100)
+    path = write_lines(tmp_path / "text", texts["references"])
+    assert "with --tokenize char." in refusal("score", "--hypothesis", path, "--reference", path, "--lang", "ja")
+
+
+def test_a_missing_word_splitter_names_a_runs_own_flag(no_word_splitter, trained):
+    message = refusal("validate", "--run_dir", trained.run, "--model.bleu_tokenize", "ja-mecab")
+    assert "with --model.bleu_tokenize char." in message

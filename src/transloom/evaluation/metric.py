@@ -9,7 +9,7 @@ from typing import Any
 import datasets
 import evaluate
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, spelling_settings
 
 from .scores import corpus_scores, refuse_country_code
 
@@ -62,7 +62,15 @@ class TranslationMetric(evaluate.Metric):
             refuse_country_code(lang or "")
         # `evaluate` has a row of references for each translation, and sacrebleu takes whole sets of them.
         reference_sets = list(zip(*references, strict=True))
-        return corpus_scores(list(predictions), reference_sets, lang, tokenize)
+        with spelling_settings(_as_argument):
+            return corpus_scores(list(predictions), reference_sets, lang, tokenize)
+
+
+def _as_argument(name: str, value: object) -> str:
+    """Returns a setting, and its value unless that is None, as a caller of `compute` would type them."""
+    if name == "model.bleu_tokenize":
+        name = "tokenize"
+    return name if value is None else f"{name}={value!r}"
 
 
 def _checked_list(values: Any, name: str) -> list[Any]:

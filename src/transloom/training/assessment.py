@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from torch import distributed
 
 from transloom.evaluation.metric import TranslationMetric
+from transloom.evaluation.scores import bleu_metric
 from transloom.model import TransloomConfig
 from transloom.storage.run_folder import TextPairs
 from transloom.text.languages import language_code
@@ -69,6 +70,8 @@ class Assessment:
             translation_of |= result.translations
         pairs = sorted(translation_of)
         translations = [translation_of[pair] for pair in pairs]
+        # If a word splitter is missing, this names our setting, where the metric would name its own argument.
+        bleu_metric(config.target_lang, config.bleu_tokenize)
         scores = TranslationMetric(keep_in_memory=True).compute(
             predictions=translations,
             references=[pair.reference for pair in pairs],
