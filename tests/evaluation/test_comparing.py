@@ -33,6 +33,17 @@ def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path):
     assert f"(95% of resamples: {bleu['confidence_mean']:.2f} ± {bleu['confidence_var']:.2f})" in printed
 
 
+def test_equal_scores_have_a_p_value_of_one(tmp_path):
+    """The files differ only in spaces, which neither metric sees. sacrebleu's command would give 0.001."""
+    truth = [english for english, _ in toy_corpus()["test"][:60]]
+    guesses = [line.replace("a", "o") for line in truth]
+    flags = ["--reference", write_lines(tmp_path / "truth", truth), "--lang", "en", "--json"]
+    for name, space in [("first", " "), ("second", "  ")]:
+        flags += ["--hypothesis", write_lines(tmp_path / name, [line.replace(" ", space) for line in guesses])]
+    _, second = transloom("score", *flags).json()["systems"]
+    assert second["bleu_p_value"] == second["chrf_p_value"] == 1
+
+
 def test_evaluate_breaks_its_score_down(trained, tmp_path):
     pairs = [(source, target[: 3 + index % 20]) for index, (source, target) in enumerate(toy_corpus()["test"][:150])]
     corpus = write_lines(tmp_path / "c.tsv", map("\t".join, pairs))

@@ -72,7 +72,10 @@ def scores_with_confidence(
             scores[f"{metric}_mean"] = float(result.mean)
             scores[f"{metric}_ci"] = float(result.ci)
             if result.p_value is not None:
-                scores[f"{metric}_p_value"] = float(result.p_value)
+                # sacrebleu counts the resamples that exceed the difference. Between a system and its copy none does,
+                # so it would give its lowest p-value where there is no difference at all.
+                is_tie = result.score == column[0].score
+                scores[f"{metric}_p_value"] = 1.0 if is_tie else float(result.p_value)
     return system_scores
 
 
