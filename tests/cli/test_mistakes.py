@@ -121,7 +121,7 @@ def test_score_refuses_a_wrong_language_and_warns_of_the_same_file_twice(tmp_pat
     assert "Check --lang, or choose with --tokenize." in refusal(*command, "en")
     assert "Did you mean zh?" in refusal(*command, "cn")
     result = transloom(*command, "answer")
-    assert "mean nothing" in result.err and "tok:zh" in result.out
+    assert "no difference to test" in result.err and "tok:zh" in result.out
 
 
 def test_a_glossary_gets_no_advice_that_is_only_for_a_corpus(trained, tmp_path):

@@ -7,18 +7,20 @@ import logging
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
 from transloom.evaluation.report import EvaluationSet, describe_report, describe_worst, evaluation_report
 from transloom.evaluation.scores import bleu_metric, describe_scores, refuse_wrong_language, scores_with_confidence
-from transloom.storage.run_folder import RunFolder
 from transloom.translation.limits import check_search
 
 from .inputs import glossary_paths, load_translator, settings_for_model
 from .lines import read_lines, read_references
 from .outputs import check_output, output_to, print_json, refuse_localisation_file
+
+if TYPE_CHECKING:
+    from transloom.evaluation.models import EvaluatedModel
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ def run_score(arguments: Namespace) -> None:
         refuse_wrong_language(arguments.lang, references[0], arguments.reference[0])
     for name, system in zip(other_names, other_systems, strict=True):
         if system == first_system:
-            log.warning("%s is the same as %s, so its p-values mean nothing.", name, first_name)
+            log.warning("%s is the same as %s, so there is no difference to test.", name, first_name)
 
     scores = scores_with_confidence([first_system, *other_systems], references, arguments.lang, arguments.tokenize)
     if other_systems:
@@ -57,45 +59,55 @@ def _print_comparison(names: list[str], system_scores: list[dict[str, Any]], as_
 
 
 def run_evaluate(arguments: Namespace) -> None:
-    """Translates a test set with a model, and prints the report on its translations."""
-    from transloom.evaluation.models import ForeignModel, load_any_model, translate_sources
+    """Translates a test set with a model and prints the report on it or, with --against, the comparison of two."""
+    from transloom.evaluation.comparison import comparison_report, describe_comparison, refuse_different_directions
+    from transloom.evaluation.models import Languages, config_with_languages, shared_bleu_tokenizer, with_prefix
 
     check_search(arguments.beam_size, arguments.batch_size)
-    loaded = load_any_model(arguments.model, arguments.device)
-    if isinstance(loaded, ForeignModel) and (arguments.glossary or arguments.protect):
-        raise InputError(f"--glossary and --protect need a Transloom model, and {arguments.model} is another kind.")
-    model = loaded if isinstance(loaded, ForeignModel) else load_translator(arguments, loaded)
-    settings = settings_for_model(arguments, model.config)
-    _check_evaluate_outputs(arguments, settings, model.config)
-    run = RunFolder.around(arguments.model)
-    test_set = _read_test_set(arguments, settings, run)
+    is_comparison = arguments.against is not None
+    names = [arguments.model, arguments.against] if is_comparison else [arguments.model]
+    models = with_prefix([_load_model(arguments, name) for name in names], arguments.prefix)
+    if is_comparison:
+        refuse_different_directions(models, Languages(arguments.source_lang, arguments.target_lang))
+    config = config_with_languages(models)
+    settings = settings_for_model(arguments, config)
+    _check_evaluate_outputs(arguments, settings, config)
+    test_set = _read_test_set(arguments, settings, models)
 
     # --target_lang may be only a column's name. The model writes its own language all the same.
-    lang = getattr(model.config, "target_lang", None) or settings.target_lang
-    tokenize = arguments.tokenize or getattr(model.config, "bleu_tokenize", None)
+    lang = getattr(config, "target_lang", None) or settings.target_lang
+    tokenize = arguments.tokenize or shared_bleu_tokenizer(models, lang)
     # A missing word splitter, or an output that cannot be opened, must fail before the long work.
     bleu_metric(lang, tokenize)
     with ExitStack() as stack:
         output = stack.enter_context(output_to(arguments.output)) if arguments.output else None
         worst_output = stack.enter_context(output_to(arguments.worst)) if arguments.worst else None
-        translations = translate_sources(
-            model,
-            test_set.sources,
-            prefix=arguments.prefix,
-            beam_size=arguments.beam_size,
-            batch_size=arguments.batch_size,
-            split=arguments.split,
-        )
+        systems = [model.translate(test_set.sources, arguments.batch_size, arguments.split) for model in models]
         if output:
-            output.writelines(f"{line}\n" for line in translations)
+            output.writelines(f"{line}\n" for line in systems[0])
         if worst_output:
-            worst_output.writelines(f"{line}\n" for line in describe_worst(test_set, translations))
+            worst_output.writelines(f"{line}\n" for line in describe_worst(test_set, systems[0]))
 
-    report = evaluation_report(test_set, translations, lang, tokenize, run)
+    if is_comparison:
+        report = comparison_report(test_set, models, systems, lang, tokenize)
+    else:
+        report = evaluation_report(test_set, systems[0], lang, tokenize, models[0].run)
     if arguments.json:
         print_json(report)
     else:
-        print(describe_report(report))
+        print(describe_comparison(report) if is_comparison else describe_report(report))
+
+
+def _load_model(arguments: Namespace, name: str) -> "EvaluatedModel":
+    """Returns MODEL or MODEL2, with the command's beam, glossary and protection."""
+    from transloom.evaluation.models import EvaluatedModel, ForeignModel, load_any_model
+
+    loaded = load_any_model(name, arguments.device)
+    if not isinstance(loaded, ForeignModel):
+        return EvaluatedModel(name, load_translator(arguments, loaded), arguments.beam_size or loaded.policy.beam_size)
+    if arguments.glossary or arguments.protect:
+        raise InputError(f"--glossary and --protect need a Transloom model, and {name} is another kind.")
+    return EvaluatedModel(name, loaded, arguments.beam_size or loaded.BEAM_SIZE)
 
 
 def _check_evaluate_outputs(arguments: Namespace, settings: ReadSettings, config: Any) -> None:
@@ -114,14 +126,19 @@ def _check_evaluate_outputs(arguments: Namespace, settings: ReadSettings, config
             refuse_localisation_file(output)
 
 
-def _read_test_set(arguments: Namespace, settings: ReadSettings, run: RunFolder | None) -> EvaluationSet:
-    """Returns the test split of CORPUS or else of the model's own run, with the references that --reference adds."""
+def _read_test_set(arguments: Namespace, settings: ReadSettings, models: list["EvaluatedModel"]) -> EvaluationSet:
+    """Returns the test split of CORPUS or else of the first model that is a run, and any further references."""
     from transloom.corpus.corpus import read_split
 
+    runs = [model.run for model in models if model.run]
     if arguments.corpus:
         sources, targets = read_split(arguments.corpus, "test", settings)
-    elif run:
-        sources, targets = run.read_split("test")
+    elif runs:
+        sources, targets = runs[0].read_split("test")
+        if len(models) > 1:
+            log.info("Comparing on the test split of %s.", runs[0])
+    elif len(models) > 1:
+        raise InputError("Neither model is a run, so there is no test split. Give a CORPUS after the first.")
     else:
         raise InputError(f"{arguments.model} is not a run, so it has no test split. Give a CORPUS after it.")
     further_references = read_references(arguments.reference, arguments.encoding, len(sources), "The test set")

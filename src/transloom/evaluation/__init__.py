@@ -1,1 +1,1 @@
-"""How good translations are: BLEU and chrF, a model's report on a test set, and a model's rating of a corpus."""
+"""How good translations are: BLEU and chrF, reports on one model or on two, and a model's rating of a corpus."""

@@ -107,7 +107,7 @@ def describe_report(report: dict[str, Any]) -> str:
 def describe_worst(test_set: EvaluationSet, translations: list[str]) -> Iterator[str]:
     """Yields lines that show the worst translations beside their sources and references, starting with the worst."""
     # They are ranked by chrF, because BLEU would be 0 for most short sentences.
-    chrf_by_row = _sentence_chrf(translations, test_set.references)
+    chrf_by_row = sentence_chrf(translations, test_set.references)
     worst_first = sorted(chrf_by_row, key=lambda row: chrf_by_row[row])
     for row in worst_first[:WORST_SENTENCES]:
         yield f"Pair {row + 1}, chrF {chrf_by_row[row]:.1f}"
@@ -118,7 +118,7 @@ def describe_worst(test_set: EvaluationSet, translations: list[str]) -> Iterator
         yield ""
 
 
-def _sentence_chrf(translations: list[str], references: list[list[str]]) -> dict[int, float]:
+def sentence_chrf(translations: list[str], references: list[list[str]]) -> dict[int, float]:
     """Returns the chrF of each translation that has a reference, by its index."""
     chrf = CHRF()
     hypotheses, scored_references = scorable(translations, references)
