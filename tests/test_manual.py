@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from statistics import mean, stdev
 
 import nbformat
 import pytest
@@ -44,10 +45,28 @@ def test_the_readme_the_docs_and_the_notebooks(tmp_path, monkeypatch):
     assert process(sys.executable, "-X", "utf8", "-c", code).out.count("我爱你。") >= 4
 
     notebooks = sorted(ROOT.glob("notebooks/*.ipynb"))
-    assert len(notebooks) == 3
-    for path in notebooks:
+    assert len(notebooks) == 4
+    for path in notebooks[:3]:
         done = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute()
     assert done.cells[-1].outputs[0].data["text/html"].startswith("<iframe")
+
+
+@pytest.mark.slow
+def test_the_sweep_notebook(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    notebook = nbformat.read(ROOT / "notebooks" / "4_sweep_and_compare.ipynb", as_version=4)
+    cells = NotebookClient(notebook, timeout=300).execute().cells
+    *_, settings, summary, curves, winner = (cell.outputs[-1] for cell in cells if cell.get("outputs"))
+    columns = re.findall(r"<th>(.+)</th>", settings.data["text/html"].partition("</thead>")[0])
+    assert columns[:-3] == ["seed_everything", "model.dropout"]
+    assert "image/png" in curves.data and "over 3 seeds" in winner.text
+    for name, dropout in [("recipe", 0.1), ("no-dropout", 0.0)]:
+        bleus = [read_json(path)["validation"]["bleu"] for path in tmp_path.glob(f"runs/*/{name}-*/metrics.json")]
+        row = re.search(rf"dropout={dropout}.*\s*<td>(.*)</td>\s*<td>(.*)</td>", summary.data["text/html"])
+        assert [float(cell) for cell in row.groups()] == pytest.approx([mean(bleus), stdev(bleus)], abs=0.006)
+
+    [command] = re.findall(r"^transloom (.*)", cells[-1].source, re.MULTILINE)
+    assert "On all 200 pairs" in transloom(*command.split()).out
 
 
 def test_the_chinese_readme_has_the_same_commands_and_figures():
