@@ -61,7 +61,7 @@ def test_evaluate_gives_the_score_of_the_unseen_pairs_too(trained, held_out, tmp
     alone = transloom("evaluate", trained.run, write_lines(tmp_path / "a.tsv", unseen), "--json").json()
     mixed = write_lines(tmp_path / "b.tsv", [*read_lines(trained.corpus / "train.tsv")[:20], *unseen])
     unseen_scores = transloom("evaluate", trained.model, mixed, "--json").json()["unseen"]
-    assert unseen_scores == {"seen": 20, "sentences": 30, "bleu": alone["bleu"], "chrf": alone["chrf"]}
+    assert unseen_scores == {"seen": 20, "sentences": 30, **{key: alone[key] for key in ("bleu", "chrf", "chrf++")}}
     assert "The 30 unseen pairs have BLEU" in transloom("evaluate", trained.run, mixed).out
     tested = transloom("test", "--run_dir", trained.run, "--data.test", mixed).out
     assert f"The 30 unseen pairs have BLEU {alone['bleu']:.2f}" in tested

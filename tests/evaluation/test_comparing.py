@@ -28,9 +28,10 @@ def test_intervals_and_p_values_are_those_of_sacrebleus_command(tmp_path):
     assert p_values == re.findall(r"\(p = ([\d.]+)\)", table)
     assert ours[2]["bleu_p_value"] < 0.01 < ours[1]["bleu_p_value"]
 
-    bleu = process(*command, systems[0], "--confidence").json()[0]
     printed = transloom("score", *flags[:2], "--reference", reference, "--lang", "en").out
-    assert f"(95% of resamples: {bleu['confidence_mean']:.2f} ± {bleu['confidence_var']:.2f})" in printed
+    for score in process(*command, systems[0], "--confidence", "--chrf-word-order", 2).json():
+        interval = f"(95% of resamples: {score['confidence_mean']:.2f} ± {score['confidence_var']:.2f})"
+        assert f"{score['name'].replace('2', '')} {score['score']:.2f}  {interval}" in printed
 
 
 def test_equal_scores_have_a_p_value_of_one(tmp_path):

@@ -28,11 +28,15 @@ def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path)
     hypothesis, *references = (write_lines(tmp_path / str(i), lines) for i, lines in enumerate(TEXTS[lang]))
     options = ["-i", hypothesis, "-l", f"en-{lang}", "-m", "bleu", "chrf", "-w", 6]
     bleu, chrf = process(sys.executable, "-m", "sacrebleu", *references, *options).json()
+    _, with_words = process(sys.executable, "-m", "sacrebleu", *references, *options, "--chrf-word-order", 2).json()
+    assert with_words["name"] == "chrF2++"
     expected = {
         "bleu": pytest.approx(bleu["score"]),
         "chrf": pytest.approx(chrf["score"]),
         "bleu_signature": bleu["signature"],
         "chrf_signature": chrf["signature"],
+        "chrf++": pytest.approx(with_words["score"]),
+        "chrf++_signature": with_words["signature"],
     }
     flags = [word for path in references for word in ("--reference", path)]
     scores = transloom("score", "--hypothesis", hypothesis, *flags, "--lang", spelling, "--json").json()

@@ -54,6 +54,13 @@ def test_every_export_and_the_checkpoint_give_their_recorded_output(recorded):
     assert theirs.rate(sources, expected) == pytest.approx(ours.rate(sources, expected), abs=1e-3)
 
 
+def test_scores_from_before_chrf_plus_plus_are_printed_and_exported(format_1):
+    printed = transloom("fit", "--run_dir", "runs/finished").out
+    assert "test chrF " in printed and "chrF++" not in printed
+    transloom("export", "runs/finished", "exports/again")
+    assert "chrF++" not in Path("exports/again/README.md").read_text("utf-8")
+
+
 def test_a_finished_run_needs_no_corpus_and_is_not_changed(recorded):
     shutil.rmtree("corpora")
     before = contents("runs/finished")

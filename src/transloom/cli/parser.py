@@ -124,7 +124,7 @@ def _add_evaluate_command(commands: Any) -> None:
 
 
 def _add_score_command(commands: Any) -> None:
-    parser = _add_command(commands, "score", "score a file of translations with BLEU and chrF")
+    parser = _add_command(commands, "score", "score a file of translations with BLEU, chrF and chrF++")
     parser.add_argument(
         "--hypothesis",
         metavar="FILE",

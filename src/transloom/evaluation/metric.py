@@ -1,4 +1,4 @@
-"""BLEU and chrF as a module of Hugging Face's `evaluate` library.
+"""BLEU, chrF and chrF++ as a module of Hugging Face's `evaluate` library.
 
 It needs no download. `evaluate.load` also takes this file's path.
 """
@@ -20,18 +20,18 @@ Args:
     lang: The target language, which chooses BLEU's tokenizer.
     tokenize: A sacrebleu tokenizer, in place of that choice.
 Returns:
-    bleu, chrf, bleu_signature and chrf_signature. blank_references counts any segments that had no reference,
-    and were left out.
+    bleu, chrf and chrf++, each with its signature, such as bleu_signature. blank_references counts any segments that
+    had no reference, and were left out.
 """
 
 
 class TranslationMetric(evaluate.Metric):
-    """Computes corpus BLEU and chrF, with their sacrebleu signatures."""
+    """Computes corpus BLEU, chrF and chrF++, with their sacrebleu signatures."""
 
     def _info(self) -> evaluate.MetricInfo:
         text = datasets.Value("string")
         return evaluate.MetricInfo(
-            description="Corpus BLEU and chrF from sacrebleu, with their signatures.",
+            description="Corpus BLEU, chrF and chrF++ from sacrebleu, with their signatures.",
             citation="Post (2018), A Call for Clarity in Reporting BLEU Scores",
             inputs_description=_INPUTS,
             features=datasets.Features(predictions=text, references=datasets.List(text)),

@@ -11,8 +11,10 @@ from sacrebleu.metrics import CHRF
 from transloom.storage.run_folder import RunFolder
 
 from .scores import (
+    METRIC_NAMES,
     corpus_scores,
     describe_scores,
+    list_scores,
     rows_with_references,
     scorable,
     scores_of_rows,
@@ -47,7 +49,7 @@ def evaluation_report(
         report |= unseen_scores(translations, test_set.references, was_seen, lang, tokenize)
     # Between related languages, or in text that is full of names and code, even the untranslated source scores well.
     copy_scores = corpus_scores(test_set.sources, test_set.references, lang, tokenize)
-    report["copy_baseline"] = {"bleu": copy_scores["bleu"], "chrf": copy_scores["chrf"]}
+    report["copy_baseline"] = {key: copy_scores[key] for key in METRIC_NAMES}
     report["by_length"] = _scores_by_length(test_set, translations, lang, tokenize)
     return report
 
@@ -94,13 +96,14 @@ def describe_report(report: dict[str, Any]) -> str:
     lines = [
         describe_scores(report),
         "",
-        "Copying the source would score BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**report["copy_baseline"]),
+        f"Copying the source would score {list_scores(report['copy_baseline'])}.",
         "",
-        "Source characters  Sentences    BLEU    chrF",
+        "Source characters  Sentences" + "".join(f"{name:>8}" for name in METRIC_NAMES.values()),
     ]
     for group in report["by_length"]:
         lengths = f"{group['shortest']} to {group['longest']}"
-        lines.append(f"{lengths:>17}  {group['sentences']:9,}  {group['bleu']:6.2f}  {group['chrf']:6.2f}")
+        scores = "".join(f"{group[key]:8.2f}" for key in METRIC_NAMES)
+        lines.append(f"{lengths:>17}  {group['sentences']:9,}{scores}")
     return "\n".join(lines)
 
 

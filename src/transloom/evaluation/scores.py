@@ -1,4 +1,4 @@
-"""BLEU and chrF, with their confidence intervals. sacrebleu computes them all, on detokenised text.
+"""BLEU, chrF and chrF++, with their confidence intervals. sacrebleu computes them all, on detokenised text.
 
 Throughout, `references` holds one or more reference sets, and each set has one line for each hypothesis.
 """
@@ -9,6 +9,7 @@ from typing import Any
 
 import regex
 from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
 from sacrebleu.significance import PairedTest
 
 from transloom.common.errors import InputError, setting
@@ -16,6 +17,9 @@ from transloom.text.languages import language_code, language_of_country
 from transloom.text.writing_systems import is_in_script
 
 References = Sequence[Sequence[str]]
+
+# Each metric's key in a report, and its name in print.
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
 
 # BLEU counts words, and these are the ways to find them. sacrebleu's other tokenizers would download a model.
 TOKENIZERS = ("13a", "zh", "ja-mecab", "ko-mecab", "intl", "char", "none")
@@ -31,22 +35,27 @@ _HAN = regex.compile(r"\p{Han}")
 def corpus_scores(
     hypotheses: Sequence[str], references: References, lang: str | None, tokenize: str | None = None
 ) -> dict[str, Any]:
-    """Returns `bleu`, `chrf` and their signatures.
+    """Returns `bleu`, `chrf`, `chrf++` and their signatures.
 
     Segments that have no reference are left out. If there are any, `blank_references` counts them.
     """
     scored_hypotheses, scored_references = scorable(hypotheses, references)
-    bleu = bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0]))
-    chrf = CHRF()
-    scores = {
-        "bleu": bleu.corpus_score(scored_hypotheses, scored_references).score,
-        "chrf": chrf.corpus_score(scored_hypotheses, scored_references).score,
-        "bleu_signature": str(bleu.get_signature()),
-        "chrf_signature": str(chrf.get_signature()),
-    }
+    scores: dict[str, Any] = {}
+    for key, metric in _metrics(references, lang, tokenize).items():
+        scores[key] = metric.corpus_score(scored_hypotheses, scored_references).score
+        scores[f"{key}_signature"] = str(metric.get_signature())
     if len(scored_hypotheses) < len(hypotheses):
         scores["blank_references"] = len(hypotheses) - len(scored_hypotheses)
     return scores
+
+
+def _metrics(references: References, lang: str | None, tokenize: str | None) -> dict[str, Metric]:
+    """Returns sacrebleu's metrics, by their keys in a report."""
+    return {
+        "bleu": bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0])),
+        "chrf": CHRF(),
+        "chrf++": CHRF(word_order=2),  # counts words and pairs of words, as well as runs of characters
+    }
 
 
 def scores_with_confidence(
@@ -57,7 +66,7 @@ def scores_with_confidence(
     Each system but the first also gets the p-value of its difference from the first.
     """
     system_scores = [corpus_scores(system, references, lang, tokenize) for system in systems]
-    metrics = {"bleu": bleu_metric(lang, tokenize or tokenizer_for_text(lang, references[0])), "chrf": CHRF()}
+    metrics = _metrics(references, lang, tokenize)
     named_systems: Any = []
     for number, system in enumerate(systems):
         scored_hypotheses, scored_references = scorable(system, references)
@@ -82,11 +91,11 @@ def scores_with_confidence(
 def scores_of_rows(
     rows: Sequence[int], hypotheses: Sequence[str], references: References, lang: str | None, tokenize: str | None
 ) -> dict[str, float]:
-    """Returns the `bleu` and `chrf` of a part of a test set."""
+    """Returns the scores of a part of a test set, without their signatures."""
     chosen_hypotheses = [hypotheses[row] for row in rows]
     chosen_references = [[reference_set[row] for row in rows] for reference_set in references]
     scores = corpus_scores(chosen_hypotheses, chosen_references, lang, tokenize)
-    return {"bleu": scores["bleu"], "chrf": scores["chrf"]}
+    return {key: scores[key] for key in METRIC_NAMES}
 
 
 def unseen_scores(
@@ -108,7 +117,9 @@ def unseen_scores(
 def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
     """Returns scores as lines for a person to read. `prefix`, such as "test ", goes before each score."""
     lines = []
-    for key, name in [("bleu", "BLEU"), ("chrf", "chrF")]:
+    for key, name in METRIC_NAMES.items():
+        if key not in scores:  # a run's stored scores may be older than a metric
+            continue
         parts = [f"{prefix}{name} {scores[key]:.2f}"]
         if f"{key}_ci" in scores:
             parts.append(f"(95% of resamples: {scores[f'{key}_mean']:.2f} ± {scores[f'{key}_ci']:.2f})")
@@ -123,10 +134,15 @@ def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
     if unseen := scores.get("unseen"):
         lines.append(f"{prefix}pairs with a sentence that the model was trained on, or a near-copy: {unseen['seen']:,}")
         if unseen["sentences"]:
-            lines.append("The {sentences:,} unseen pairs have BLEU {bleu:.2f}, chrF {chrf:.2f}.".format(**unseen))
+            lines.append(f"The {unseen['sentences']:,} unseen pairs have {list_scores(unseen)}.")
         else:
             lines.append("No pair is unseen, so the score says nothing about new text.")
     return "\n".join(lines)
+
+
+def list_scores(scores: Mapping[str, Any]) -> str:
+    """Returns the scores as a part of a sentence, such as "BLEU 38.40, chrF 62.15, chrF++ 60.02"."""
+    return ", ".join(f"{name} {scores[key]:.2f}" for key, name in METRIC_NAMES.items() if key in scores)
 
 
 def scorable(hypotheses: Sequence[str], references: References) -> tuple[list[str], list[list[Any]]]:

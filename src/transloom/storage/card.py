@@ -13,8 +13,8 @@ from transloom.model import TransloomForConditionalGeneration
 from transloom.text.languages import language_code
 
 MIN_SCORED_SENTENCES = 50  # a card shows no score that comes from fewer
-_METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
-_HUB_METRIC_TYPES = {"bleu": "sacrebleu", "chrf": "chrf"}
+_METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
+_HUB_METRIC_TYPES = {"bleu": "sacrebleu", "chrf": "chrf", "chrf++": "chrf"}
 
 _WITH_TRANSLOOM = """Transloom splits a text into sentences, and keeps its links, fields and tags:
 
@@ -135,11 +135,16 @@ def _scores_to_show(provenance: Provenance) -> dict[str, dict[str, Any]]:
     }
 
 
+def _metrics_in(scores: dict[str, Any]) -> dict[str, str]:
+    """Returns the key and the name of each metric that the scores have. A checkpoint may be older than a metric."""
+    return {key: name for key, name in _METRIC_NAMES.items() if key in scores}
+
+
 def _score_table(provenance: Provenance, beam_size: int | None, format_name: str) -> str:
     """Returns the scores as a Markdown table, under a line that says how they were measured."""
     rows = []
     for split, scores in _scores_to_show(provenance).items():
-        for key, name in _METRIC_NAMES.items():
+        for key, name in _metrics_in(scores).items():
             signature = _code(scores[f"{key}_signature"]).replace("|", r"\|")  # a bare bar would end the cell
             rows.append(f"| {split} | {name} | {scores[key]:.2f} | {signature} |")
     if not rows:
@@ -164,7 +169,8 @@ def _score_notes(provenance: Provenance) -> Iterator[str]:
         if unseen := scores.get("unseen"):
             note = f"{unseen['seen']:,} {split} pairs have a sentence that the model was trained on."
             if unseen["sentences"] >= MIN_SCORED_SENTENCES:
-                note += " The other {sentences:,} have BLEU {bleu:.2f} and chrF {chrf:.2f}.".format(**unseen)
+                listed = ", ".join(f"{name} {unseen[key]:.2f}" for key, name in _metrics_in(unseen).items())
+                note += f" The other {unseen['sentences']:,} have {listed}."
             yield note
     if provenance.overlap is None:
         yield "The number of training pairs that repeat a scored sentence is unknown."
@@ -181,7 +187,7 @@ def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, 
             languages.append(code)
     results = []
     for split, scores in _scores_to_show(provenance).items():
-        for key, name in _METRIC_NAMES.items():
+        for key, name in _metrics_in(scores).items():
             result = EvalResult(
                 task_type="translation",
                 dataset_type=provenance.corpus,

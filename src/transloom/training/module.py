@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
+from transloom.evaluation.scores import METRIC_NAMES
 from transloom.search.backend import pair_lengths
 from transloom.storage.loading import LoadedModel
 from transloom.translation.translator import Translator, translate_test_set
@@ -137,7 +138,7 @@ class TranslationModule(ModuleWithNetwork):
     def _log_scores(self, split: str) -> None:
         """Scores the split, for the loggers, for callbacks such as `EarlyStopping`, and for the model's card."""
         assessment = self._score_batches()
-        for name in ("loss", "bleu", "chrf"):
+        for name in ("loss", *METRIC_NAMES):
             # Every process has the score of the whole split, so there is nothing for Lightning to synchronise.
             self.log(f"{split}/{name}", assessment.scores[name], prog_bar=name == "bleu")
         own_split = self.own_splits.get(split)

@@ -11,7 +11,7 @@ from transloom.common.atomic import write_text
 from transloom.common.errors import command_line
 from transloom.common.files import File
 from transloom.data.tokenizer import Vocabulary
-from transloom.evaluation.scores import corpus_scores, describe_scores, unseen_scores
+from transloom.evaluation.scores import METRIC_NAMES, corpus_scores, describe_scores, unseen_scores
 from transloom.model import TransloomForConditionalGeneration
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
 from transloom.storage.hub_folder import write_hub_folder
@@ -41,7 +41,7 @@ def finish_run(run: RunFolder, trainer: Trainer, steps: int, wandb_log: WandbLog
 
     metrics = {**provenance.scores, **scores, "best_step": provenance.steps, "parameters": network.num_parameters()}
     for logger in trainer.loggers:
-        logger.log_metrics({f"test/{name}": scores["test"][name] for name in ("bleu", "chrf")}, step=steps)
+        logger.log_metrics({f"test/{name}": scores["test"][name] for name in METRIC_NAMES}, step=steps)
         logger.finalize("success")  # Lightning has done so once, but a logger may hold back what came since
     wandb_log.finish(metrics, _samples(run, LOGGED_SAMPLES), model_files)
     if base_scores := read_record(run).base_scores:

@@ -17,8 +17,9 @@ from .wandb_log import Row, WandbLog
 # Any other metric, such as one that a user's callback logs, gets a column after these.
 USUAL_COLUMNS = [
     "step", "epoch", "train/loss", "train/learning_rate", "train/tokens", "train/tokens_per_second",
-    "validation/loss", "validation/bleu", "validation/chrf", "averaged/loss", "averaged/bleu", "averaged/chrf",
-    "test/bleu", "test/chrf",
+    "validation/loss", "validation/bleu", "validation/chrf", "validation/chrf++",
+    "averaged/loss", "averaged/bleu", "averaged/chrf", "averaged/chrf++",
+    "test/bleu", "test/chrf", "test/chrf++",
 ]  # fmt: skip
 
 

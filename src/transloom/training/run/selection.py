@@ -9,6 +9,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
+from transloom.evaluation.scores import METRIC_NAMES
 from transloom.storage.run_folder import RunFolder
 
 from ..monitor import Monitor, log_metrics
@@ -115,7 +116,7 @@ class Selection(Callback):
     def _validate(self, trainer: Any, module: Any, name: str) -> Validation:
         """Validates outside Lightning's loop, where the module cannot log its scores itself."""
         scores = module.assess(trainer.datamodule.val_dataloader()).scores
-        log_metrics(trainer, {f"{name}/{metric}": scores[metric] for metric in ("loss", "bleu", "chrf")})
+        log_metrics(trainer, {f"{name}/{metric}": scores[metric] for metric in ("loss", *METRIC_NAMES)})
         return self._record(trainer, name, scores)
 
     def _record(self, trainer: Trainer, name: str, scores: dict[str, Any]) -> Validation:
