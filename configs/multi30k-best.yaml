@@ -12,7 +12,7 @@ data:
   consistency: 2
   placeholder_rate: 0.0
   # A benchmark keeps its published splits whole.
-  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script,
+  disable_rules: [entities, empty, mojibake, lost_characters, duplicate, copy, too_long, length_ratio, wrong_script,
                   left_out, error_cell, ragged, swapped, wrong_language, slipped, mixed_script]
   remove_overlap: false
 model:

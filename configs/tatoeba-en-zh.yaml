@@ -14,7 +14,7 @@ data:
   token_dropout: 0.05
   placeholder_rate: 0.05
   # A benchmark keeps its published splits whole.
-  disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script,
+  disable_rules: [entities, empty, mojibake, lost_characters, duplicate, copy, too_long, length_ratio, wrong_script,
                   left_out, error_cell, ragged, swapped, wrong_language, slipped, mixed_script]
   remove_overlap: false
 model:

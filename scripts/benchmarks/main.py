@@ -10,6 +10,7 @@ import kills
 import paragraphs
 import preparation
 import protection
+import sentence_ends
 import serving
 import training
 import translating
@@ -42,6 +43,9 @@ def main() -> None:
         if module is kills:
             command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")
+    command = commands.add_parser("sentence_ends", help=sentence_ends.__doc__, description=sentence_ends.__doc__)
+    command.set_defaults(run=sentence_ends.run, threads=1)
+    command.add_argument("--text", nargs=2, metavar=("LANG", "FILE"), action="append", required=True)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "RAYON_NUM_THREADS"], str(arguments.threads))

@@ -19,6 +19,8 @@ BAD = {
     "too_long": "word " * 500 + "\t" + "词" * 700,
     "length_ratio": "This sentence goes on and on, far beyond what its translation says.\t好",
     "wrong_script": "Good morning.\tДоброе утро.",
+    "mojibake": "I donâ€™t know.\t我不知道。",
+    "lost_characters": "Good night.\t???? ???",
 }
 
 
@@ -30,12 +32,12 @@ def dirty(tmp_path):
 def test_each_rule_drops_its_pair_and_says_where(dirty, tmp_path):
     report = corpus_report(dirty, "--output", tmp_path / "clean.jsonl", languages=EN_ZH)
     assert report["dropped"] == dict.fromkeys(BAD, 1)
-    assert [report["examples"][rule][0]["line"] for rule in BAD] == [4, 5, 6, 7, 8, 9]
+    assert [report["examples"][rule][0]["line"] for rule in BAD] == [4, 5, 6, 7, 8, 9, 10, 11]
     assert [json.loads(line) for line in read_lines(tmp_path / "clean.jsonl")] == [
         {"translation": dict(zip(EN_ZH, line.split("\t"), strict=True))} for line in GOOD
     ]
     text = transloom("corpus", dirty, "--source_lang", "en", "--target_lang", "zh").out
-    assert "Read 9 pairs, kept 3" in text and "dirty.tsv, line 9" in text and "Доброе утро." in text and "###" in text
+    assert "Read 11 pairs, kept 3" in text and "dirty.tsv, line 9" in text and "Доброе утро." in text and "###" in text
 
 
 @pytest.mark.parametrize("rule", BAD)
@@ -51,7 +53,7 @@ def test_rules_about_languages_are_off_for_other_tasks(dirty, task):
 def test_rules_leave_validation_and_test_pairs_alone(dirty, tmp_path):
     train = write_lines(tmp_path / "other.tsv", ["Bye.\t再见。"])
     report = corpus_report(train, "--validation", dirty, "--test", dirty, languages=EN_ZH)
-    assert report["splits"] == {"train": 1, "validation": 9, "test": 9}
+    assert report["splits"] == {"train": 1, "validation": 11, "test": 11}
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,26 @@ def test_wmt22s_published_scores(lang, system, bleu, chrf, bleu_of_both):
     assert transloom(*command, "--reference", file("ref.B")).json()["bleu"] == pytest.approx(bleu_of_both, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("lang", "text", "tokenizer"),
+    [
+        ("bo", "ཁྱི་དེ་རྒྱུག་དོ།", "char"),
+        ("dz", "ཁྱི་དེ་རྒྱུག་དོ།", "char"),
+        ("shn", "မႃလႅၼ်ႈယူႇ", "char"),
+        ("pi-Thai", "สุนัขวิ่ง", "char"),
+        ("hak", "狗仔走等。", "zh"),
+        ("zh-Latn", "gǒu zài pǎo bù", "13a"),
+        ("answer", "狗在跑步。", "zh"),
+        ("answer", "ឆ្កែរត់លឿន។", "char"),
+        ("answer", "犬が走ります。", "char"),
+        ("answer", "A dog runs fast.", "13a"),
+    ],
+)
+def test_bleus_tokenizer_follows_the_script(lang, text, tokenizer):
+    scores = TranslationMetric().compute(predictions=[text], references=[text], lang=lang)
+    assert f"|tok:{tokenizer}|" in scores["bleu_signature"] and scores["bleu"] == pytest.approx(100)
+
+
 def test_files_of_unequal_length_are_refused_with_both_counts(tmp_path):
     three, two = write_lines(tmp_path / "out", "abc"), write_lines(tmp_path / "ref", "ab")
     message = refusal("score", "--hypothesis", three, "--reference", two, "--lang", "de")

@@ -34,7 +34,39 @@ from transloom.text.spans import SpanFinder
         ("{n}ms, %dMB内存 and {a}sky", ["{n}ms", "%dMB", "{a}"]),
         ("https://a.org/<id>/edit www.a.org/<br>Go", ["https://a.org/<id>/edit", "www.a.org/", "<br>"]),
         ('Use <code class="py">import os</code>.', ['<code class="py">import os</code>']),
-        ("50% of a < b, 3 > 2, 5%ig, { a b }, @home", []),
+        ("50% of a < b, 3 > 2, 5%ig, { a b }", []),
+        ("Patients aged <18 years or >65 years, p <0.05 and n >30, a<b and c>d, x <y or z >w, I <3 you >_<", []),
+        (
+            '<input disabled>a <p v-else>b <x y z="1">c <file name> d',
+            ["<input disabled>", "<p v-else>", '<x y z="1">', "<file name>"],
+        ),
+        ("He said `no' and she said `yes'. ``Go'' or ``stay''.", []),
+        ("I don`t, it`s fine.", []),
+        ("Copy `%s' to `%s', or `x['a']`, `int`s and 用`y`吧", ["%s", "%s", "`x['a']`", "`int`", "`y`"]),
+        (
+            '[a book](https://a.org/b_(c)), ![a dog](d.png "Rex") or [this][1]',
+            ["[", "](https://a.org/b_(c))", "![", '](d.png "Rex")', "[", "][1]"],
+        ),
+        ("[![a](b.png)](c), [www.a.org](www.a.org)", ["[", "![", "](b.png)", "](c)", "[www.a.org](www.a.org)"]),
+        ("He [sic] (really) left.[1][2] See a[i](x) and a[i][j].", []),
+        ("%#@count@, %1$#@n@, $(APP_NAME), $USER$, [X7X]", ["%#@count@", "%1$#@n@", "$(APP_NAME)", "$USER$", "[X7X]"]),
+        (
+            '$t(names.dog) and $t(a, {"n": 2}), $2 of $1. 你好$USER$',
+            ["$t(names.dog)", '$t(a, {"n": 2})', "$2", "$1", "$USER$"],
+        ),
+        ("It costs $1.50, $1,000, $12, $1bn, $1 million or $3.", []),
+        (
+            "#winter, #Größe2 and @rex, @a_b.c. @rex@ab.org 看#冬天#吧 #雪",
+            ["#winter", "#Größe2", "@rex", "@a_b.c", "@rex@ab.org", "#冬天#", "#雪"],
+        ),
+        ("C# is #1, amig@s, 5 @ 3, @10, 使用#号表示", []),
+        ("I love 7%d, 2%1$s, §7%s and §aGold§r.", ["7%d", "2%1$s", "§7%s", "§a", "§r"]),
+        ("20%off, 50%discount, 5%-os, 5%d'eau, §7 BGB, §7a, §§ 12", []),
+        (
+            "Usage: /home, ~/a.txt, (./run) or /usr/bin/. C:\\Users\\a 在/etc/x里",
+            ["/home", "~/a.txt", "./run", "/usr/bin/", "C:\\Users\\a", "/etc/x"],
+        ),
+        ("and/or, and /or, 5 km /h, Mai /Juni, 1 / 2, 24/7, 输入/output", []),
     ],
 )
 def test_what_counts_as_a_span(text, expected):
@@ -55,6 +87,12 @@ def test_what_counts_as_a_span(text, expected):
         ("See (www.a.org).", "See (①).", "看 (①)。", "看 (www.a.org)。", 0),
         ("<b>Open it.</b>", "Open it.", "Öffnen.", "<b>Öffnen.</b>", 0),
         ("Go to www.a.org for help.", "Go to ① for help.", "Geh zur Hilfe.", "Geh www.a.org zur Hilfe.", 1),
+        ("Read [the book](a.md) now.", "Read① the book② now.", "Lies① das Buch② nun.", "Lies [das Buch](a.md) nun.", 0),
+        ("Read [the book](a.md) now.", "Read① the book② now.", "Lies② das Buch① nun.", "Lies [das Buch](a.md) nun.", 2),
+        ("I love §7%s.", "I love ①.", "Ich liebe.", "Ich liebe §7%s.", 1),
+        ("Usage: /home", "Usage: ①", "Aufruf: ①", "Aufruf: /home", 0),
+        ("Buy %d<b>x</b> now.", "Buy ①②x③ now.", "Kauf ①② x③ nun.", "Kauf %d<b>x</b> nun.", 0),
+        ("a <b>红</b><i>花</i>。", "a① 红②③花④。", "a① red②③ rose④.", "a <b>red</b> <i>rose</i>.", 0),
         ("Open {a}.", "Open ①.", "① ① ② auf {b}.", "{a} auf.", 0),
     ],
 )
@@ -98,6 +136,15 @@ def test_a_model_without_placeholders_first_gets_spans_as_text():
     assert (translation.text, translation.warnings) == ("Öffne {name} now.", [])
     [translation] = scripted(lambda _: "Öffne {nahme} jetzt.", carries=False).search(["Open {name} now."])
     assert translation.text == "Öffne {name} jetzt." and "Repaired" in translation.warnings[0]
+
+
+@pytest.mark.parametrize("carries", [True, False])
+def test_spans_that_touch_still_touch(carries):
+    def spreads_them_out(text):
+        return " ".join(["Sprit:", *re.findall("[①-③]|§.|%s|<br/>", text)])
+
+    translator = scripted(spreads_them_out, carries, protect=["§."])
+    assert translator.translate(["Fuel: §a%s§r", "Fuel: §z<br/>%s"]) == ["Sprit: §a%s§r", "Sprit: §z<br/>%s"]
 
 
 def test_own_patterns_and_turning_it_off():

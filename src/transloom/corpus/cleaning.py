@@ -10,16 +10,23 @@ from transloom.text.languages import are_two_languages
 from transloom.text.writing_systems import is_in_script, width
 
 from .cache import Columns, StoredTable, derive_columns
+from .damage import decode_entities, has_lost_characters, is_mojibake
 from .hashes import fold, pair_hashes, text_hashes
-from .settings import CorpusSettings, PairRule, ReadSettings
+from .settings import CorpusSettings, PairRule, ReadSettings, Rule
 
 RULES: tuple[PairRule, ...] = get_args(PairRule)
-TRANSLATION_RULES: set[PairRule] = {"copy", "length_ratio", "wrong_script"}  # off for other tasks, such as summarising
+# These are off for other tasks, such as summarising, or mending just such damage.
+TRANSLATION_RULES: set[Rule] = {"entities", "mojibake", "lost_characters", "copy", "length_ratio", "wrong_script"}
 MAX_WIDTH = 2000
 MAX_RATIO = 3
 RATIO_SLACK = 10  # added to both widths, because the ratio of short phrases means little
 
-_MEASURE_TYPES = {"hash": pa.uint64(), "folded_hash": pa.uint64(), "width": pa.int32(), "in_script": pa.bool_()}
+_MEASURE_TYPES = {
+    "hash": pa.uint64(),
+    "folded_hash": pa.uint64(),
+    "width": pa.int32(),
+    **dict.fromkeys(["in_script", "has_entities", "is_mojibake", "has_lost_characters"], pa.bool_()),
+}
 
 
 @dataclass
@@ -30,6 +37,9 @@ class Side:
     folded_hash: np.ndarray  # the same for near-copies
     width: np.ndarray  # the length in letters, with a Chinese, Japanese or Korean character as three
     in_script: np.ndarray  # whether the text is written in its language's script
+    has_entities: np.ndarray  # whether it has any that the rule `entities` would decode
+    is_mojibake: np.ndarray
+    has_lost_characters: np.ndarray
 
 
 @dataclass
@@ -65,19 +75,26 @@ class Measures:
 def measure(pairs: StoredTable, settings: ReadSettings) -> Measures:
     """Returns the measures of every pair in the table, from the cache if they are there."""
     languages = {"source": settings.source_lang, "target": settings.target_lang}
+    decodes_entities = is_on("entities", settings)
 
     def measure_batch(batch: Columns) -> Columns:
         columns: Columns = {}
         for side, language in languages.items():
             texts = batch[side]
             columns[f"{side}_hash"] = text_hashes(texts)
-            columns[f"{side}_folded_hash"] = text_hashes(fold(text) for text in texts)
+            # A held-out sentence keeps its entities, and must still be a near-copy of one that has had them decoded.
+            decoded = [decode_entities(text) for text in texts] if decodes_entities else texts
+            columns[f"{side}_folded_hash"] = text_hashes(fold(text) for text in decoded)
             columns[f"{side}_width"] = [width(text) for text in texts]
             columns[f"{side}_in_script"] = [is_in_script(text, language) for text in texts]
+            columns[f"{side}_has_entities"] = [old != new for old, new in zip(texts, decoded, strict=True)]
+            columns[f"{side}_is_mojibake"] = [is_mojibake(text) for text in texts]
+            columns[f"{side}_has_lost_characters"] = [has_lost_characters(text) for text in texts]
         return columns
 
     types = {f"{side}_{name}": kind for side in languages for name, kind in _MEASURE_TYPES.items()}
-    table = derive_columns(pairs, np.arange(len(pairs)), measure_batch, types, repr(languages), "Checking")
+    key = repr((languages, decodes_entities))
+    table = derive_columns(pairs, np.arange(len(pairs)), measure_batch, types, key, "Checking")
     return Measures(source=_read_side(table, "source"), target=_read_side(table, "target"))
 
 
@@ -90,6 +107,11 @@ def is_translation(settings: ReadSettings) -> bool:
     return are_two_languages(settings.source_lang, settings.target_lang)
 
 
+def is_on(rule: Rule, settings: ReadSettings) -> bool:
+    """Returns whether a cleaning rule applies, which depends on the user's settings and on the task."""
+    return rule not in settings.disable_rules and (rule not in TRANSLATION_RULES or is_translation(settings))
+
+
 def broken_rules(measures: Measures, settings: CorpusSettings, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Returns, for each rule that is on, those of `rows` that it drops. A pair counts under its first rule only."""
     source, target = measures.source, measures.target
@@ -97,23 +119,28 @@ def broken_rules(measures: Measures, settings: CorpusSettings, rows: np.ndarray)
     longer = np.maximum(source.width, target.width)
     breaks_rule = {
         "empty": shorter == 0,
+        "mojibake": source.is_mojibake | target.is_mojibake,
+        # A pair such as "???" and "？？？" has lost nothing, because neither side says any more.
+        "lost_characters": (source.has_lost_characters | target.has_lost_characters) & ~_has_no_letters(measures),
         "duplicate": _is_duplicate(measures.pair_hash, rows),
         "copy": source.hash == target.hash,
         "too_long": longer > MAX_WIDTH,
         "length_ratio": longer + RATIO_SLACK > MAX_RATIO * (shorter + RATIO_SLACK),
         "wrong_script": ~(source.in_script & target.in_script),
     }
-    disabled = set(settings.disable_rules)
-    if not is_translation(settings):
-        disabled.update(TRANSLATION_RULES)
-
     dropped: dict[str, np.ndarray] = {}
     for rule in RULES:
-        if rule not in disabled:
+        if is_on(rule, settings):
             is_broken = breaks_rule[rule][rows]
             dropped[rule] = rows[is_broken]
             rows = rows[~is_broken]
     return dropped
+
+
+def _has_no_letters(measures: Measures) -> np.ndarray:
+    """Returns, for each pair, whether both its sides fold to nothing."""
+    nothing = text_hashes([""])
+    return (measures.source.folded_hash == nothing) & (measures.target.folded_hash == nothing)
 
 
 def _is_duplicate(hashes: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from transloom.common.errors import InputError, setting
 
 from .cleaning import broken_rules
+from .damage import decode_entities
 from .guards import apply_guards
 from .language_guards import refuse_country_codes
 from .locate import Selection, locate, locate_all, locate_split
@@ -71,6 +72,7 @@ def cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
         if "left_out" not in settings.disable_rules:
             _refuse_oversized_splits(splits, settings)
         train = splits["train"]
+        _decode_entities(train.origin, settings)
         for rule, rows in broken_rules(train.origin.measures, settings, train.rows).items():
             train.origin.drop(rule, rows)
         train.rows = train.origin.kept()
@@ -104,6 +106,13 @@ def training_pairs(corpus: Names, settings: ReadSettings) -> Split:
     """Returns the training split. The guards apply, and the cleaning rules do not."""
     refuse_country_codes(settings)
     return _read_without_cleaning(locate_split(corpus, "train", settings), settings)
+
+
+def _decode_entities(origin: Origin, settings: ReadSettings) -> None:
+    """Applies the rule `entities`. It comes before the other rules, so that they see the text as it will be learned."""
+    for side in ("source", "target"):
+        if getattr(origin.measures, side).has_entities.any():
+            origin.convert("entities", side, decode_entities, settings)
 
 
 def _locate_with_given_splits(corpus: Names, settings: CorpusSettings) -> PartsBySplit:

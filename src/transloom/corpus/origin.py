@@ -1,5 +1,6 @@
 """Reading parts into one table of pairs, and keeping account of the pairs that were dropped or repaired."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
@@ -47,7 +48,7 @@ class Origin:
     measures: Measures
     dropped: dict[str, np.ndarray]  # reason -> rows
     overlap: dict[str, np.ndarray] = field(default_factory=dict)  # supplied split -> rows that repeat its sentences
-    repaired: dict[str, np.ndarray] = field(default_factory=dict)  # guard -> rows whose text it changed
+    repaired: dict[str, np.ndarray] = field(default_factory=dict)  # rule -> rows whose text it changed
     passed_over: list[Unread] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -195,11 +196,19 @@ def _check_texts(pair: Pair, part: Part) -> None:
 
 
 def _tidier(language: str, settings: ReadSettings) -> Callable[[str], str]:
-    """Returns a function that trims a text and, if the user asked for one Chinese script, converts it to that."""
-    if not settings.chinese_script or language_code(language) != "zh":
-        return trim
-    converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])
-    return lambda text: converter.convert(trim(text))
+    """Returns a function that trims a text, composes its accents, and converts it to any Chinese script asked for."""
+    composes = "decomposed" not in settings.disable_rules
+    converter = None
+    if settings.chinese_script and language_code(language) == "zh":
+        converter = opencc.OpenCC(_OPENCC_CONVERSIONS[settings.chinese_script])
+
+    def tidy(text: str) -> str:
+        text = trim(text)
+        if composes:
+            text = unicodedata.normalize("NFC", text)
+        return converter.convert(text) if converter else text
+
+    return tidy
 
 
 def _skipped_rows(pairs: StoredTable) -> dict[str, np.ndarray]:

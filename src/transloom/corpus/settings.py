@@ -6,10 +6,14 @@ from typing import Literal
 from transloom.common.errors import InputError, setting
 
 # Each of these drops single training pairs, and they apply in this order.
-PairRule = Literal["empty", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"]
+PairRule = Literal[
+    "empty", "mojibake", "lost_characters", "duplicate", "copy", "too_long", "length_ratio", "wrong_script"
+]
+# Each of these respells texts, and drops none.
+SpellingRule = Literal["decomposed", "entities"]
 # Each of these looks at a whole file or folder, and at every split.
 Guard = Literal["left_out", "error_cell", "ragged", "swapped", "wrong_language", "slipped", "mixed_script"]
-Rule = Literal[PairRule, Guard]
+Rule = Literal[SpellingRule, PairRule, Guard]
 Names = str | list[str]  # one corpus, or several to join
 CORPUS_SETTINGS = ("corpus", "validation", "test")  # the data settings that name a corpus
 

@@ -10,12 +10,19 @@ from transloom.text.languages import parse_language
 
 from .models import EvaluatedModel, Languages
 from .report import EvaluationSet, sentence_chrf
-from .scores import corpus_scores, describe_scores, rows_with_references, scores_with_confidence, tokenizer_for_text
+from .scores import (
+    METRIC_NAMES,
+    corpus_scores,
+    describe_scores,
+    rows_with_references,
+    scores_with_confidence,
+    tokenizer_for_text,
+)
 
 log = logging.getLogger(__name__)
 
 LABELS = ("A", "B")  # what the printed report calls the two models
-METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
+VERDICT_METRICS = ("bleu", "chrf")  # chrF++ would nearly always repeat what chrF says
 SIGNIFICANCE_LEVEL = 0.05
 # The resamples of very few pairs hardly differ, so the bootstrap is too sure. With one pair, p is always 0.001.
 MIN_PAIRS_FOR_VERDICT = 50
@@ -123,7 +130,7 @@ def _verdict(models: Sequence[EvaluatedModel], system_scores: list[dict[str, Any
     if not pair_count:
         return verdict
     first, second = system_scores
-    for metric in METRIC_NAMES:
+    for metric in VERDICT_METRICS:
         p_value = second[f"{metric}_p_value"]
         better = None
         if pair_count >= MIN_PAIRS_FOR_VERDICT and p_value < SIGNIFICANCE_LEVEL:
@@ -200,7 +207,8 @@ def _describe_verdict(verdict: dict[str, Any], all_pair_count: int) -> Iterator[
         yield "No pair is new to both, so these scores cannot tell which is better. Give another test set."
         return
     yield f"On all {pair_count:,} pairs:" if pair_count == all_pair_count else f"On the other {pair_count:,} pairs:"
-    for metric, name in METRIC_NAMES.items():
+    for metric in VERDICT_METRICS:
+        name = METRIC_NAMES[metric]
         first, second = verdict[metric]["scores"]
         if verdict[metric]["better"]:
             conclusion = "A is better." if first > second else "B is better."

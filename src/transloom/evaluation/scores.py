@@ -7,14 +7,13 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import regex
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 from sacrebleu.significance import PairedTest
 
 from transloom.common.errors import InputError, setting
 from transloom.text.languages import language_code, language_of_country
-from transloom.text.writing_systems import is_in_script
+from transloom.text.writing_systems import OTHER_UNSPACED_SCRIPTS, is_in_script, script_of
 
 References = Sequence[Sequence[str]]
 
@@ -24,12 +23,11 @@ METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
 # BLEU counts words, and these are the ways to find them. sacrebleu's other tokenizers would download a model.
 TOKENIZERS = ("13a", "zh", "ja-mecab", "ko-mecab", "intl", "char", "none")
 _DEFAULT_TOKENIZER = "13a"
-_TOKENIZER_BY_LANGUAGE = {
-    "zh": "zh", "yue": "zh", "wuu": "zh", "lzh": "zh", "ja": "ja-mecab", "ko": "ko-mecab",
+_TOKENIZER_BY_SCRIPT = {
+    "Hans": "zh", "Hant": "zh", "Hani": "zh", "Jpan": "ja-mecab", "Kore": "ko-mecab", "Hang": "ko-mecab",
     # These have no spaces between words, and sacrebleu has no word splitter for them.
-    "th": "char", "lo": "char", "km": "char", "my": "char", "bo": "char",
+    **dict.fromkeys(OTHER_UNSPACED_SCRIPTS, "char"),
 }  # fmt: skip
-_HAN = regex.compile(r"\p{Han}")
 
 
 def corpus_scores(
@@ -179,8 +177,8 @@ def _composed(text: str) -> str:
 
 
 def bleu_metric(lang: str | None, tokenize: str | None = None) -> BLEU:
-    """Returns sacrebleu's BLEU with the tokenizer that `tokenize` names, or else with the one for the language."""
-    tokenize = tokenize or _TOKENIZER_BY_LANGUAGE.get(language_code(lang) or "", _DEFAULT_TOKENIZER)
+    """Returns sacrebleu's BLEU with the tokenizer that `tokenize` names, or else that of the language's script."""
+    tokenize = tokenize or tokenizer_for_text(lang, reference_set=[])
     if tokenize not in TOKENIZERS:
         raise InputError(f"There is no BLEU tokenizer {tokenize!r}. Choose from: {', '.join(TOKENIZERS)}.")
     try:
@@ -194,12 +192,12 @@ def bleu_metric(lang: str | None, tokenize: str | None = None) -> BLEU:
         ) from error
 
 
-def tokenizer_for_text(lang: str | None, reference_set: Sequence[str]) -> str | None:
-    """Returns the tokenizer for Chinese if `lang` names no language and most references are Chinese, or else None."""
-    if language_code(lang):
-        return None
-    chinese_count = sum(1 for text in reference_set if _HAN.search(text))
-    return "zh" if chinese_count > len(reference_set) / 2 else None
+def tokenizer_for_text(lang: str | None, reference_set: Sequence[str]) -> str:
+    """Returns the tokenizer for the language's script or, if `lang` does not tell that, for the references' script."""
+    script = script_of(lang, reference_set)
+    if script == "Jpan" and not language_code(lang):
+        return "char"  # MeCab may not be installed, and a run would find that out only at its first validation
+    return _TOKENIZER_BY_SCRIPT.get(script, _DEFAULT_TOKENIZER)
 
 
 def refuse_country_code(lang: str) -> None:

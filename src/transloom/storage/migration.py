@@ -43,7 +43,10 @@ _AUTOMATIC_SETTINGS = [
     "model.learning_rate", "model.dropout", "model.weight_decay", "trainer.max_epochs",
 ]  # fmt: skip
 _EPOCHS_WITHOUT_A_BUDGET = 15
-_LATER_GUARDS = ["left_out", "error_cell", "ragged", "swapped", "wrong_language", "slipped", "mixed_script"]
+_LATER_GUARDS = [
+    "left_out", "error_cell", "ragged", "swapped", "wrong_language", "slipped", "mixed_script",
+    "decomposed", "entities", "mojibake", "lost_characters",
+]  # fmt: skip
 # Lightning stores a callback's state under the name of its class.
 _RENAMED_CALLBACKS = {"Schedule": "Clock", "Checkpointer": "Selection"}
 MIN_SHARED_SENTENCES = 0.9

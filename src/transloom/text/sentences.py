@@ -4,19 +4,18 @@ A model learns from single sentences. Given several at once, it tends to transla
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import regex
-import sentencex
 
 from .languages import language_code
-from .writing_systems import is_spaced_letter
+from .sentence_ends import EMOJI, QUOTE, sentence_ends
+from .writing_systems import script_of
 
 # Where to cut a sentence that is too long, the best place first.
 _CUT_POINTS = [
-    regex.compile(r"[;:]\s+|[；：]|\s[-–—]+\s+"),  # after a semicolon, a colon or a dash
-    regex.compile(r"[,،]\s+|[，、]"),  # after a comma
+    regex.compile(r"[;:؛፤]\s+|[；：]|\s[-–—]+\s+"),  # after a semicolon, a colon or a dash
+    regex.compile(r"[,،፣၊།߸᠂]\s+|[，、]"),  # after a comma
     regex.compile(r"\s+"),  # between words
     regex.compile(r"\X"),  # between any two characters
 ]
@@ -24,15 +23,34 @@ _CUT_POINTS = [
 MIN_SHARE = 0.15
 
 _INDENTATION = regex.compile(r"[\t\p{Zs}]*")
-_LIST_MARK = regex.compile(r"^(?:(?:[-*+•·>]|#+|\(?\d{1,2}[.)])\s+)+")
-# Throughout this file, a bracket counts as a quote.
-_QUOTE = regex.compile(r"""["'\p{Pi}\p{Pf}\p{Ps}\p{Pe}]""")
-_CLOSING_QUOTES = regex.compile(r"[^\s\p{Ps}“‘]*")  # for use on a run of quotes and spaces
-_APOSTROPHE = regex.compile(r"(?<=\p{L})['’](?=\p{L})")
-_INNER_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
+_HAN_NUMBER = "[一二三四五六七八九十]{1,3}"
+_LIST_MARK_FORMS = [
+    r"(?:[-*+>]|#{1,9}+)\s",  # without a space, these are parts of words and numbers
+    r"[–—―·•‣⁃∙・※\p{Block=Arrows}\p{Block=Geometric_Shapes}\p{Block=Dingbats}☐-☒]\ufe0f?(?!\d)",
+    rf"{EMOJI}++\s",
+    r"\[(?:[ xX]|\d{1,3})\]\s",  # a box to tick, or a note's number
+    r"\(?(?:\d{1,3}|\p{L}\p{M}?|[ivx]{2,5}|[IVX]{2,5})\)\s",  # 1), (a), iv)
+    r"(?P<number>(?:\d{1,3}[.．]){1,4}+)",  # 1., 2.3.
+    r"(?:[a-h]|[ivx]{1,5})\.\s(?=\p{L}[^.])",  # a., ii., but not d. h.
+    rf"[①-⒛]|[(（]?(?:\d{{1,3}}|{_HAN_NUMBER})）|(?:\d{{1,3}}|{_HAN_NUMBER})、(?!\d|{_HAN_NUMBER})",
+]
+_LIST_MARK = regex.compile(rf"\s*+(?:{'|'.join(_LIST_MARK_FORMS)})\s*+(?=\S)")
+MAX_LIST_MARKS = 10  # before one sentence, as in "> - [ ] "
 
-_LANGUAGES_WITHOUT_SPACES = {"zh", "yue", "wuu", "lzh", "ja"}
-_COMMA_FOR_FULL_STOP = {".": ",", "。": "，"}
+_QUOTE = regex.compile(QUOTE)
+_APOSTROPHE = regex.compile(r"(?<=\p{L})['’](?=\p{L})")
+# With (?r), a pattern matches backwards from the end.
+_EMOJI_AT_END = regex.compile(rf"(?r)(?<=[\p{{Terminal_Punctuation}}…]{QUOTE}?)(?:\s*+{EMOJI})++")
+_STOP_OR_COMMA_AT_END = regex.compile(r"(?r)(?<!\.)\s?(?:[.。．｡۔।።։။។,，、،፣၊]|፡፡)")
+_WORD_AT_END = regex.compile(r"(?r)\w")
+
+# The comma of each script that has another than the Latin one. In Thai and Khmer, the space alone serves.
+_COMMAS = {
+    "Hans": "，", "Hant": "，", "Hani": "，", "Yiii": "，", "Jpan": "、", "Arab": "،", "Syrc": "،", "Thaa": "،",
+    "Nkoo": "߸", "Ethi": "፣", "Mymr": "၊", "Mong": "᠂", "Tibt": "།", "Thai": "", "Khmr": "",
+}  # fmt: skip
+# These put no space even between sentences.
+_SCRIPTS_WITHOUT_SPACES = {"Hans", "Hant", "Hani", "Yiii", "Jpan"}
 
 
 @dataclass
@@ -41,7 +59,7 @@ class Segment:
 
     text: str
     before: str = ""  # a list mark or an opening quote
-    after: str = ""  # a closing quote
+    after: str = ""  # a closing quote, or the emoji after a sentence
     goes_on: bool = False  # whether its sentence continues in the next segment
 
 
@@ -61,71 +79,50 @@ def sentences(text: str, lang: str | None) -> list[Segment]:
 
 
 def _sentences_of_line(line: str, code: str) -> list[Segment]:
-    prose = _LIST_MARK.sub("", line)
-    list_mark = line.removesuffix(prose)
+    ends = sentence_ends(line, code)
+    known_ends = set(ends)
     segments = []
-    for sentence in _split(prose, code):
-        segments += _split_within_quotes(sentence, code)
-    segments[0].before = list_mark + segments[0].before
-    return segments
+    start = 0
+    for end in ends:
+        text_start = _skip_list_marks(line, start, known_ends) if end > start else start
+        if end > text_start:  # or else this is the stop of a list's number
+            segment = Segment(line[text_start:end].strip(), before=line[start:text_start].lstrip())
+            segments.append(_set_emoji_aside(segment))
+            start = end
+    if len(segments) == 1:
+        return segments
+    return [_set_lone_quote_aside(segment) for segment in segments]
 
 
-def _split(text: str, code: str) -> list[str]:
-    """Returns the sentences that sentencex finds, but undoes its cuts inside names such as ASP.NET and README.TXT."""
-    parts: list[str] = []
-    previous_end = 0
-    for part in sentencex.segment(code, text):
-        part = part.strip()
-        if not part:
-            continue
-        start = text.find(part, previous_end)
-        touches_full_stop = bool(parts) and start == previous_end and parts[-1].endswith(".")
-        if touches_full_stop and is_spaced_letter(part[0]):
-            parts[-1] += part
-        else:
-            parts.append(part)
-        previous_end = max(start, previous_end) + len(part)
-    return parts or [text]
+def _skip_list_marks(line: str, start: int, ends: set[int]) -> int:
+    """Returns the offset after the list marks with which the sentence at `start` begins."""
+    for _ in range(MAX_LIST_MARKS):
+        mark = _LIST_MARK.match(line, start)
+        # Where its full stop could end no sentence, a number is an ordinal, as in "3. Oktober".
+        if not mark or (mark["number"] and mark.end("number") not in ends):
+            break
+        start = mark.end()
+    return start
 
 
-def _split_within_quotes(text: str, code: str) -> list[Segment]:
-    """Returns the sentences of a text that sentencex has left whole because they are inside a quotation."""
-    may_hide_sentences = _INNER_SENTENCE_END.search(text) and _QUOTE.search(text)
-    cuts = _cuts_within_quotes(text, code) if may_hide_sentences else []
-    if not cuts:
-        return [Segment(text)]
-    return [_set_lone_quote_aside(text[start:end].strip()) for start, end in pairwise([0, *cuts, len(text)])]
+def _set_emoji_aside(segment: Segment) -> Segment:
+    """Returns a sentence in which the emoji after its stop are only copied."""
+    emoji = _EMOJI_AT_END.match(segment.text)
+    if not emoji:
+        return segment
+    return replace(segment, text=segment.text[: emoji.start()], after=emoji[0])
 
 
-def _cuts_within_quotes(text: str, code: str) -> list[int]:
-    """Returns the offsets in a text at which it would be split into sentences if it had no quotes.
-
-    The text is split with its quotes removed. Each cut is then found again in the original, by counting the characters
-    that are neither quotes nor spaces.
-    """
-    offsets = [offset for offset, character in enumerate(text) if not (character.isspace() or _QUOTE.match(character))]
-    cuts = []
-    characters_so_far = 0
-    for sentence in _split(_QUOTE.sub("", text), code)[:-1]:
-        characters_so_far += len("".join(sentence.split()))
-        sentence_end = offsets[characters_so_far - 1] + 1
-        next_start = offsets[characters_so_far]
-        if text[next_start].islower():  # the sentence continues, as in: "Go!" he said.
-            continue
-        closing_quotes = _CLOSING_QUOTES.match(text[sentence_end:next_start])[0]
-        cuts.append(sentence_end + len(closing_quotes))
-    return cuts
-
-
-def _set_lone_quote_aside(text: str) -> Segment:
-    """Returns a sentence as a segment. A quote at its edge, whose partner is in another sentence, is only copied."""
+def _set_lone_quote_aside(segment: Segment) -> Segment:
+    """Returns a sentence in which a quote at the edge, whose partner is in another sentence, is only copied."""
+    text = segment.text
     quotes = _QUOTE.findall(_APOSTROPHE.sub("", text))
     if len(quotes) == 1:
         if _QUOTE.match(text[0]):
-            return Segment(text[1:].strip(), before=text[0])
+            return replace(segment, text=text[1:].strip(), before=segment.before + text[0])
         if _QUOTE.match(text[-1]):
-            return Segment(text[:-1].strip(), after=text[-1])
-    return Segment(text)
+            return replace(segment, text=text[:-1].strip(), after=text[-1] + segment.after)
+    return segment
 
 
 def clauses(sentence: Segment, fits: Callable[[str], bool]) -> list[Segment]:
@@ -157,12 +154,20 @@ def _cut_near_middle(text: str) -> int | None:
 
 def join(segments: list[Segment], translations: list[str], lang: str | None) -> str:
     """Returns the translations of the segments as one text in the language `lang`, with their marks put back."""
+    script = script_of(lang, translations)
     texts = []
     for segment, translation in zip(segments, translations, strict=False):
-        last_character = translation[-1:]
-        if segment.goes_on and last_character in _COMMA_FOR_FULL_STOP:
-            # A model ends whatever it is given with a full stop, even a clause from the middle of a sentence.
-            translation = translation[:-1] + _COMMA_FOR_FULL_STOP[last_character]
+        if segment.goes_on:
+            translation = _end_with_comma(translation, segment.text, _COMMAS.get(script, ","))
         texts.append(segment.before + translation + segment.after)
-    space = "" if language_code(lang) in _LANGUAGES_WITHOUT_SPACES else " "
+    space = "" if script in _SCRIPTS_WITHOUT_SPACES else " "
     return space.join(text for text in texts if text)
+
+
+def _end_with_comma(translation: str, clause: str, comma: str) -> str:
+    """Returns a clause's translation with a comma in place of the full stop that a model tends to put after it."""
+    if stop := _STOP_OR_COMMA_AT_END.match(translation):
+        return translation[: stop.start()] + comma
+    if _STOP_OR_COMMA_AT_END.match(clause) and _WORD_AT_END.match(translation):
+        return translation + comma
+    return translation

@@ -1,5 +1,6 @@
 """Characters and writing systems: how much a text says for its length, and whether it is in its language's script."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -7,8 +8,23 @@ import regex
 
 from .languages import parse_language
 
-# The letters of the scripts that put no spaces between words, to be used inside a character class.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+# The scripts that put no spaces between words, apart from those of Chinese and Japanese, by their ISO codes.
+OTHER_UNSPACED_SCRIPTS = [
+    "Thai",
+    "Laoo",
+    "Khmr",
+    "Mymr",
+    "Tibt",
+    "Lana",
+    "Tale",
+    "Talu",
+    "Tavt",
+    "Java",
+    "Bali",
+    "Yiii",
+]
+# The letters of all such scripts, to be used inside a character class.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー" + "".join(rf"\p{{Script={code}}}" for code in OTHER_UNSPACED_SCRIPTS)
 # Languages that are widely written in more than one script, so that only a tag such as sr-Latn says which is right.
 SEVERAL_SCRIPTS = {"az", "bs", "ha", "kk", "ks", "ku", "mn", "pa", "sd", "sr", "tk", "tt", "ug", "uz"}
 
@@ -20,6 +36,12 @@ _CJK_CHARACTERS = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+")
 _CJK_WIDTH = 3
 # The scripts of language tags that Unicode knows by another name, or as a mixture of several.
 _UNICODE_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
+# The scripts that are told from a text, because they are spaced or punctuated in a way of their own. Kana come before
+# Han, since Japanese has both.
+_RECOGNISED_SCRIPTS = {
+    "Jpan": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
+    **{code: regex.compile(rf"\p{{Script={code}}}") for code in ["Hani", "Arab", "Ethi", *OTHER_UNSPACED_SCRIPTS]},
+}
 
 
 def has_half_character(text: str) -> bool:
@@ -49,6 +71,27 @@ def is_spaced_letter(character: str) -> bool:
     return bool(_SPACED_LETTER.match(character))
 
 
+def script_of(label: str | None, texts: Sequence[str]) -> str:
+    """Returns the code of the script that a language is written in, such as `Tibt` for Dzongkha.
+
+    If the label does not tell, it is the script that most of the texts hold, or empty if they need no special care.
+    """
+    if script := _expected_script(label or ""):
+        return script
+    for script, letter in _RECOGNISED_SCRIPTS.items():
+        if sum(1 for text in texts if letter.search(text)) > len(texts) / 2:
+            return script
+    return ""
+
+
+def _expected_script(label: str) -> str:
+    """Returns the code of the script that a label stands for, which is empty if it leaves that open."""
+    language = parse_language(label)
+    if not language or (language.code in SEVERAL_SCRIPTS and not language.script):
+        return ""
+    return language.usual_script
+
+
 def is_in_script(text: str, language: str) -> bool:
     """Returns whether a text could be in a language, to judge by its script.
 
@@ -75,12 +118,10 @@ class _ScriptLetters(NamedTuple):
 @cache
 def _script_letters(label: str) -> _ScriptLetters | None:
     """Returns the patterns for a language's script, or None if the label does not tell which script to expect."""
-    language = parse_language(label)
-    if not language or not language.usual_script:
+    expected_script = _expected_script(label)
+    if not expected_script:
         return None
-    if language.code in SEVERAL_SCRIPTS and not language.script:
-        return None
-    scripts = _UNICODE_SCRIPTS.get(language.usual_script, [language.usual_script])
+    scripts = _UNICODE_SCRIPTS.get(expected_script, [expected_script])
     native_class = "".join(rf"\p{{Script={script}}}" for script in scripts)
     try:
         return _ScriptLetters(

@@ -170,7 +170,7 @@ class ProtectedSentence:
         for copy in reversed(written):  # from the right, so that the offsets of the others stay true
             if copy in originals:
                 translation.replace(copy.start, copy.end, originals[copy])
-            elif copy.kind in _HARMFUL_IF_INVENTED or copy.text in self._line_span_texts:
+            elif copy.kind in _HARMFUL_IF_INVENTED or any(copy.text in text for text in self._line_span_texts):
                 # The space before it goes too, unless that is the end of another span.
                 has_free_space = translation.text[: copy.start].endswith(" ") and copy.start not in ends
                 translation.delete(copy.start - 1 if has_free_space else copy.start, copy.end)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from transloom.text.spans import MARK, Span, Tag
+from transloom.text.spans import ADDRESS_KINDS, MARK, Span, Tag
 from transloom.text.writing_systems import UNSPACED, is_spaced_letter
 
 _WIDE_PUNCTUATION = r"\u3000-\u303f\uff00-\uffef"  # for a character class
@@ -20,9 +20,8 @@ _LAST_WORD = regex.compile(rf"(?r)(?:{_WORD_FOR_TAGS})\s*")  # (?r) matches back
 # The text that may follow an address without being read as a part of it.
 _AFTER_ADDRESS = regex.compile(rf"""[.,;:!?']*(?:$|[\s)\]<>"\p{{Pi}}\p{{Pf}}{MARK}{_WIDE_PUNCTUATION}])""")
 
-_ADDRESS_KINDS = ("url", "email")
 # These need a space even beside Chinese, or a parser would not see where they end.
-_ALWAYS_SPACED_KINDS = ("role", "code", *_ADDRESS_KINDS)
+_ALWAYS_SPACED_KINDS = ("role", "code", "handle", "path", *ADDRESS_KINDS)
 
 
 class SourcePosition(NamedTuple):
@@ -123,6 +122,7 @@ class MaskedTranslation:
         """Returns the finished translation, with each span written out and set off by the spaces that it needs."""
         between = self.text.strip().split(MARK)
         _move_spaces_out_of_tags(between, self.spans, positions)
+        _close_up_touching_spans(between, self.spans, positions)
         text = between[0]
         for index, span in enumerate(self.spans):
             after = between[index + 1]
@@ -163,6 +163,15 @@ def _move_spaces_out_of_tags(between: list[str], spans: list[Span], positions: d
             between[index + 1] = " " + between[index + 1].lstrip(" ")
 
 
+def _close_up_touching_spans(between: list[str], spans: list[Span], positions: dict[Span, SourcePosition]) -> None:
+    """Removes a space that the model has put between two spans which touch in the source, as in `%s<b>`."""
+    for index, (first, second) in enumerate(pairwise(spans), start=1):
+        # Beside Chinese they may touch only because nothing is spaced there, and the translation's words need a space.
+        neighbours = positions[first].character_before + positions[second].character_after
+        if first.end == second.start and not between[index].strip() and not _TAKES_NO_SPACE.search(neighbours):
+            between[index] = ""
+
+
 def _join_term(before: str, term: Span, after: str) -> str:
     """Returns a term's translation with the text on either side of it, capitalised and spaced like any other word."""
     word = term.translation
@@ -185,7 +194,7 @@ def _join_span(before: str, span: Span, after: str, position: SourcePosition, to
     would_merge_with_span = touches_previous_span and position.character_before != MARK
     if would_merge_with_span or _needs_space(span, before[-1:], position.character_before):
         before += " "
-    would_extend_address = span.kind in _ADDRESS_KINDS and not _AFTER_ADDRESS.match(after)
+    would_extend_address = span.kind in ADDRESS_KINDS and not _AFTER_ADDRESS.match(after)
     if would_extend_address or _needs_space(span, after[:1], position.character_after):
         after = " " + after
     return before + span.text + after
