@@ -92,7 +92,7 @@ def test_what_counts_as_a_span(text, expected):
         ("I love §7%s.", "I love ①.", "Ich liebe.", "Ich liebe §7%s.", 1),
         ("Usage: /home", "Usage: ①", "Aufruf: ①", "Aufruf: /home", 0),
         ("Buy %d<b>x</b> now.", "Buy ①②x③ now.", "Kauf ①② x③ nun.", "Kauf %d<b>x</b> nun.", 0),
-        ("a <b>红</b><i>花</i>。", "a① 红②③花④。", "a① red②③ rose④.", "a <b>red</b> <i>rose</i>.", 0),
+        ("A <b>红</b><i>花</i>.", "A① 红②③花④.", "a① red②③ rose④.", "a <b>red</b> <i>rose</i>.", 0),
         ("Open {a}.", "Open ①.", "① ① ② auf {b}.", "{a} auf.", 0),
     ],
 )

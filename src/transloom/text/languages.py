@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from babel import Locale
+from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 
 # These are valid codes of rare languages, or aliases, but in a corpus they nearly always mean something else.
@@ -102,6 +102,19 @@ def language_code(label: str | None) -> str | None:
     """Returns the bare code of the language that a label names, such as `zh` for `zh-TW`, or None if it names none."""
     language = parse_language(label) if label else None
     return language.code if language else None
+
+
+def locale_of(label: str) -> Locale | None:
+    """Returns Babel's facts about a language, for its script and region if it has those. It lacks many languages."""
+    language = parse_language(label)
+    if not language:
+        return None
+    for parts in ((language.code, language.script, language.region), (language.code,)):
+        try:
+            return Locale.parse("_".join(filter(None, parts)))
+        except (UnknownLocaleError, ValueError):
+            continue
+    return None
 
 
 def language_of_country(label: str) -> str | None:

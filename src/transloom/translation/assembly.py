@@ -1,13 +1,15 @@
 """The way out of the model: each piece's hypotheses become candidates, and those are joined into a line again."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from transloom.data.tokenizer import Vocabulary
 from transloom.search.policy import Hypothesis
-from transloom.text.sentences import indentation, join
-from transloom.text.spans import MARK
+from transloom.text.spans import MARK, Span
 
+from .line_breaks import join_rows, margins
+from .omissions import is_incomplete
 from .pieces import Piece, Preprocessor
 from .protection import RestoredText
 from .results import Candidate, Translation, best_combinations, has_loop
@@ -21,28 +23,45 @@ class _Output(NamedTuple):
 
     hypothesis: Hypothesis
     restored: RestoredText
+    loops: bool
+    is_incomplete: bool
+
+    @property
+    def faults(self) -> tuple[bool, bool, int]:
+        """Returns what outputs are ranked by, the gravest fault first. The least is the best."""
+        return self.loops, self.is_incomplete, self.restored.fault_count
 
 
 def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Search, n_best: int) -> None:
     """Gives each piece its candidates and its warnings.
 
-    If the model loses a term or a span that it was given as text, that is masked, and the piece is translated again.
+    If the model loses a term, a fact or a span that it was given as text, that is masked, and the piece is translated
+    again. If it leaves out a sentence or a clause, the piece is divided, and its parts are translated.
     """
+    repaired_attempts: dict[Piece, list[_Output]] = defaultdict(list)  # in case a later attempt is worse
     waiting = [piece for piece in pieces if piece.ids]
     while waiting:
         to_retry = []
         for group in _group_by_placeholders(waiting, preprocessor.vocabulary):
             for piece, hypotheses in zip(group, search(group), strict=True):
-                outputs = _restore(piece, hypotheses, preprocessor.vocabulary, n_best)
+                outputs = _restore_all(piece, hypotheses, preprocessor, n_best) + repaired_attempts.get(piece, [])
                 # Of several with equally few faults, `min` gives the first, which has the best score.
-                best = min(outputs, key=lambda output: output.restored.fault_count)
-                if piece.protected and best.restored.lost:
+                best = min(outputs, key=lambda output: output.faults)
+                if best.is_incomplete and (parts := preprocessor.divide(piece)):
+                    piece.parts = parts
+                    to_retry += [part for part in parts if part.ids]
+                elif piece.protected and best.restored.lost:
+                    repaired = _restore(piece, best.hypothesis, preprocessor, given_up=best.restored.lost)
+                    if not repaired.restored.lost:
+                        repaired_attempts[piece].append(repaired)
                     piece.protected.mask_after_losing(best.restored.lost)
-                    to_retry.append(piece)
+                    to_retry += preprocessor.prepare([piece])
+                elif preprocessor.layer and not any(map(str.isalnum, best.restored.text)):
+                    piece.candidates = [Candidate(_copy_of(piece), best.hypothesis.score)]
+                    piece.warnings = ["Repaired: the model wrote nothing for a sentence, so it is left untranslated."]
                 else:
-                    piece.candidates = _candidates(outputs, best.restored.fault_count)
+                    piece.candidates = _candidates(outputs, best)
                     piece.warnings = _warnings(piece, best, preprocessor)
-        preprocessor.encode(to_retry)
         waiting = to_retry
 
 
@@ -58,40 +77,57 @@ def _group_by_placeholders(pieces: list[Piece], vocabulary: Vocabulary) -> list[
     return [plain, with_placeholders]
 
 
-def _restore(piece: Piece, hypotheses: list[Hypothesis], vocabulary: Vocabulary, n_best: int) -> list[_Output]:
+def _restore_all(piece: Piece, hypotheses: list[Hypothesis], preprocessor: Preprocessor, n_best: int) -> list[_Output]:
     """Returns each hypothesis with its text. If only one is wanted, it stops at the first that has no fault."""
     outputs = []
     for hypothesis in hypotheses:
-        if piece.protected:
-            restored = piece.protected.restore(hypothesis.ids)
-        else:
-            restored = RestoredText(vocabulary.decode(hypothesis.ids).strip())
-        outputs.append(_Output(hypothesis, restored))
-        if n_best == 1 and restored.fault_count == 0:
+        outputs.append(_restore(piece, hypothesis, preprocessor))
+        if n_best == 1 and not any(outputs[-1].faults):
             break
     return outputs
 
 
-def _candidates(outputs: list[_Output], fewest_faults: int) -> list[Candidate]:
-    """Returns the translations that have lost nothing, and have needed no more repairs than the best one."""
+def _restore(
+    piece: Piece, hypothesis: Hypothesis, preprocessor: Preprocessor, given_up: Sequence[Span] = ()
+) -> _Output:
+    if piece.protected:
+        restored = piece.protected.restore(hypothesis.ids, given_up)
+    else:
+        restored = RestoredText(piece.form.for_reader(preprocessor.vocabulary.decode(hypothesis.ids).strip()))
+    loops = has_loop(hypothesis.ids) and not has_loop(piece.ids)
+    # In another task than translation, such as summarising, a short output may be right.
+    is_too_short = preprocessor.layer is not None and is_incomplete(piece.segment.text, restored.text)
+    return _Output(hypothesis, restored, loops, is_too_short)
+
+
+def _copy_of(piece: Piece) -> str:
+    return piece.protected.copy_without_model() if piece.protected else piece.segment.text
+
+
+def _candidates(outputs: list[_Output], best: _Output) -> list[Candidate]:
+    """Returns the translations that have lost nothing, and have no more faults than the best one."""
     scores: dict[str, float] = {}  # by text, because different tokens can spell the same text
-    for hypothesis, restored in outputs:
-        if restored.fault_count == fewest_faults and not restored.lost:
-            scores.setdefault(restored.text, hypothesis.score)
+    for output in outputs:
+        if output.faults == best.faults and not output.restored.lost:
+            scores.setdefault(output.restored.text, output.hypothesis.score)
     return [Candidate(text, score) for text, score in scores.items()]
 
 
 def _warnings(piece: Piece, best: _Output, preprocessor: Preprocessor) -> list[str]:
     """Returns what the user should know about the best translation of a piece."""
     warnings = []
-    if piece.segment.goes_on:
+    if piece.is_part:
+        warnings.append("Repaired: the model left something out, so a sentence was translated in parts.")
+    elif piece.segment.goes_on:
         warnings.append("A sentence far longer than those in training was translated in parts.")
     if len(piece.ids) > preprocessor.max_reliable_tokens:
         warnings.append("It is far longer than the sentences in training, so parts may be lost.")
     if best.hypothesis.ids[-1:] != [preprocessor.vocabulary.end_id]:
         warnings.append("The translation reached its length limit, and is cut off.")
-    if has_loop(best.hypothesis.ids) and not has_loop(piece.ids):
+    if best.loops:
         warnings.append("The translation repeats itself.")
+    if best.is_incomplete:
+        warnings.append("The translation is far shorter than its source, so something may be missing.")
     for span in best.restored.repaired:
         # A document's markup has become numbered tags, which would mean nothing to the user.
         name = "an inline tag" if MARK in span.text else repr(span.shown)
@@ -103,7 +139,7 @@ def join_pieces(lines: list[str], pieces: list[Piece], n_best: int, target_lang:
     """Returns each line's translation, put together from the candidates of its pieces."""
     pieces_by_line: list[list[Piece]] = [[] for _ in lines]
     for piece in pieces:
-        pieces_by_line[piece.line].append(piece)
+        pieces_by_line[piece.line] += piece.parts or [piece]
     return [
         _join_line(line, line_pieces, n_best, target_lang)
         for line, line_pieces in zip(lines, pieces_by_line, strict=True)
@@ -111,10 +147,10 @@ def join_pieces(lines: list[str], pieces: list[Piece], n_best: int, target_lang:
 
 
 def _join_line(line: str, pieces: list[Piece], n_best: int, target_lang: str | None) -> Translation:
-    indent = indentation(line) if pieces else ""  # a blank line becomes an empty one
+    start, end = margins(line) if pieces else ("", "")  # a blank line becomes an empty one
     segments = [piece.segment for piece in pieces]
     candidates = []
     for texts, score in best_combinations([piece.candidates for piece in pieces], n_best):
-        candidates.append(Candidate(indent + join(segments, texts, target_lang), score))
+        candidates.append(Candidate(start + join_rows(segments, texts, target_lang) + end, score))
     distinct_warnings = dict.fromkeys(warning for piece in pieces for warning in piece.warnings)
     return Translation(candidates, list(distinct_warnings))

@@ -1,8 +1,10 @@
 """The glossary: terms that the user wants translated in a fixed way, and how they are found in a text."""
 
 import logging
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Literal
 
 import regex
 
@@ -18,8 +20,10 @@ _LETTER = rf"[^\W{UNSPACED}]"  # or a digit, of a script that puts spaces betwee
 # This matches at an offset inside a word. A name such as file.txt counts as one word.
 _INSIDE_WORD = regex.compile(rf"(?<={_LETTER})(?:{_LETTER}|\.[a-z])|(?<={_LETTER}\.)[a-z]")
 _KOREAN_LETTER = regex.compile(r"\p{Hangul}")
-# A curly apostrophe, a no-break space and a no-break hyphen match their plain forms.
-_PLAIN_PUNCTUATION = str.maketrans("’\u00a0\u2011", "' -")
+# Curly quotes, and hyphens and dashes of any kind, match their plain forms, which the model may be given for them.
+_PLAIN_PUNCTUATION = str.maketrans("’‘ʼ“”„\u2010–—", "'''\"\"\"---", "\u00ad")
+# The ways in which a text may have a term's accents, ligatures and full-width letters.
+_UNICODE_FORMS: tuple[Literal["NFC", "NFD", "NFKC"], ...] = ("NFC", "NFD", "NFKC")
 
 
 class Glossary:
@@ -45,10 +49,13 @@ class Glossary:
         if not source or not target:
             log.warning("The glossary's entry %r has no other side, and is left out.", source or target)
             return
+        source = unicodedata.normalize("NFC", source.replace("\u00ad", "")) or source
         first_target = self._spellings[_fold(source)].setdefault(source, target)
         if first_target != target:
             log.warning("The glossary gives %r as %r and as %r. The first is used.", source, first_target, target)
-        self._lengths[_fold(source[0])].add(len(source))
+        for form in _UNICODE_FORMS:
+            spelling = unicodedata.normalize(form, source)
+            self._lengths[_fold(spelling[0])].add(len(spelling))
 
     def __len__(self) -> int:
         return len(self._spellings)
@@ -81,6 +88,7 @@ class Glossary:
     def _look_up(self, written: str) -> str | None:
         """Returns the target term for a source term as a text spells it, or None if the glossary has no such term."""
         spellings = self._spellings.get(_fold(written), {})
+        written = unicodedata.normalize("NFC", written)
         if written in spellings:
             return spellings[written]
         for source, target in spellings.items():
@@ -91,13 +99,16 @@ class Glossary:
 
 def count_uses(term: str, text: str) -> int:
     """Returns how often a text has a term as whole words. Its first letter may be a capital, to start a sentence."""
+    term, text = unicodedata.normalize("NFC", term), unicodedata.normalize("NFC", text)
     pattern = f"(?i:{regex.escape(term[0])}){regex.escape(term[1:])}"
     return sum(_is_whole_words(text, match.start(), match.end()) for match in regex.finditer(pattern, text))
 
 
 def _fold(text: str) -> str:
-    """Returns the form in which terms are compared: without case, and with plain punctuation."""
-    return text.translate(_PLAIN_PUNCTUATION).casefold()
+    """Returns the form in which terms are compared: without case, with composed accents, and plain punctuation."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION).casefold()
 
 
 def _is_whole_words(text: str, start: int, end: int) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .limits import SentenceTooLongError
+from .line_breaks import on_one_line
 from .results import Translation
 
 if TYPE_CHECKING:
@@ -55,5 +56,8 @@ def _translate_groups(
             translations = translate(lines, lines_before)
         except SentenceTooLongError as error:
             raise SentenceTooLongError(lines_before + error.index, "Line", error.limit) from None
+        for translation in translations:
+            for candidate in translation.candidates:
+                candidate.text = on_one_line(candidate.text)  # a line may hold a break such as U+2028
         yield translations
         lines_before += len(lines)

@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 from transloom.data.tokenizer import Vocabulary
 from transloom.search.policy import MAX_INPUT_TOKENS
+from transloom.text.normalising import tidy
 from transloom.text.sentences import Segment, clauses, sentences
 from transloom.text.spans import MARK, Span, SpanFinder, pair_tags, text_between
+from transloom.text.symbols import set_outer_emoji_aside
 from transloom.text.writing_systems import trim
 
+from .facts import Facts
 from .glossary import Glossary
 from .limits import MAX_INPUT_CHARACTERS, SentenceTooLongError
+from .line_breaks import split_into_rows
+from .omissions import divide
 from .protection import ModelInput, ProtectedSentence
 from .results import Candidate
+from .text_layer import Form, TextLayer
 
 # A model translates well up to this many times the length that nearly all of its training sentences stayed within.
 RELIABLE_LENGTH_FACTOR = 1.25
@@ -32,17 +38,27 @@ class Piece:
 
     Attributes:
         line: The index of its line.
-        protected: The segment with its spans and terms. It is None if the line has no spans and the segment no terms.
+        spans: The protected span that each mark in the segment stands for.
+        line_span_texts: The texts of the protected spans in its whole line.
+        form: How it was typed.
+        protected: The segment with its spans, terms and facts. It is None if there are none of those to look after.
         ids: What the model reads. It is empty if the piece is copied and not translated.
         candidates: Its translations, the best first.
+        parts: The pieces that take its place, if the model could not translate all of it at once.
+        is_part: Whether it is one of those.
     """
 
     line: int
     segment: Segment
-    protected: ProtectedSentence | None
+    spans: list[Span]
+    line_span_texts: frozenset[str]
+    form: Form = field(default_factory=Form)
+    protected: ProtectedSentence | None = None
     ids: list[int] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    parts: list["Piece"] = field(default_factory=list)
+    is_part: bool = False
 
 
 class _MaskedSegment(NamedTuple):
@@ -61,26 +77,43 @@ class Preprocessor:
     usual_source_tokens: int
     finder: SpanFinder
     glossary: Glossary
+    layer: TextLayer | None  # only a model between two languages has one
+    split: bool  # whether a line may be cut into sentences and clauses
 
     def __post_init__(self) -> None:
         self.max_reliable_tokens = min(int(RELIABLE_LENGTH_FACTOR * self.usual_source_tokens), MAX_INPUT_TOKENS)
 
-    def cut(self, lines: list[str], split: bool) -> list[Piece]:
+    def cut(self, lines: list[str]) -> list[Piece]:
         """Returns the encoded pieces of all the lines. A blank line has none, and without `split` any other has one."""
         pieces = []
         for line, text in enumerate(lines):
-            pieces += self._cut_line(line, trim(text), split)
+            pieces += self._cut_line(line, trim(text))
+        self.prepare(pieces)
+        return pieces
 
+    def divide(self, piece: Piece) -> list[Piece]:
+        """Returns the encoded parts of a piece of which the model has left something out, or none if it stays whole."""
+        segments = divide(piece.segment)
+        if piece.is_part or not self.split or len(segments) == 1:
+            return []
+        parts = self._pieces(piece.line, segments, piece.spans, piece.line_span_texts)
+        for part in parts:
+            part.is_part = True
+        self.prepare(parts)
+        return parts
+
+    def prepare(self, pieces: list[Piece]) -> list[Piece]:
+        """Encodes and returns the pieces that need the model. It is called again when more of one has been masked."""
         # Given a text without letters, a model would invent words. So such a piece is copied.
         for_model = []
         for piece in pieces:
             if piece.protected and not piece.protected.has_words():
                 piece.candidates = [Candidate(piece.protected.copy_without_model(), score=0.0)]
-            elif split and not _has_letters(piece.segment.text):
+            elif (self.split or not piece.segment.text) and not _has_letters(piece.segment.text):
                 piece.candidates = [Candidate(piece.segment.text, score=0.0)]
             else:
                 for_model.append(piece)
-        self.encode(for_model)
+        self._encode(for_model)
 
         # A model without placeholders gets the spans as text, unless that makes the sentence too long for it.
         shortened = []
@@ -88,43 +121,52 @@ class Preprocessor:
             if piece.protected and len(piece.ids) > self.max_reliable_tokens:
                 piece.protected.mask_protected_spans()
                 shortened.append(piece)
-        self.encode(shortened)
+        self._encode(shortened)
 
         for piece in for_model:
             if len(piece.ids) > MAX_INPUT_TOKENS:
                 raise SentenceTooLongError(piece.line)
-        return pieces
+        return for_model
 
-    def encode(self, pieces: list[Piece]) -> None:
-        """Sets the ids of each piece. It must be called again when more of a piece has been masked."""
-        inputs = [
-            piece.protected.model_input() if piece.protected else ModelInput(piece.segment.text) for piece in pieces
-        ]
+    def _encode(self, pieces: list[Piece]) -> None:
+        inputs = [_model_input(piece) for piece in pieces]
         texts = [model_input.text for model_input in inputs]
         placeholders = [model_input.placeholder_ids for model_input in inputs]
         for piece, ids in zip(pieces, self.vocabulary.encode_masked(texts, placeholders), strict=True):
             piece.ids = ids
 
-    def _cut_line(self, line: int, text: str, split: bool) -> list[Piece]:
+    def _cut_line(self, line: int, text: str) -> list[Piece]:
         if not text:
             return []
-        if not split and len(text) > MAX_INPUT_CHARACTERS:
+        if not self.split and len(text) > MAX_INPUT_CHARACTERS:
             raise SentenceTooLongError(line)
         # The spans are masked first, so that the dots in a link end no sentence.
         line_spans = self.finder.find(text)
         masked_text = MARK.join(text_between(text, line_spans))
-        segments = self._split(masked_text) if split else [Segment(masked_text)]
-        line_span_texts = frozenset(span.text for span in line_spans)
+        segments = self._segments(masked_text)
+        return self._pieces(line, segments, line_spans, frozenset(span.text for span in line_spans))
 
+    def _segments(self, text: str) -> list[Segment]:
+        """Returns the segments of a masked text. A line break is among what is copied before the next segment."""
+        if not self.split and not self.layer:
+            return [Segment(text)]
+        segments = []
+        for line_break, row in split_into_rows(text):
+            if self.layer and _has_letters(row):
+                row = tidy(row).strip()
+            row_segments = self._split(row) if self.split and row else [Segment(row)]
+            row_segments[0].before = line_break + row_segments[0].before
+            segments += row_segments
+        return segments
+
+    def _pieces(
+        self, line: int, segments: list[Segment], spans: list[Span], line_span_texts: frozenset[str]
+    ) -> list[Piece]:
         pieces = []
-        for segment, spans in _share_out_spans(segments, line_spans):
-            terms = self.glossary.find(segment.text)
-            if len(spans) + len(terms) > MAX_PIECE_SPANS:
-                raise SentenceTooLongError(line, limit=f"{MAX_PIECE_SPANS} protected spans and terms")
-            protected = None
-            if line_spans or terms:
-                protected = self._protect(segment.text, spans, terms, line_span_texts)
-            pieces.append(Piece(line, segment, protected))
+        for segment, own_spans in _share_out_spans(segments, spans):
+            piece = Piece(line, segment, own_spans, line_span_texts)
+            self._protect(piece)
+            pieces.append(piece)
         return pieces
 
     def _split(self, text: str) -> list[Segment]:
@@ -144,6 +186,8 @@ class Preprocessor:
             return True
         if most_tokens >= MAX_INPUT_CHARACTERS:
             return False
+        if self.layer:
+            text = self.layer.as_read(text)
         [ids] = self.vocabulary.encode([text.replace(MARK, ".")])  # a placeholder is one token, as a full stop is
         return len(ids) <= self.max_reliable_tokens
 
@@ -162,18 +206,43 @@ class Preprocessor:
             for sentence in sentences(without_stops, self.source_lang)
         ]
 
-    def _protect(
-        self, masked_text: str, spans: list[Span], terms: list[Span], line_span_texts: frozenset[str]
-    ) -> ProtectedSentence:
-        """Returns a sentence in which the terms have joined the spans, in the order of the text."""
-        between_terms = text_between(masked_text, terms)
-        remaining_spans = iter(spans)
-        spans_and_terms = list(islice(remaining_spans, between_terms[0].count(MARK)))
-        for term, after in zip(terms, between_terms[1:], strict=True):
-            spans_and_terms.append(term)
-            spans_and_terms += islice(remaining_spans, after.count(MARK))
-        between = MARK.join(between_terms).split(MARK)
-        return ProtectedSentence(between, spans_and_terms, line_span_texts, self.vocabulary, self.finder)
+    def _protect(self, piece: Piece) -> None:
+        """Finds the form, the terms and the facts of a piece."""
+        segment, facts = piece.segment, Facts()
+        if self.layer and _has_letters(segment.text):  # what is only copied, such as a list mark, stays as it was typed
+            segment.text = self.layer.normaliser.normalise(segment.text)
+        if self.layer and self.layer.keeps_facts:
+            set_outer_emoji_aside(segment)
+        terms = self.glossary.find(segment.text)
+        if len(piece.spans) + len(terms) > MAX_PIECE_SPANS:
+            raise SentenceTooLongError(piece.line, limit=f"{MAX_PIECE_SPANS} protected spans and terms")
+        if self.layer:
+            piece.form = self.layer.form_of(segment)
+            facts = self.layer.find_facts(segment.text, piece.form.style, terms)
+
+        stretches = sorted([*terms, *facts.spans], key=lambda span: span.start)
+        if piece.line_span_texts or stretches:
+            between, spans = _mask_further(segment.text, piece.spans, stretches)
+            piece.protected = ProtectedSentence(
+                between, spans, piece.line_span_texts, self.vocabulary, self.finder, facts, piece.form
+            )
+
+
+def _mask_further(masked_text: str, spans: list[Span], further: list[Span]) -> tuple[list[str], list[Span]]:
+    """Returns the text between all the spans, and all the spans in order. The `further` ones are of the masked text."""
+    between_further = text_between(masked_text, further)
+    remaining_spans = iter(spans)
+    all_spans = list(islice(remaining_spans, between_further[0].count(MARK)))
+    for span, after in zip(further, between_further[1:], strict=True):
+        all_spans.append(span)
+        all_spans += islice(remaining_spans, after.count(MARK))
+    return MARK.join(between_further).split(MARK), all_spans
+
+
+def _model_input(piece: Piece) -> ModelInput:
+    if piece.protected:
+        return piece.protected.model_input()
+    return ModelInput(piece.form.for_model(piece.segment.text))
 
 
 def _has_letters(text: str) -> bool:

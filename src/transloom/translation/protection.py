@@ -3,21 +3,28 @@
 A masked span goes in as a placeholder token, or is left out if the model knows no placeholders. Any other span goes in
 as text. Terms start as text, so that the model knows what they mean, and are masked only if it then fails to use them.
 For a model without placeholders, every span starts as text.
+
+Numbers and names are treated as terms are. An emoji is always left out, because it would only confuse the model.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import cycle, groupby
 from typing import NamedTuple
 
 from transloom.data.tokenizer import Vocabulary
 from transloom.text.spans import MARK, Span, SpanFinder, mask, pair_tags
+from transloom.text.writing_systems import is_spaced_letter
 
+from .facts import FACT_KINDS, Facts
 from .glossary import count_uses
 from .repair import MaskedTranslation, SourcePosition
+from .text_layer import Form
 
 # A span of these kinds that the model has made up is deleted, because it would break the program or the page.
 _HARMFUL_IF_INVENTED = ("tag", "field", "wrapped", "mark")
+# These kinds are words of the sentence, which the model translates for as long as it gets them right.
+_WORD_KINDS = ("term", *FACT_KINDS)
 
 
 class ModelInput(NamedTuple):
@@ -32,7 +39,7 @@ class RestoredText(NamedTuple):
 
     text: str
     repaired: Sequence[Span] = ()  # the spans that a repair had to insert, correct or move
-    lost: Sequence[Span] = ()  # the spans and terms that went in as text, and that the model did not write
+    lost: Sequence[Span] = ()  # the spans, terms and facts that went in as text, and that the model did not write
 
     @property
     def fault_count(self) -> int:
@@ -44,7 +51,7 @@ class ProtectedSentence:
 
     Args:
         between: The sentence's text before, between and after its spans.
-        spans: Its protected spans and its terms, in order.
+        spans: Its protected spans, its terms and its facts, in order.
         line_span_texts: The texts of the protected spans in the sentence's whole line. The model may add no copies.
     """
 
@@ -55,19 +62,24 @@ class ProtectedSentence:
         line_span_texts: frozenset[str],
         vocabulary: Vocabulary,
         finder: SpanFinder,
+        facts: Facts,
+        form: Form,
     ) -> None:
         self._between = between
         self._spans = spans
         self._line_span_texts = line_span_texts
         self._vocabulary = vocabulary
         self._finder = finder
-        self._masked: set[Span] = set()
+        self._facts = facts
+        self._form = form
+        self._masked: set[Span] = set(facts.unreadable)
         if vocabulary.placeholder_ids:
             self.mask_protected_spans()
 
     def has_words(self) -> bool:
-        """Whether the sentence has any letters outside its spans."""
-        return any(map(str.isalpha, "".join(self._between)))
+        """Whether the sentence has any letters outside its spans. A name counts until the model has lost it."""
+        between, _ = self._write_out(lambda span: span.kind == "name" and span not in self._masked)
+        return any(map(str.isalpha, "".join(between)))
 
     def copy_without_model(self) -> str:
         """Returns the sentence as it is, but with the glossary's translation in place of each term."""
@@ -77,8 +89,8 @@ class ProtectedSentence:
         return text
 
     def mask_protected_spans(self) -> None:
-        """Masks every span that is not a term."""
-        self._masked.update(span for span in self._spans if span.kind != "term")
+        """Masks every span that is neither a term nor a fact."""
+        self._masked.update(span for span in self._spans if span.kind not in _WORD_KINDS)
 
     def mask_after_losing(self, lost: Sequence[Span]) -> None:
         """Masks what the model has lost. After that it is not trusted with any protected span as text."""
@@ -87,43 +99,84 @@ class ProtectedSentence:
 
     def model_input(self) -> ModelInput:
         """Returns the sentence as the model is to read it, with the spans that are masked by now."""
-        between = [self._between[0]]
-        for span, after in zip(self._spans, self._between[1:], strict=True):
-            if span in self._masked:
-                between.append(after)
-            else:
-                between[-1] += span.text.replace(MARK, "") + after
-        if not self._masked:
-            return ModelInput(between[0])
-        if not self._vocabulary.placeholder_ids:
-            words = " ".join(between).split()
-            return ModelInput(" ".join(words))
-        placeholders = self._placeholders()
-        return ModelInput(mask(between, list(placeholders)), list(placeholders.values()))
+        between, spans = self._write_out(lambda span: span.kind in _WORD_KINDS and span not in self._masked)
+        between = self._form.for_model(MARK.join(between)).split(MARK)
 
-    def restore(self, ids: Sequence[int]) -> RestoredText:
-        """Returns a hypothesis as text that holds each protected span and each masked term exactly once."""
-        # The model translates an unmasked term by itself. Every other span is written for it.
-        unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in self._masked]
-        required = [span for span in self._spans if span not in unmasked_terms]
-        positions = self._source_positions()
+        placeholders = self._placeholders()
+        stretches = [between[0]]
+        for span, after in zip(spans, between[1:], strict=True):
+            if span in placeholders:
+                stretches.append(after)
+            elif span in self._masked:
+                stretches[-1] = _close_gap(stretches[-1], after)
+            else:
+                stretches[-1] += span.text.replace(MARK, "") + after
+        return ModelInput(mask(stretches, list(placeholders)).strip(), list(placeholders.values()))
+
+    def restore(self, ids: Sequence[int], given_up: Collection[Span] = ()) -> RestoredText:
+        """Returns a hypothesis as text that holds each protected span, and each masked term and fact, exactly once.
+
+        What is `given_up` went in as text, and is now repaired instead of being reported as lost.
+        """
+        settled = self._masked.union(given_up)
+        # The model translates the other terms and facts by itself. Every other span is written for it.
+        unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in settled]
+        required = [span for span in self._spans if span.kind not in FACT_KINDS and span not in unmasked_terms]
 
         translation = self._decode(ids)
+        translation.remove_after_final_stop(self._facts.spans)
         garbled = self._mask_written_spans(translation, required)
-        missing = [span for span in required if span not in translation.spans]
+        corrected, absent = self._correct_facts(translation, settled)
+        translation.text = self._form.for_reader(translation.text)
+
+        wanted = {*required, *absent}.difference(translation.spans)
+        missing = [span for span in self._spans if span in wanted]
+        positions = self._source_positions({*missing, *translation.spans})
         for span in missing:
             translation.insert(span, positions[span])
         moved = translation.restore_order(required)
         empty_tags = translation.fill_empty_tags(self._tags_around_words())
 
         # Terms are checked last, because a repair may land inside one.
-        lost = _unused_terms(unmasked_terms, translation.text)
-        lost += [span for span in missing if span not in self._masked]
-        return RestoredText(translation.unmask(positions), garbled + missing + moved + empty_tags, lost)
+        lost = _unused_terms(unmasked_terms, translation.text, self._form)
+        lost += [span for span in missing if span not in settled]
+        inserted = [span for span in missing if span.kind != "emoji"]
+        text = translation.unmask(positions, self._form.in_same_case)
+        return RestoredText(text, garbled + corrected + inserted + moved + empty_tags, lost)
+
+    def _write_out(self, is_text: Callable[[Span], bool]) -> tuple[list[str], list[Span]]:
+        """Returns the text between the spans, and the spans, once some of them have become ordinary text again."""
+        between, spans = [self._between[0]], []
+        for span, after in zip(self._spans, self._between[1:], strict=True):
+            if is_text(span):
+                between[-1] += span.text + after
+            else:
+                spans.append(span)
+                between.append(after)
+        return between, spans
+
+    def _correct_facts(self, translation: MaskedTranslation, settled: set[Span]) -> tuple[list[Span], list[Span]]:
+        """Puts facts in place of what the model has written for them. Returns those corrected, and those still absent.
+
+        While the model may yet do better with a placeholder, a wrong fact is left, and counts as absent.
+        """
+        corrected, absent, replacements = [], [], {}
+        for span, written in self._facts.lost_in(translation.text, translation.spans):
+            is_copy = written is not None and translation.text[slice(*written)] == span.text  # as 4,817 in German
+            is_final = span in settled or not self._vocabulary.placeholder_ids
+            if written is None or written in replacements or not (is_copy or is_final):
+                absent.append(span)
+                continue
+            replacements[written] = span
+            if not is_copy:
+                corrected.append(span)
+        for (start, end), span in sorted(replacements.items(), reverse=True):
+            translation.replace(start, end, span)
+        return corrected, absent
 
     def _placeholders(self) -> dict[Span, int]:
         """Returns the placeholder id of each masked span, in order. If the ids run out, they start again."""
-        masked = [span for span in self._spans if span in self._masked]
+        masked = [span for span in self._spans if span in self._masked and span.kind != "emoji"]
         return dict(zip(masked, cycle(self._vocabulary.placeholder_ids)))
 
     def _decode(self, ids: Sequence[int]) -> MaskedTranslation:
@@ -178,22 +231,33 @@ class ProtectedSentence:
 
     def _tags_around_words(self) -> set[Span]:
         """Returns the opening tags that have letters or digits between them and their closing tags."""
-        indices = {span: index for index, span in enumerate(self._spans)}
+        between, spans = self._write_out(lambda span: span.kind in FACT_KINDS and span not in self._masked)
+        indices = {span: index for index, span in enumerate(spans)}
         tags = set()
-        for tag, partner in pair_tags(self._spans).items():
+        for tag, partner in pair_tags(spans).items():
             if tag.opens:
-                inside = "".join(self._between[indices[tag] + 1 : indices[partner] + 1])
+                inside = "".join(between[indices[tag] + 1 : indices[partner] + 1])
                 if any(map(str.isalnum, inside)):
                     tags.add(tag)
         return tags
 
-    def _source_positions(self) -> dict[Span, SourcePosition]:
-        text = MARK.join(self._between)
+    def _source_positions(self, written_for_model: set[Span]) -> dict[Span, SourcePosition]:
+        between, spans = self._write_out(lambda span: span.kind in FACT_KINDS and span not in written_for_model)
+        text = MARK.join(between)
         positions = [SourcePosition.of_mark(text, index) for index, character in enumerate(text) if character == MARK]
-        return dict(zip(self._spans, positions, strict=True))
+        return dict(zip(spans, positions, strict=True))
 
 
-def _unused_terms(terms: list[Span], text: str) -> list[Span]:
+def _close_gap(before: str, after: str) -> str:
+    """Returns the text on the two sides of a span that is left out, with a space only where a word needs one."""
+    if after.startswith(tuple(" .,;:!?)")):
+        return before.rstrip(" ") + after
+    if is_spaced_letter(before[-1:]) and is_spaced_letter(after[:1]):
+        return f"{before} {after}"
+    return before + after
+
+
+def _unused_terms(terms: list[Span], text: str, form: Form) -> list[Span]:
     """Returns the terms whose translation comes less often in `text` than the source calls for."""
     needed = Counter(term.translation for term in terms)
-    return [term for term in terms if count_uses(term.translation, text) < needed[term.translation]]
+    return [term for term in terms if count_uses(form.in_same_case(term.translation), text) < needed[term.translation]]

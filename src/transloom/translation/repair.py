@@ -1,5 +1,6 @@
 """Repairs that give a translation every span, in a valid order and with the right spaces, whatever a model wrote."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,13 +13,14 @@ from transloom.text.writing_systems import UNSPACED, is_spaced_letter
 _WIDE_PUNCTUATION = r"\u3000-\u303f\uff00-\uffef"  # for a character class
 _TAKES_NO_SPACE = regex.compile(rf"[{UNSPACED}{_WIDE_PUNCTUATION}]")
 # Where a script puts no spaces between words, each character counts as a word.
-_WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:['’.-][^\W{UNSPACED}]+)*")
+_WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:(?:['’.-]|(?<=\d)[,:/])[^\W{UNSPACED}]+)*")
 # An empty pair of tags takes in one word, which in such a script is up to two characters.
 _WORD_FOR_TAGS = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+"
 _FIRST_WORD = regex.compile(rf"\s*(?:{_WORD_FOR_TAGS})")
 _LAST_WORD = regex.compile(rf"(?r)(?:{_WORD_FOR_TAGS})\s*")  # (?r) matches backwards from the end
 # The text that may follow an address without being read as a part of it.
 _AFTER_ADDRESS = regex.compile(rf"""[.,;:!?']*(?:$|[\s)\]<>"\p{{Pi}}\p{{Pf}}{MARK}{_WIDE_PUNCTUATION}])""")
+_MARKS_AFTER_STOP = regex.compile(rf"(?r)(?<=\p{{Sentence_Terminal}})[ {MARK}]++")
 
 # These need a space even beside Chinese, or a parser would not see where they end.
 _ALWAYS_SPACED_KINDS = ("role", "code", "handle", "path", *ADDRESS_KINDS)
@@ -49,6 +51,8 @@ class MaskedTranslation:
 
     def append_text(self, text: str) -> None:
         if self.text.endswith(" "):  # a placeholder that was dropped would leave two spaces
+            if text.startswith((".", ",")):
+                self.text = self.text.rstrip(" ")
             text = text.lstrip(" ")
         self.text += text
 
@@ -64,6 +68,15 @@ class MaskedTranslation:
     def delete(self, start: int, end: int) -> None:
         """Removes `text[start:end]`, which must hold no mark."""
         self.text = self.text[:start] + self.text[end:]
+
+    def remove_after_final_stop(self, misplaced: Collection[Span]) -> None:
+        """Takes out those of the given spans that trail the sentence, where a model puts what it cannot place."""
+        if trailing := _MARKS_AFTER_STOP.match(self.text):
+            first = len(self.spans) - trailing[0].count(MARK)
+            kept = [span for span in self.spans[first:] if span not in misplaced]
+            if len(kept) < len(self.spans) - first:
+                self.spans[first:] = kept
+                self.text = self.text[: trailing.start()] + MARK * len(kept)
 
     def insert(self, span: Span, position: SourcePosition) -> None:
         """Puts a missing span between two words, as far through the translation as it stood through the source."""
@@ -118,7 +131,7 @@ class MaskedTranslation:
         self.text = MARK.join(between)
         return empty_tags
 
-    def unmask(self, positions: dict[Span, SourcePosition]) -> str:
+    def unmask(self, positions: dict[Span, SourcePosition], in_same_case: Callable[[str], str]) -> str:
         """Returns the finished translation, with each span written out and set off by the spaces that it needs."""
         between = self.text.strip().split(MARK)
         _move_spaces_out_of_tags(between, self.spans, positions)
@@ -129,7 +142,7 @@ class MaskedTranslation:
             if span.tag:
                 text += span.text + after
             elif span.kind == "term":
-                text = _join_term(text, span, after)
+                text = _join_term(text, span, in_same_case(span.translation), after)
             else:
                 touches_previous_span = index > 0 and not between[index] and not self.spans[index - 1].tag
                 text = _join_span(text, span, after, positions[span], touches_previous_span)
@@ -172,9 +185,8 @@ def _close_up_touching_spans(between: list[str], spans: list[Span], positions: d
             between[index] = ""
 
 
-def _join_term(before: str, term: Span, after: str) -> str:
+def _join_term(before: str, term: Span, word: str, after: str) -> str:
     """Returns a term's translation with the text on either side of it, capitalised and spaced like any other word."""
-    word = term.translation
     if not before and term.text[0].isupper() and word.islower():
         word = word[0].upper() + word[1:]
     return _join_words(_join_words(before, word), after)
@@ -197,7 +209,7 @@ def _join_span(before: str, span: Span, after: str, position: SourcePosition, to
     would_extend_address = span.kind in ADDRESS_KINDS and not _AFTER_ADDRESS.match(after)
     if would_extend_address or _needs_space(span, after[:1], position.character_after):
         after = " " + after
-    return before + span.text + after
+    return before + span.target_text + after
 
 
 def _needs_space(span: Span, neighbour: str, neighbour_in_source: str) -> bool:

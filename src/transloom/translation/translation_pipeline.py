@@ -21,6 +21,7 @@ from .glossary import Glossary
 from .limits import checked_texts
 from .pieces import Piece, Preprocessor
 from .results import Translation
+from .text_layer import TextLayer
 
 BATCH_SIZE = 32  # the most pieces in one call of `generate()`
 
@@ -44,6 +45,10 @@ class TranslationPipeline(Pipeline):
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.model.config.carries_placeholders)
+
+    @cached_property
+    def _layer(self) -> TextLayer:
+        return TextLayer(self._vocabulary, self.model.config)
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Returns a list even for a single text, as the translation pipeline of transformers 4 did."""
@@ -75,8 +80,9 @@ class TranslationPipeline(Pipeline):
         config = self.model.config
         is_between_languages = are_two_languages(config.source_lang, config.target_lang)
         finder = SpanFinder(standard=is_between_languages)
+        layer = self._layer if is_between_languages else None
         preprocessor = Preprocessor(
-            self._vocabulary, config.source_lang, config.usual_source_tokens, finder, Glossary()
+            self._vocabulary, config.source_lang, config.usual_source_tokens, finder, Glossary(), layer, bool(layer)
         )
 
         def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
@@ -86,7 +92,7 @@ class TranslationPipeline(Pipeline):
                 hypotheses += self._generate(sources, n_best, generate_kwargs)
             return hypotheses
 
-        pieces = preprocessor.cut(lines, split=is_between_languages)
+        pieces = preprocessor.cut(lines)
         translate_pieces(preprocessor, pieces, search, n_best)
         return join_pieces(lines, pieces, n_best, config.target_lang)
 

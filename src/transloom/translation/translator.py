@@ -18,8 +18,10 @@ from .assembly import join_pieces, translate_pieces
 from .glossary import Glossary
 from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
+from .line_breaks import on_one_line
 from .pieces import Piece, Preprocessor
 from .results import Translation
+from .text_layer import TextLayer
 
 if TYPE_CHECKING:
     from transloom.storage.loading import LoadedModel
@@ -47,8 +49,9 @@ class Translator:
             )
         if glossary and not model.vocabulary.placeholder_ids:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
+        layer = TextLayer(model.vocabulary, self.config, protect is not False) if self._is_between_languages else None
         self._preprocessor = Preprocessor(
-            model.vocabulary, source_lang, self.config.usual_source_tokens, finder, glossary
+            model.vocabulary, source_lang, self.config.usual_source_tokens, finder, glossary, layer, split=bool(layer)
         )
 
     @classmethod
@@ -65,8 +68,8 @@ class Translator:
         Args:
             device: Where the model runs. The default is a CUDA GPU if there is one.
             glossary: Source terms and the target terms to use for them: a dict, or a file in any corpus format.
-            protect: Whether links, format fields, code and tags come through unchanged, or a list of regular
-                expressions to protect as well as those. The default is yes between two languages.
+            protect: Whether links, format fields, code, tags, numbers, names and emoji come through unchanged, or a
+                list of regular expressions to protect as well. The default is yes between two languages.
         """
         from transloom.storage.loading import load_for_translating  # only now, because this package needs no torch
 
@@ -80,7 +83,7 @@ class Translator:
         batch_size: int | None = None,
         split: bool | None = None,
     ) -> list[str]:
-        """Returns one line for each text, in order. A blank text gives an empty line. Warnings go to the log.
+        """Returns each text's translation, with its line breaks. A blank text gives "". Warnings go to the log.
 
         Args:
             beam_size: The number of beams, where 1 is greedy search. The default is the model's own.
@@ -128,8 +131,9 @@ class Translator:
         def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
             return self._model.backend.search([piece.ids for piece in pieces], policy, batch_size or BATCH_SIZE)
 
-        pieces = self._cut(lines, split)
-        translate_pieces(self._preprocessor, pieces, search, n_best)
+        preprocessor = self._preprocessor_for(split)
+        pieces = preprocessor.cut(lines)
+        translate_pieces(preprocessor, pieces, search, n_best)
         return join_pieces(lines, pieces, n_best, self.config.target_lang)
 
     def sample(
@@ -150,16 +154,17 @@ class Translator:
         if seed < 0 or not 1e-6 <= temperature < math.inf:
             raise InputError("The seed must be 0 or more, and the temperature finite and 1e-6 or more.")
         lines = checked_texts(texts)
-        pieces = self._cut(lines, split)
+        preprocessor = self._preprocessor_for(split)
+        pieces = preprocessor.cut(lines)
 
         seeds: dict[Piece, list[int]] = {}
         earlier_pieces: Counter[int] = Counter()  # for each line
-        for piece in pieces:
-            if piece.ids:
-                seeds[piece] = [seed, first_line + piece.line, earlier_pieces[piece.line]]
-                earlier_pieces[piece.line] += 1
 
         def sample(waiting: list[Piece]) -> list[list[Hypothesis]]:
+            for piece in waiting:
+                if piece not in seeds:
+                    seeds[piece] = [seed, first_line + piece.line, earlier_pieces[piece.line]]
+                    earlier_pieces[piece.line] += 1
             hypotheses = self._model.backend.sample(
                 [piece.ids for piece in waiting],
                 self._model.policy,
@@ -169,7 +174,7 @@ class Translator:
             )
             return [[hypothesis] for hypothesis in hypotheses]
 
-        translate_pieces(self._preprocessor, pieces, sample, n_best=1)
+        translate_pieces(preprocessor, pieces, sample, n_best=1)
         return join_pieces(lines, pieces, 1, self.config.target_lang)
 
     def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
@@ -181,8 +186,8 @@ class Translator:
             raise InputError(f"There are {len(source_ids)} sources and {len(target_ids)} targets.")
         return self._model.backend.rate(source_ids, target_ids, batch_size or BATCH_SIZE)
 
-    def _cut(self, lines: list[str], split: bool | None) -> list[Piece]:
-        return self._preprocessor.cut(lines, self._is_between_languages if split is None else split)
+    def _preprocessor_for(self, split: bool | None) -> Preprocessor:
+        return self._preprocessor if split is None else replace(self._preprocessor, split=split)
 
 
 def _span_finder(protect: Protect, is_between_languages: bool) -> SpanFinder:
@@ -196,5 +201,5 @@ def _span_finder(protect: Protect, is_between_languages: bool) -> SpanFinder:
 
 
 def translate_test_set(translator: Translator, sources: Iterable[str], **options: Any) -> list[str]:
-    """Translates as `Translator.translate` does, but logs no warnings, because the score shows what they would."""
-    return [translation.text for translation in translator.search(sources, **options)]
+    """Returns one line for each source. It logs no warnings, because the score shows what they would."""
+    return [on_one_line(translation.text) for translation in translator.search(sources, **options)]

@@ -1,0 +1,123 @@
+"""Names that a model has hardly seen, and so is likely to garble or to replace with a word that it knows."""
+
+from functools import cache
+
+import regex
+
+from .casing import CAPITALISES_NOUNS, WORD, Style, is_first_word, lower
+from .languages import locale_of, parse_language
+from .lexicon import Lexicon
+from .spans import Span
+from .writing_systems import SEVERAL_SCRIPTS
+
+# These languages have Latin letters, but spell a foreign name as it sounds: John is Džons in Latvian.
+RESPELLS_NAMES = {"lv", "lt", "sq", *SEVERAL_SCRIPTS}
+# These add at most an s to a name. Any other language may give it an ending, which may take the place of a last vowel.
+LEAVES_NAMES_UNINFLECTED = {"af", "ca", "da", "de", "en", "es", "fr", "id", "it", "nb", "nl", "no", "pt", "sv", "vi"}
+
+# A smaller vocabulary spells even common words in parts, so it cannot tell a name from them.
+MIN_LEXICON_TOKENS = 1000
+# A foreign name falls into short tokens, and a rare word of the language into long ones, such as "par" and "ents".
+MAX_LETTERS_PER_TOKEN = 3
+# A word with no others around it, such as the label of a button, shows nothing by its capital.
+MIN_WORDS = 3
+
+# For each language, the words that are no names although they are capitalised: anywhere, and as the first word.
+_ADJECTIVE = {"en": regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")}
+_COMMON_WORD = {
+    "en": regex.compile(
+        r"\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ir]ly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
+        r"|\p{L}+ (?:an?|the|this|your?|it|of|are|were)\b",  # a verb or a noun, to judge by the word after it
+        regex.IGNORECASE,
+    )
+}
+
+_LATIN_NAME = regex.compile(r"(?=\p{Lu})[\p{Latin}\p{M}]{2,}+(?:['’]\p{Lu}\p{Ll}\p{Latin}*+)?")
+_HYPHENATED_PARTS = regex.compile(r"(?:-\p{Lu}\p{Latin}*+){0,5}+")  # as in Spider-Man
+_LETTERS = regex.compile(r"[\p{Latin}\p{M}]++")
+_LOWER_CASE_WORD = regex.compile(r"(?<!\p{LC})\p{Ll}|\p{Lo}")
+
+
+class NameFinder:
+    """Finds the names that must come through a translation unchanged. Between some languages there are none."""
+
+    def __init__(self, lexicon: Lexicon, source_lang: str, target_lang: str) -> None:
+        self._lexicon = lexicon
+        source, target = parse_language(source_lang), parse_language(target_lang)
+        self._source_lang = source.code if source else ""
+        self._target_lang = target.code if target else ""
+        can_tell_names = len(lexicon) >= MIN_LEXICON_TOKENS and self._source_lang not in CAPITALISES_NOUNS
+        target_copies_names = target and target.usual_script == "Latn" and target.code not in RESPELLS_NAMES
+        self._finds_any = can_tell_names and target_copies_names
+
+    def find(self, sentence: str, style: Style) -> list[Span]:
+        """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
+        if not self._finds_any or style == "lower":
+            return []
+        if not _LOWER_CASE_WORD.search(sentence) and (style == "usual" or len(sentence.split()) < MIN_WORDS):
+            return []
+        names: list[Span] = []
+        for word in WORD.finditer(sentence):
+            letters = _LATIN_NAME.match(word[0])
+            if not letters or not self._is_name(letters[0], word, style):
+                continue
+            start, end = word.start(), word.start() + letters.end()
+            if style == "usual":
+                end = _HYPHENATED_PARTS.match(sentence, end).end()
+            if names and sentence[names[-1].end : start] in ("", " "):
+                start = names.pop().start
+            names.append(Span(sentence[start:end], "name", start, end))
+        return names
+
+    def _is_name(self, letters: str, word: regex.Match[str], style: Style) -> bool:
+        """Whether the letters of a word, which lack any ending such as 's, are a name."""
+        in_lower_case = lower(letters, self._source_lang)
+        if in_lower_case in self._lexicon.words or any(map(self._lexicon.has_word, (letters, letters.title()))):
+            return False
+        if self._matches(_ADJECTIVE, word) or in_lower_case in _translated_names(self._source_lang, self._target_lang):
+            return False
+        if not is_first_word(word):
+            return style == "usual"
+        # The first word would have a capital even if it were a common one.
+        has_long_tokens = len(letters) > MAX_LETTERS_PER_TOKEN * self._lexicon.token_count(in_lower_case)
+        return not has_long_tokens and not self._matches(_COMMON_WORD, word)
+
+    def _matches(self, patterns: dict[str, regex.Pattern[str]], word: regex.Match[str]) -> bool:
+        pattern = patterns.get(self._source_lang)
+        return bool(pattern and pattern.match(word.string, word.start()))
+
+
+@cache
+def _translated_names(source_lang: str, target_lang: str) -> frozenset[str]:
+    """Returns the words for countries, languages, months and days that the target language has its own words for."""
+    return _proper_words(source_lang) - _proper_words(target_lang)
+
+
+def _proper_words(lang: str) -> frozenset[str]:
+    locale = locale_of(lang)
+    if not locale:
+        return frozenset()
+    # Babel's codes of three letters are mostly for small languages, whose names are often people's names too.
+    languages = [name for code, name in locale.languages.items() if len(code.partition("_")[0]) == 2]
+    months, days = locale.months["format"]["wide"], locale.days["format"]["wide"]
+    names = [*locale.territories.values(), *languages, *months.values(), *days.values()]
+    return frozenset(_LETTERS.findall(lower(" ".join(names), lang)))
+
+
+def has_name(text: str, name: str, lang: str) -> bool:
+    """Whether a text in this language has a name, in any case, and with any ending that the language may give it."""
+    words, language = _LETTERS.findall(name), parse_language(lang)
+    if language and language.code in LEAVES_NAMES_UNINFLECTED:
+        forms = [word + "s?" for word in words]
+    else:
+        forms = [regex.sub(r"(?<=...)[aeo]$", r"\\p{Ll}", word) + r"\p{Ll}{0,6}" for word in words]
+    pattern = r"(?<!\p{Latin})" + r"\W?".join(forms) + r"(?!\p{Latin})"
+    return bool(regex.search(pattern, text, regex.IGNORECASE))
+
+
+def find_garbled_name(text: str, name: str) -> tuple[int, int] | None:
+    """Returns the start and the end of a word that begins like a name, as "Maris" does for "Marisol"."""
+    for word in _LETTERS.finditer(text):
+        if word[0][:4] == name[:4]:
+            return word.span()
+    return None

@@ -1,0 +1,41 @@
+"""Emoji and other symbols, which a model drops or garbles unless its corpus was full of them."""
+
+import regex
+
+from .sentences import Segment
+from .spans import Span
+
+# One emoji is a picture, a flag's letter or a keycap, with whatever sets its colour or joins it to the next.
+_PICTURE = r"\p{Emoji_Presentation}|(?=[\u2600-\U0001ffff])\p{Extended_Pictographic}|\p{Emoji}\ufe0f|[\d#*]\u20e3"
+_ONE_EMOJI = rf"(?:{_PICTURE})[\ufe0e\ufe0f\u20e3\u200d\U000e0020-\U000e007f]*+"
+_EMOJI = regex.compile(rf"{_ONE_EMOJI}(?: ?{_ONE_EMOJI})*+")
+_SYMBOL = regex.compile(r"(?:(?![\x00-\x7f])[\p{Sc}\p{Sm}\p{So}\p{No}])++")
+
+
+def find_emoji(text: str) -> list[Span]:
+    """Returns each run of emoji in a text."""
+    if text.isascii():
+        return []
+    return [Span(match[0], "emoji", *match.span()) for match in _EMOJI.finditer(text)]
+
+
+def find_symbols(text: str) -> list[Span]:
+    """Returns each run of symbols that are not on every keyboard, such as `€`, `™`, `≤` and `½`."""
+    if text.isascii():
+        return []
+    return [Span(match[0], "symbol", *match.span()) for match in _SYMBOL.finditer(text)]
+
+
+def set_outer_emoji_aside(segment: Segment) -> None:
+    """Moves the emoji at a segment's two ends into the text that is copied before and after it."""
+    emoji, text = find_emoji(segment.text), segment.text
+    if not emoji:
+        return
+    start, end = 0, len(text)
+    if emoji[0].start == 0:
+        start = len(text) - len(text[emoji[0].end :].lstrip())
+    if emoji[-1].end == len(text):
+        end = max(start, len(text[: emoji[-1].start].rstrip()))
+    segment.before += text[:start]
+    segment.text = text[start:end]
+    segment.after = text[end:] + segment.after

@@ -1,0 +1,115 @@
+"""The text layer, which stands between text as people type it and a model that knows only its corpus's way."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from transloom.data.tokenizer import Vocabulary
+from transloom.text.casing import Style, Truecaser, upper
+from transloom.text.lexicon import Lexicon
+from transloom.text.names import NameFinder
+from transloom.text.normalising import Normaliser
+from transloom.text.numerals import Number, notation_of
+from transloom.text.sentences import Segment
+from transloom.text.spans import Span, text_between
+from transloom.text.stops import match_final_stop
+from transloom.text.symbols import find_emoji, find_symbols
+
+from .facts import Facts
+
+
+class TextLayer:
+    """Applies the rules in `text/` for one model between two languages.
+
+    Args:
+        config: The model's config, which has its languages and its `token_sides`.
+        keeps_facts: Whether numbers, names, symbols and emoji are protected.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, config: Any, keeps_facts: bool = True) -> None:
+        self._source_lang, self.target_lang = config.source_lang, config.target_lang
+        self.keeps_facts = keeps_facts
+        self._lexicon = _source_lexicon(vocabulary, config.token_sides)
+        self.normaliser = Normaliser(self._lexicon)
+        self.truecaser = Truecaser(self._lexicon, self._source_lang)
+        self._name_finder = NameFinder(self._lexicon, self._source_lang, self.target_lang)
+
+    def as_read(self, text: str) -> str:
+        """Returns a tidy text much as the model will read it. Capitals and emoji would take far more tokens."""
+        text = self.normaliser.normalise("".join(text_between(text, find_emoji(text))))
+        return self.truecaser.truecase(text, self.truecaser.style(text))
+
+    def form_of(self, segment: Segment) -> "Form":
+        return Form(self, segment, self.truecaser.style(segment.text))
+
+    def find_facts(self, sentence: str, style: Style, terms: list[Span]) -> Facts:
+        """Returns the facts of a masked sentence, apart from those within the glossary's terms."""
+        if not self.keeps_facts:
+            return Facts()
+        numbers = self._find_numbers(sentence)
+        symbols = [symbol for symbol in find_symbols(sentence) if not self._lexicon.has_read(symbol.text)]
+        found = [*find_emoji(sentence), *numbers, *symbols, *self._name_finder.find(sentence, style)]
+        spans = _without_overlaps(found, terms)
+        unreadable = [span for span in spans if span.kind == "emoji" or self._has_unread_symbol(span)]
+        return Facts(spans, numbers, unreadable, self.target_lang)
+
+    def _find_numbers(self, sentence: str) -> dict[Span, Number]:
+        if not any(map(str.isdecimal, sentence)):
+            return {}
+        source, target = notation_of(self._source_lang), notation_of(self.target_lang)
+        return {
+            Span(number.text, "number", number.start, number.end, source.rewrite(number, target)): number
+            for number in source.find(sentence)
+        }
+
+    def _has_unread_symbol(self, span: Span) -> bool:
+        return any(not self._lexicon.has_read(symbol.text) for symbol in find_symbols(span.text))
+
+
+@dataclass(frozen=True)
+class Form:
+    """How one sentence was typed: its case and its ending. The model is spared that, and its translation gets it back.
+
+    Without a layer, nothing is changed.
+    """
+
+    layer: TextLayer | None = None
+    segment: Segment = field(default_factory=lambda: Segment(""))
+    style: Style = "usual"
+
+    def for_model(self, text: str) -> str:
+        """Returns the sentence, of which more may have been masked by now, in the case that the model knows."""
+        return self.layer.truecaser.truecase(text, self.style) if self.layer else text
+
+    def in_same_case(self, text: str) -> str:
+        """Returns words of the target language in capitals, if the sentence is in capitals."""
+        return upper(text, self.layer.target_lang) if self.layer and self.style == "capitals" else text
+
+    def for_reader(self, translation: str) -> str:
+        """Returns a masked translation in the sentence's case, and with no final stop unless the sentence has one."""
+        if self.layer and not self.segment.goes_on:  # `join` sees to the end of a clause
+            translation = match_final_stop(self.segment.text, translation)
+        return self.in_same_case(translation)
+
+
+def _source_lexicon(vocabulary: Vocabulary, token_sides: str | None) -> Lexicon:
+    """Returns what a model has read in its sources. Without `token_sides`, that is taken to be its whole vocabulary."""
+    tokens = {
+        token: token_id
+        for token, token_id in vocabulary.learned_tokens().items()
+        if token_id not in vocabulary.control_ids and token_id not in vocabulary.byte_values
+    }
+    if token_sides:
+        tokens = {token: token_id for token, token_id in tokens.items() if token_sides[token_id : token_id + 1] in "sb"}
+    return Lexicon(tokens, tokenize=lambda text: vocabulary.encode([text])[0][:-1])
+
+
+def _without_overlaps(spans: list[Span], taken: list[Span]) -> list[Span]:
+    """Returns the spans in the order of the text, less each that overlaps an earlier one of the list or a taken one."""
+    covered = {offset for span in taken for offset in range(span.start, span.end)}
+    kept = []
+    for span in spans:
+        offsets = range(span.start, span.end)
+        if covered.isdisjoint(offsets):
+            covered.update(offsets)
+            kept.append(span)
+    return sorted(kept, key=lambda span: span.start)
