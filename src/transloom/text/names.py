@@ -7,6 +7,7 @@ import regex
 from .casing import CAPITALISES_NOUNS, WORD, Style, is_first_word, lower
 from .languages import locale_of, parse_language
 from .lexicon import Lexicon
+from .number_words import find_number_words
 from .spans import Span
 from .writing_systems import SEVERAL_SCRIPTS
 
@@ -75,6 +76,8 @@ class NameFinder:
         if in_lower_case in self._lexicon.words or any(map(self._lexicon.has_word, (letters, letters.title()))):
             return False
         if self._matches(_ADJECTIVE, word) or in_lower_case in _translated_names(self._source_lang, self._target_lang):
+            return False
+        if find_number_words(letters, self._source_lang):
             return False
         if not is_first_word(word):
             return style == "usual"

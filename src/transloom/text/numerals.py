@@ -14,42 +14,31 @@ from babel import Locale
 from babel.numbers import format_compact_decimal, format_decimal, get_decimal_symbol, get_group_symbol
 
 from .languages import language_code, locale_of
+from .number_words import HAN_SCALE, as_value, find_number_words, han_value
 
 MAX_DIGITS = 20  # a longer number is no quantity, and is only ever copied
-
-# A translation may spell out the numbers from 1 to 12. In a language that is not listed, they keep their digits.
-_SPELLED_OUT = {
-    "en": "one|an? two three four five six seven eight nine ten eleven twelve",
-    "de": "ein(?:s|e[mnrs]?)? zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
-    "es": "un[ao]? dos tres cuatro cinco seis siete ocho nueve diez once doce",
-    "fr": "une? deux trois quatre cinq six sept huit neuf dix onze douze",
-}
-
-_HAN_DIGITS = {"零": 0, "两": 2, "兩": 2} | {digit: value for value, digit in enumerate("〇一二三四五六七八九")}
-_HAN_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
-_HAN_SCALE = r"(?:[十万萬亿億]|百(?!分)|千(?![米克瓦卡]))"  # 百分 is per cent, and 千米 a kilometre
-_HAN_NUMBER = regex.compile(rf"(?:[{''.join(_HAN_DIGITS)}]|{_HAN_SCALE}){{1,{MAX_DIGITS}}}+|(?<=[点點])半")
-_HAN_PART = regex.compile(r"[\d.]+|\D")
 
 _NUMBER = (
     r"(?:(?<!\p{LC})(?P<letters>\p{LC}{1,20}+)|(?<![\w)])(?P<minus>[-−]))?"  # A4, -5
     r"(?P<currency>\p{Sc})?"
-    r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,:/٫٬]\d++)*+)"
-    rf"(?:(?P<han>[多余]?{_HAN_SCALE}{{1,3}}+(?:\d{{1,4}}+{_HAN_SCALE}{{1,3}}+){{0,3}}+(?:\d{{3,4}}+)?)"  # 3亿5000万
+    r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,:：/٫٬]\d++)*+)"
+    rf"(?:(?P<han> ?[多余]?{HAN_SCALE}{{1,3}}+(?:\d{{1,4}}+{HAN_SCALE}{{1,3}}+){{0,3}}+(?:\d{{3,4}}+)?)"  # 3亿5000万
     r"|(?P<scale> ?\L<scales>)(?!\p{LC})"  # 3 million
     r"|\p{Lu}\p{LC}{0,20}+)?"  # 3D
     r"(?P<unit>[%‰]| ?\p{Sc}(?!\d))?"
 )
 _DIGITS = regex.compile(r"\d+")
 _GROUPS = regex.compile(r"[1-9]\d{0,2}(?:(?P<separator>[.,' ])\d{2,3}(?=\g<separator>))*+(?P<separator>[.,' ])\d{3}")
-_PLAIN_SEPARATORS = str.maketrans("٫٬’\u00a0\u202f", ".,'  ")
+_PLAIN_SEPARATORS = str.maketrans("٫٬：’\u00a0\u202f", ".,:'  ")
 
 # What follows a number can show that a translation may write it otherwise.
 _IS_NO_QUANTITY = regex.compile(r" ?(?:[月월](?!\p{Latin})|[折成割])")  # 12月 is December, and 8折 is 20% off
 _IS_HOUR = regex.compile(r" ?(?:[ap]\.? ?m\b|o'clock|Uhr|h\b|[点點時时시])", regex.IGNORECASE)  # 5 pm is 17 Uhr
 _IS_DECADE = regex.compile(r"(?<=\d{3}0)(?:'?s\b|er|年代)")  # the 1990s are the 90s
 _HAS_SUFFIX = regex.compile(r"[\p{Ll}\p{Hangul}]")  # which may be short for a scale, as in 3bn
-_IS_SMALL_ORDINAL = regex.compile(r"(?<=\b(?:\d|1[012]))(?:(?:st|nd|rd|th|er?|re)\b|[ºª]|\. \p{L})")
+_IS_SMALL_ORDINAL = regex.compile(
+    r"(?<=\b(?:\d|1[012]))(?:(?:st|nd|rd|th|er?|re)\b|[ºª]|\. \p{L})|(?<=第(?:\d|1[012]))"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +65,7 @@ class Number:
         """Whether a number of a translation has the value of this one."""
         if self.values & other.values:
             return True
-        if self.may_hide_a_scale and other.has_scale:
+        if (self.may_hide_a_scale and other.has_scale) or (self.has_scale and other.may_hide_a_scale):
             return bool(_significant_digits(self) & _significant_digits(other))
         return False
 
@@ -90,8 +79,7 @@ class Notation:
         self._group_separator = get_group_symbol(self._locale) if self._locale else None
         self._scales = dict(_scale_words(self._locale)) if self._locale else {}
         self._pattern = regex.compile(_NUMBER, scales=list(self._scales) or ["\0"])
-        words = _SPELLED_OUT.get(language_code(lang) or "", "").split()
-        self._number_words = [regex.compile(rf"\b(?:{word})\b", regex.IGNORECASE) for word in words]
+        self._code = language_code(lang) or ""
 
     def find(self, text: str) -> list[Number]:
         """Returns the numbers that a text writes in digits, leaving out those that are no quantity."""
@@ -103,9 +91,11 @@ class Notation:
         """Returns every number of a translation, even a month's, and even those in words or in Chinese numerals."""
         numbers = [self._read(match, any_has_scale=False) for match in self._pattern.finditer(text)]
         without_those = self._pattern.sub(lambda match: " " * len(match[0]), text)
-        numbers += [_read_han_number(match) for match in _HAN_NUMBER.finditer(without_those)]
-        for value, word in enumerate(self._number_words, start=1):
-            numbers += [Number(match[0], *match.span(), frozenset({str(value)})) for match in word.finditer(text)]
+        for start, end, values in find_number_words(without_those, self._code):
+            if _IS_HOUR.match(text, end):
+                values |= _on_the_other_clock(values)
+            has_scale = all(value.endswith("0000") for value in values)
+            numbers.append(Number(text[start:end], start, end, frozenset(values), has_scale=has_scale))
         return numbers
 
     def _read(self, match: regex.Match[str], any_has_scale: bool) -> Number:
@@ -122,11 +112,14 @@ class Notation:
         if ":" in digits or _IS_HOUR.match(text, end):
             parts[0] |= _on_the_other_clock(parts[0])
             values |= parts[0] if digits.isdigit() else set()
+        if text.startswith(("点半", "點半"), end):  # half past
+            parts.append({"30"})
         if _IS_DECADE.match(text, end):
             values.add(digits[-2:])
         return Number(
             match[0],
-            *match.span(),
+            match.start(),
+            end,
             frozenset(values),
             tuple(frozenset(part) for part in parts if part != {"0"}),
             has_scale,
@@ -154,8 +147,8 @@ class Notation:
 
     def _scaled(self, value: str, match: regex.Match[str]) -> str:
         if match["han"]:
-            return _as_value(_han_value(value + _plain_digits(match["han"].lstrip("多余"))))
-        return _as_value(Decimal(value) * self._scales[match["scale"].strip()])
+            return han_value(value + _plain_digits(match["han"].lstrip(" 多余")))
+        return as_value(Decimal(value) * self._scales[match["scale"].strip()])
 
     def rewrite(self, number: Number, target: "Notation") -> str:
         """Returns a number of this language as the target language writes it, where that is certain."""
@@ -236,37 +229,3 @@ def _on_the_other_clock(hours: set[str]) -> set[str]:
 
 def _significant_digits(number: Number) -> set[str]:
     return {value.replace(".", "").strip("0") for value in number.values}
-
-
-def _as_value(amount: Decimal) -> str:
-    return f"{amount.normalize():f}"
-
-
-def _read_han_number(match: regex.Match[str]) -> Number:
-    text = match[0]
-    if text == "半":  # half past
-        values = {"30"}
-    elif _HAN_SCALES.keys().isdisjoint(text):  # a year, as in 一九八八, or a guess, as in 两三
-        digits = [str(_HAN_DIGITS[digit]) for digit in text]
-        values = {"".join(digits), *digits}
-    else:
-        values = {_as_value(_han_value(text))}
-    if _IS_HOUR.match(match.string, match.end()):
-        values |= _on_the_other_clock(values)
-    return Number(text, *match.span(), frozenset(values), has_scale=_HAN_SCALES.get(text[-1], 0) > 1000)
-
-
-def _han_value(text: str) -> Decimal:
-    """Returns the value of digits and Chinese scales. A scale multiplies all before it that is smaller than itself."""
-    terms: list[Decimal] = []
-    for part in _HAN_PART.findall(text):
-        if part not in _HAN_SCALES:
-            terms.append(Decimal(_HAN_DIGITS.get(part, part)))
-            continue
-        factor = Decimal(0)
-        while terms and (not factor or terms[-1] < _HAN_SCALES[part]):
-            if part in "十百千" and terms[-1] >= _HAN_SCALES[part]:
-                break
-            factor += terms.pop()
-        terms.append((factor or 1) * Decimal(_HAN_SCALES[part]))
-    return sum(terms, Decimal(0))

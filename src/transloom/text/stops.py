@@ -13,7 +13,7 @@ _FINAL_STOP = regex.compile(rf"(?r)(?<!\.|\.\p{{L}}|\b\p{{L}}\. \p{{L}})(?P<stop
 # Thai and Lao end a sentence without any mark.
 _ENDS_A_SENTENCE = regex.compile(r"[\p{Terminal_Punctuation}…\p{Thai}\p{Lao}]")
 # A text that ends in one of these goes on elsewhere. Each has its plain form, and the one that goes with 。
-_PAUSES = {",": ",，", "，": ",，", ":": ":：", "：": ":：", ";": ";；", "；": ";；"}
+_PAUSES = {mark: forms for forms in [(",", "，"), (":", "："), (";", "；")] for mark in forms}
 
 
 def match_final_stop(source: str, translation: str) -> str:

@@ -54,9 +54,11 @@ class Facts:
             return []
         written = notation_of(self._target_lang).find_all(translation)
         strays = list(written)  # the written numbers that stand for none of the source's
+        source_values = {value for span in spans for value in self._numbers[span].values}
         unmatched = []
-        for span in spans:
-            counterparts = _counterparts(self._numbers[span], written, strays)
+        # Dates and times come last, because their parts could be taken from any number.
+        for span in sorted(spans, key=lambda span: not self._numbers[span].values):
+            counterparts = _counterparts(self._numbers[span], written, strays, source_values)
             if counterparts is None or _is_copied_as_it_is(span, counterparts):
                 unmatched.append(span)
             else:
@@ -64,7 +66,7 @@ class Facts:
 
         strays = [number for number in strays if any(map(str.isdecimal, number.text))]  # a word may be an article
         lost = []
-        for span in unmatched:
+        for span in sorted(unmatched, key=lambda span: span.start):
             copies = [number for number in strays if number.text == span.text]
             if strays:
                 stray = (copies or strays)[0]
@@ -80,15 +82,20 @@ def _is_copied_as_it_is(span: Span, counterparts: list[Number]) -> bool:
     return span.target_text != span.text and any(number.text == span.text for number in counterparts)
 
 
-def _counterparts(number: Number, written: list[Number], unused: list[Number]) -> list[Number] | None:
+def _counterparts(
+    number: Number, written: list[Number], unused: list[Number], source_values: set[str]
+) -> list[Number] | None:
     """Returns the numbers of a translation that say what a number of the source says, or None if none do."""
     for candidate in unused:
         if number.is_worth(candidate):
             return [candidate]
-    # A date or a time may be written in parts, and in another order. So may "10.30", if it has become "10:30".
     if number.values:
-        same = [candidate for candidate in unused if not candidate.values and candidate.parts == number.parts]
-        return same[:1] or None
+        # It may have become a time, as "10.30" becomes "10:30", or a part of a score, as "2-0" becomes "2:0".
+        for candidate in written:
+            if not candidate.values and (candidate.parts == number.parts or _is_part(number, candidate, source_values)):
+                return [candidate]
+        return None
+    # A date or a time may be written in parts, and in another order.
     counterparts = []
     for part in number.parts:
         holders = [candidate for candidate in written if part & candidate.values.union(*candidate.parts)]
@@ -96,3 +103,9 @@ def _counterparts(number: Number, written: list[Number], unused: list[Number]) -
             return None
         counterparts += holders
     return counterparts
+
+
+def _is_part(number: Number, whole: Number, source_values: set[str]) -> bool:
+    """Whether a number is among the parts of another, all of which come from the source. Zeros are not listed there."""
+    is_among_them = "0" in number.values or any(part & number.values for part in whole.parts)
+    return is_among_them and all(part & source_values for part in whole.parts)
