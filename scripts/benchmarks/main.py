@@ -10,6 +10,7 @@ import kills
 import paragraphs
 import preparation
 import protection
+import robustness
 import serving
 import training
 import translating
@@ -20,7 +21,8 @@ from measuring import SIZES, describe_machine
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for module in (training, translating, tricks, preparation, serving, paragraphs, protection, kills, ablation):
+    modules = (training, translating, tricks, preparation, serving, paragraphs, protection, robustness, kills, ablation)
+    for module in modules:
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
@@ -36,6 +38,13 @@ def main() -> None:
             command.add_argument("--run_dir", required=True, help="a run on the Python docs, or on plain text to time")
             command.add_argument("--baseline", help="the same run with --data.placeholder_rate 0")
             command.add_argument("--split", choices=["validation", "test"], default="test")
+        if module is robustness:
+            command.add_argument("--run_dir", required=True, help="a finished run or, with --corpus, any model")
+            command.add_argument("--corpus", help="the test set, if it is not the run's own")
+            command.add_argument("--split", choices=["validation", "test"], default="test", help="tune on validation")
+            command.add_argument("--sentences", type=int, help="only the first so many")
+            command.add_argument("--seed", type=int, default=0)
+            command.add_argument("--only", nargs="+", choices=robustness.GROUPS, help="only these rows")
         if module is ablation:
             command.add_argument("--pairs", type=int, default=5000)
             command.add_argument("--epochs", type=int, default=15, help="from 15, fit turns on augmentation")
