@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scripted import vocabulary
 
+from transloom.data.alignment import WordAlignment
 from transloom.data.augmentation import Augmentation
 from transloom.data.placeholders import MadeUpPlaceholders, encode_with_spans
 from transloom.data.tokenizer import Vocabulary, train_tokenizer
+from transloom.text.spans import SpanFinder
 
 START_ID, END_ID, HIDDEN_ID, REVERSE_START_ID, PLACEHOLDER_IDS = (
     1,
@@ -44,7 +46,9 @@ def test_token_dropout_hides_inputs_and_never_targets():
 
 
 def test_a_pairs_own_spans_are_numbered_by_the_source():
-    [source], [target] = encode_with_spans(vocabulary(), ["Open {a} in {b} or {c}."], ["In {b} ist {a} offen."])
+    [source], [target] = encode_with_spans(
+        vocabulary(), ["Open {a} in {b} or {c}."], ["In {b} ist {a} offen."], SpanFinder()
+    )
     assert (placeholders(source), placeholders(target)) == ([3, 4], [4, 3])
     assert "{c}" in vocabulary().decode(source)
 
@@ -55,7 +59,7 @@ def test_made_up_placeholders_replace_a_word_and_its_translation():
     targets = [" ".join(source.upper().split()[::-1]) for source in sources]
     learned = Vocabulary(train_tokenizer(sources + targets, 2500).to_str(), has_placeholders=True)
     sides = [list(map(np.array, learned.encode(side))) for side in (sources, targets)]
-    made_up, replaced = MadeUpPlaceholders(learned, *sides), 0
+    made_up, replaced = MadeUpPlaceholders(learned, WordAlignment(learned, *sides)), 0
     for pair in zip(*sides, strict=True):
         source, target = made_up.add_to(*pair, rng)
         assert placeholders(source) == sorted(placeholders(target)) != []

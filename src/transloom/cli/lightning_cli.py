@@ -64,6 +64,8 @@ class TransloomCLI(LightningCLI):
         # These three decide which defaults the other flags override, so they are read first.
         early, flags = _early_parser().parse_known_args(args[1:])
         configs = [read_config(name) for name in early.config]
+        if early.protect:
+            configs.append({"data": {"protect": early.protect}})
         # Lightning does not get to see the checkpoint, or it would load it in search of settings.
         self._checkpoint = early.ckpt_path or last_path("ckpt_path", configs)
         self._run_dir = early.run_dir or last_path("run_dir", configs)
@@ -130,6 +132,8 @@ def _early_parser() -> argparse.ArgumentParser:
     parser.add_argument("-c", "--config", action="append", default=[])
     parser.add_argument("--run_dir")
     parser.add_argument("--ckpt_path")
+    # jsonargparse would read a regular expression as YAML, and keep only the last of several.
+    parser.add_argument("--data.protect", dest="protect", action="append")
     return parser
 
 

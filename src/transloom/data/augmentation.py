@@ -4,12 +4,17 @@ They all change the pairs of one update, with that update's own random numbers.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .alignment import WordAlignment
 from .placeholders import MadeUpPlaceholders
 from .tokenizer import Vocabulary
+
+if TYPE_CHECKING:  # translating imports this file too, and should not wait for `datasets` to load
+    from .prepare import TokenizedPairs
+    from .settings import DataSettings
 
 
 class Example(NamedTuple):
@@ -28,6 +33,23 @@ class Augmentation:
     consistency: float = 0.0
     placeholder_rate: float = 0.0
     placeholders: MadeUpPlaceholders | None = None
+
+    @classmethod
+    def for_pairs(cls, pairs: "TokenizedPairs", settings: "DataSettings") -> "Augmentation":
+        """Returns the augmentation that the settings ask for. It learns from the pairs which words are aligned."""
+        vocabulary = pairs.vocabulary
+        augmentation = cls(
+            vocabulary,
+            reverse_fraction=settings.reverse_fraction,
+            token_dropout=settings.token_dropout,
+            consistency=settings.consistency,
+            placeholder_rate=settings.placeholder_rate,
+        )
+        if settings.placeholder_rate:
+            alignment = WordAlignment(vocabulary, *pairs.sample())
+            if settings.placeholder_rate:
+                augmentation.placeholders = MadeUpPlaceholders(vocabulary, alignment)
+        return augmentation
 
     def apply(
         self, sources: list[np.ndarray], targets: list[np.ndarray], progress: float, random: np.random.Generator

@@ -12,18 +12,18 @@ import numpy as np
 import xxhash
 
 from transloom.text.spans import MARK, Span, SpanFinder, mask, text_between
-from transloom.text.writing_systems import is_spaced_letter
 
+from .alignment import Link, WordAlignment
 from .tokenizer import Vocabulary
 
 # One pair in so many keeps its spans as text, because `generate()` and other engines give them to the model as text.
+# The user's own codes are always masked, or the model would learn to write them unasked.
 UNMASKED_EVERY = 8
 
-# Two words are aligned if they share this many pairs, and the Dice coefficient of their pairs is this high.
-MIN_SHARED_PAIRS, MIN_DICE = 3, 0.4
+# How sure it must be that two words translate each other.
+MIN_DICE = 0.4
 # Words that come in a larger share of the pairs are mostly articles and the like, which no span replaces.
 MAX_WORD_SHARE = 0.05
-MAX_COUNTED_COOCCURRENCES = 4_000_000
 
 MAX_MADE_UP = 4  # in one pair
 # A made-up placeholder replaces a word, or wraps some words as a pair of tags does, or else stands beside the sentence.
@@ -40,10 +40,9 @@ class _MaskedText(NamedTuple):
 
 
 def encode_with_spans(
-    vocabulary: Vocabulary, sources: Sequence[str], targets: Sequence[str]
+    vocabulary: Vocabulary, sources: Sequence[str], targets: Sequence[str], finder: SpanFinder
 ) -> tuple[list[list[int]], list[list[int]]]:
     """Encodes pairs so that a span which stands unchanged on both sides becomes the same placeholder on both."""
-    finder = SpanFinder()
     masked_sources, masked_targets = [], []
     for source, target in zip(sources, targets, strict=True):
         masked_source, masked_target = _mask_shared_spans(source, target, finder, vocabulary.placeholder_ids)
@@ -62,7 +61,9 @@ def _mask_shared_spans(
     """Masks the spans that both sides have. Placeholders are numbered in the order of the source."""
     unmasked = _MaskedText(source), _MaskedText(target)
     source_spans = finder.find(source)
-    if not source_spans or xxhash.xxh3_64_intdigest(source.encode()) % UNMASKED_EVERY == 0:
+    if source_spans and xxhash.xxh3_64_intdigest(source.encode()) % UNMASKED_EVERY == 0:
+        source_spans = [span for span in source_spans if span.kind == "custom"]
+    if not source_spans:
         return unmasked
 
     target_spans = finder.find(target)
@@ -85,21 +86,13 @@ def _mask(text: str, ids: dict[Span, int]) -> _MaskedText:
 
 
 class MadeUpPlaceholders:
-    """Adds placeholders to pairs that have no spans, at words that are known to translate each other.
+    """Adds placeholders to pairs that have no spans, at words that are known to translate each other."""
 
-    It learns those words from the given sample of the training pairs.
-    """
-
-    def __init__(self, vocabulary: Vocabulary, sources: list[np.ndarray], targets: list[np.ndarray]) -> None:
+    def __init__(self, vocabulary: Vocabulary, alignment: WordAlignment) -> None:
         self._placeholder_ids = vocabulary.placeholder_ids
+        self._alignment = alignment
         self._space = vocabulary.encode([" "])[0][:-1]
-        # Each of these arrays has one value for each token id.
-        tokens = [token or " " for token in vocabulary.tokens_of(range(len(vocabulary)))]
-        is_word = np.array([token.strip().isalpha() for token in tokens])
-        self._aligned_word = _align_words(sources, targets, is_word)
-        self._starts_with_space = np.array([token.startswith(" ") for token in tokens])
-        self._continues_word = np.array([is_spaced_letter(token[0]) for token in tokens])
-        self._continues_word[list(vocabulary.byte_values)] = True
+        self._starts_with_space = [token.startswith(" ") for token in vocabulary.tokens_of(range(len(vocabulary)))]
 
     def add_to(
         self, source: np.ndarray, target: np.ndarray, random: np.random.Generator
@@ -107,7 +100,8 @@ class MadeUpPlaceholders:
         """Returns the pair with a few new placeholders, each at the same word of the source and of the target."""
         # Each token gets a slot of its own, so that tokens can be added without moving the others' indices.
         sides = [[[token_id] for token_id in ids.tolist()] for ids in (source, target)]
-        links = self._links(source, target, random)
+        links = self._alignment.links(source, target, MIN_DICE, MAX_WORD_SHARE)
+        random.shuffle(links)
         temporary_ids = count(-1, -1)  # the real ids follow the source's order, which is not known until the end
 
         for _ in range(min(random.geometric(0.5), MAX_MADE_UP, len(links) or 1)):
@@ -148,57 +142,11 @@ class MadeUpPlaceholders:
             np.array([real_ids.get(token_id, token_id) for token_id in target]),
         )
 
-    def _links(self, source: np.ndarray, target: np.ndarray, random: np.random.Generator) -> list[tuple[int, int]]:
-        """Returns the source and target indices of whole words that translate each other and no other, shuffled."""
-        is_linked = self._aligned_word[source][:, None] == target  # (source, target)
-        is_linked &= (is_linked.sum(axis=0) == 1) & (is_linked.sum(axis=1, keepdims=True) == 1)
-        is_linked &= self._is_whole_word(source)[:, None] & self._is_whole_word(target)
-        return [(row, column) for row, column in random.permutation(np.argwhere(is_linked)).tolist()]
 
-    def _is_whole_word(self, ids: np.ndarray) -> np.ndarray:
-        """Returns, for each token, whether it is joined to neither of its neighbours."""
-        joins = self._continues_word[ids[1:]]  # between each token and the next
-        return ~(np.append(False, joins) | np.append(joins, False))
-
-
-def _pop_link_just_after(first: tuple[int, int], links: list[tuple[int, int]]) -> tuple[int, int] | None:
+def _pop_link_just_after(first: Link, links: list[Link]) -> Link | None:
     """Takes a link out of `links` whose words closely follow those of `first` on both sides, if there is one."""
     for link in links:
-        if all(0 < index - first_index <= MAX_WRAPPED_DISTANCE for index, first_index in zip(link, first, strict=True)):
+        if link.closely_follows(first, MAX_WRAPPED_DISTANCE):
             links.remove(link)
             return link
     return None
-
-
-def _align_words(sources: list[np.ndarray], targets: list[np.ndarray], is_word: np.ndarray) -> np.ndarray:
-    """Returns, for each token id, the id of the target word that usually translates it, or -1.
-
-    That is the word with the highest Dice coefficient: twice the pairs that have both words, over the pairs that have
-    the one plus the pairs that have the other.
-    """
-    vocab_size = len(is_word)
-    word_sets = [
-        (np.unique(source[is_word[source]]).astype(np.int64), np.unique(target[is_word[target]]).astype(np.int64))
-        for source, target in zip(sources, targets, strict=True)
-    ]
-    # A pair costs as much as its source words times its target words, so the cheapest pairs are counted first.
-    costs = np.array([len(source) * len(target) for source, target in word_sets])
-    cheapest_first = np.argsort(costs, kind="stable")
-    affordable = max(1, np.searchsorted(np.cumsum(costs[cheapest_first]), MAX_COUNTED_COOCCURRENCES))
-    word_sets = [word_sets[index] for index in cheapest_first[:affordable]]
-
-    source_counts = np.bincount(np.concatenate([source for source, _ in word_sets]), minlength=vocab_size)
-    target_counts = np.bincount(np.concatenate([target for _, target in word_sets]), minlength=vocab_size)
-    # Each co-occurrence of two words is written as one number, so that numpy can count them.
-    cooccurrences = np.concatenate([(source[:, None] * vocab_size + target).ravel() for source, target in word_sets])
-    distinct, shared_counts = np.unique(cooccurrences, return_counts=True)
-    source_words, target_words = np.divmod(distinct, vocab_size)
-    dice = 2 * shared_counts / (source_counts[source_words] + target_counts[target_words])
-
-    is_rare_enough = source_counts[source_words] <= MAX_WORD_SHARE * len(word_sets)
-    candidates = np.flatnonzero((dice >= MIN_DICE) & (shared_counts >= MIN_SHARED_PAIRS) & is_rare_enough)
-    best_first = candidates[np.argsort(-dice[candidates], kind="stable")]
-    aligned_sources, best_of_each = np.unique(source_words[best_first], return_index=True)
-    aligned_word = np.full(vocab_size, -1)
-    aligned_word[aligned_sources] = target_words[best_first[best_of_each]]
-    return aligned_word

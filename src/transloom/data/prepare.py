@@ -12,6 +12,7 @@ from transloom.common.errors import InputError, setting
 from transloom.corpus.cache import Columns, StoredTable, cache_folder, cache_key, derive_columns
 from transloom.corpus.hashes import mix
 from transloom.corpus.splits import Split
+from transloom.text.spans import SpanFinder
 
 from .placeholders import encode_with_spans
 from .settings import DataSettings
@@ -64,7 +65,7 @@ def prepare(train: Split, settings: DataSettings, vocabulary: Vocabulary | None 
     """
     serialized = vocabulary.serialized if vocabulary else _train_tokenizer_once(train, settings.vocab_size)
     vocabulary = Vocabulary(serialized, has_placeholders=bool(settings.placeholder_rate))
-    table = _tokenize_once(train, vocabulary)
+    table = _tokenize_once(train, vocabulary, settings.protect)
     source_lengths, target_lengths = table.column("source_length"), table.column("target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
     if not fits.any():
@@ -90,12 +91,12 @@ def _train_tokenizer_once(train: Split, vocab_size: int) -> str:
     return path.read_text(encoding="utf-8")
 
 
-def _tokenize_once(train: Split, vocabulary: Vocabulary) -> StoredTable:
+def _tokenize_once(train: Split, vocabulary: Vocabulary, patterns: list[str]) -> StoredTable:
     """Returns a table with the token ids and the lengths of each pair, from the cache if it is there."""
 
     def tokenize(texts: Columns) -> Columns:
         if vocabulary.placeholder_ids:
-            sources, targets = encode_with_spans(vocabulary, texts["source"], texts["target"])
+            sources, targets = encode_with_spans(vocabulary, texts["source"], texts["target"], SpanFinder(patterns))
         else:
             sources, targets = vocabulary.encode(texts["source"]), vocabulary.encode(texts["target"])
         return {
@@ -107,5 +108,5 @@ def _tokenize_once(train: Split, vocabulary: Vocabulary) -> StoredTable:
 
     ids_type = pa.list_(pa.uint16() if len(vocabulary) <= 2**16 else pa.int32())
     types = {"source": ids_type, "target": ids_type, "source_length": pa.int32(), "target_length": pa.int32()}
-    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids)
+    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids, patterns)
     return derive_columns(train.origin.pairs, train.rows, tokenize, types, key, "Tokenizing")

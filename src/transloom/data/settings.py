@@ -1,10 +1,11 @@
 """What a user can say about the tokenizer and the batches. `fit` takes these as `--data.NAME`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.corpus.settings import CorpusSettings, Names, require_positive
+from transloom.text.spans import SpanFinder
 
 MAX_CONSISTENCY = 20
 # The default of a setting that is chosen for the user, from the corpus and the device or from the base model.
@@ -26,6 +27,8 @@ class DataSettings(CorpusSettings):
         consistency: Once the reverse direction has ended, each pair is shown twice, under different dropout, and
             each copy also learns the other's prediction, with this weight. Those steps take twice as long.
         placeholder_rate: The share of pairs that get made-up placeholders. With 0 the model learns to carry none.
+        protect: A regular expression for codes of your own, which are to come through unchanged. Repeat the flag for
+            several. The model stores them, and every command uses them.
     """
 
     corpus: Names = ""
@@ -36,6 +39,7 @@ class DataSettings(CorpusSettings):
     token_dropout: float = AUTO
     consistency: float = 0.0
     placeholder_rate: float = AUTO
+    protect: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,3 +49,9 @@ class DataSettings(CorpusSettings):
                 raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
         if not 0 <= self.consistency <= MAX_CONSISTENCY:
             raise InputError(f"consistency must be from 0 to {MAX_CONSISTENCY}, not {self.consistency}.")
+        SpanFinder(self.protect)  # refuses a faulty pattern before the corpus is read
+        if self.protect and self.placeholder_rate == 0:
+            raise InputError(
+                f"The codes that a model protects (here {self.protect[0]!r}) go through it as placeholders, so it must "
+                f"learn those. Give {setting('data.placeholder_rate', 0.05)}."
+            )

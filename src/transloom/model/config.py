@@ -34,6 +34,7 @@ class TransloomConfig(PreTrainedConfig):
             in both (b) or in neither (-).
         vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
         carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
+        protected_patterns: The user's regular expressions whose matches training showed as placeholders.
         format_version: The version of the model folder's layout.
     """
 
@@ -69,6 +70,7 @@ class TransloomConfig(PreTrainedConfig):
     token_sides: str | None = None
     vocabulary_hash: str | None = None
     carries_placeholders: bool = False
+    protected_patterns: list[str] | None = None
     length_offset: int = 0
 
     format_version: int = FORMAT_VERSION
@@ -97,5 +99,8 @@ class TransloomConfig(PreTrainedConfig):
             raise ValueError(f"d_model ({self.d_model}) must be even: positions come in sine and cosine pairs.")
         if self.norm not in ("pre", "post"):
             raise ValueError(f"norm must be 'pre' or 'post', not {self.norm!r}.")
+        patterns = self.protected_patterns or []
+        if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
+            raise ValueError(f"protected_patterns must be a list of strings, not {patterns!r}.")
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout}.")

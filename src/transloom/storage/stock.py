@@ -30,7 +30,8 @@ from .probe import refuse_if_unequal, target_logprobs
 _SAME_SETTINGS = (
     "vocab_size", "d_model", "encoder_layers", "decoder_layers", "dropout", "pad_token_id", "eos_token_id",
     "decoder_start_token_id", "source_lang", "target_lang", "max_length_ratio", "bleu_tokenize", "bias",
-    "usual_source_tokens", "token_sides", "vocabulary_hash", "carries_placeholders", "length_offset",
+    "usual_source_tokens", "token_sides", "vocabulary_hash", "carries_placeholders", "protected_patterns",
+    "length_offset",
 )  # fmt: skip
 
 

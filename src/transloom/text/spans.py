@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from transloom.common.errors import InputError
-
+from .custom_patterns import CustomPatterns
 from .writing_systems import UNSPACED
 
 # The mark stands for a span in a masked text. Unicode keeps this character for a program's own use.
@@ -158,20 +157,15 @@ class SpanFinder:
 
     def __init__(self, patterns: Iterable[str] = (), standard: bool = True) -> None:
         self._built_in_pattern = _STANDARD_SPAN if standard else regex.compile(_ALWAYS_PROTECTED)
-        try:
-            self._custom_patterns = [regex.compile(pattern) for pattern in patterns]
-        except regex.error as error:
-            raise InputError(f"The pattern {error.pattern!r} is not a valid regular expression: {error}.") from None
+        self._custom_patterns = CustomPatterns(patterns)
 
     def find(self, text: str) -> list[Span]:
         """Returns the spans of a text, in order. Matches that overlap become one span."""
         spans = []
         if _SIGN_OF_A_SPAN.search(text):
             spans = [Span(match[0], match.lastgroup, *match.span()) for match in self._built_in_pattern.finditer(text)]
-        if self._custom_patterns:
-            for pattern in self._custom_patterns:
-                spans += [Span(match[0], "custom", *match.span()) for match in pattern.finditer(text) if match[0]]
-            spans = _merge_overlaps(spans, text)
+        if custom := [Span(text[start:end], "custom", start, end) for start, end in self._custom_patterns.find(text)]:
+            spans = _merge_overlaps(spans + custom, text)
         return _merge_wrapping_tags(spans)
 
 

@@ -23,6 +23,8 @@ _NOT_HYPERPARAMETERS = {*CORPUS_SETTINGS, "init_from", "network", *_CALLBACK_FOR
 
 
 def data_settings(arguments: dict[str, Any]) -> DataSettings:
+    if isinstance(pattern := arguments.get("protect"), str):  # one pattern is no list, even if it looks like one
+        arguments = arguments | {"protect": [pattern]}
     settings = _checked(DataSettings, with_named_corpora(arguments))
     if not (settings.source_lang and settings.target_lang):
         raise InputError('TranslationData needs both languages, such as source_lang="en", target_lang="de".')

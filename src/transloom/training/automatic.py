@@ -86,7 +86,7 @@ def choose(
         batch_tokens=size.batch_tokens,
         reverse_fraction=0.5 if may_overfit and translates and not model.init_from else 0.0,
         token_dropout=0.05 if may_overfit and translates else 0.0,
-        placeholder_rate=0.05 if translates else 0.0,
+        placeholder_rate=0.05 if translates or data.protect else 0.0,
     )
     model = with_defaults(
         model,

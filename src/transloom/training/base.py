@@ -57,6 +57,7 @@ class Base:
             _warn_if_ignored(f"model.{name}", getattr(model, name), getattr(ModelSettings, name), size)
         _warn_if_ignored("data.vocab_size", data.vocab_size, DataSettings.vocab_size, config.vocab_size)
         data, model = replace(data, vocab_size=config.vocab_size), replace(model, **sizes)
+        data = replace(data, protect=list(dict.fromkeys([*(config.protected_patterns or []), *data.protect])))
         if not self.has_direction(data):
             return data, model
 
@@ -68,7 +69,7 @@ class Base:
             length_offset=policy.length_offset,
             bleu_tokenize=config.bleu_tokenize,
         )
-        if not self.vocabulary.placeholder_ids:
+        if not self.vocabulary.placeholder_ids and not data.protect:
             data = with_defaults(data, placeholder_rate=0.0)  # a gentle run could not teach them
         return data, model
 

@@ -9,7 +9,6 @@ from transloom.corpus.corpus import load_corpus, read_split
 from transloom.corpus.split_names import HELD_OUT
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
-from transloom.data.placeholders import MadeUpPlaceholders
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import Vocabulary
@@ -101,15 +100,7 @@ class TranslationData(LightningDataModule):
         trainer, settings, pairs = self.trainer, self.settings, self.train
         if pairs is None:
             raise InputError('There are no training pairs yet. Call setup("fit") first, as a Trainer does.')
-        vocabulary = pairs.vocabulary
-        augmentation = Augmentation(
-            vocabulary,
-            reverse_fraction=settings.reverse_fraction,
-            token_dropout=settings.token_dropout,
-            consistency=settings.consistency,
-            placeholder_rate=settings.placeholder_rate,
-            placeholders=MadeUpPlaceholders(vocabulary, *pairs.sample()) if settings.placeholder_rate else None,
-        )
+        augmentation = Augmentation.for_pairs(pairs, settings)
         if not trainer:
             return TrainingBatches(pairs, augmentation, settings.batch_tokens, current_seed())
 

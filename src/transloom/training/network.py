@@ -43,6 +43,7 @@ def build_network(
     config.decoder_start_token_id = vocabulary.start_id
     config.eos_token_id = vocabulary.end_id
     config.carries_placeholders = bool(vocabulary.placeholder_ids)
+    config.protected_patterns = data_settings.protect or None
     config.source_lang, config.target_lang = data_settings.source_lang, data_settings.target_lang
     _add_statistics(config, pairs)
     if base and keeps_task:

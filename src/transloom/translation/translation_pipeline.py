@@ -74,7 +74,8 @@ class TranslationPipeline(Pipeline):
         lines = checked_texts(texts)
         config = self.model.config
         is_between_languages = are_two_languages(config.source_lang, config.target_lang)
-        finder = SpanFinder(standard=is_between_languages)
+        patterns = config.protected_patterns or []
+        finder = SpanFinder(patterns, standard=is_between_languages or bool(patterns))
         preprocessor = Preprocessor(
             self._vocabulary, config.source_lang, config.usual_source_tokens, finder, Glossary()
         )

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
+from transloom.data.placeholders import encode_with_spans
 from transloom.search.policy import Hypothesis
 from transloom.text.languages import are_two_languages
 from transloom.text.spans import SpanFinder
+from transloom.text.writing_systems import trim
 
 from .assembly import join_pieces, translate_pieces
 from .glossary import Glossary
@@ -40,7 +42,7 @@ class Translator:
         self._model, self.config = model, model.config
         source_lang, target_lang = self.config.source_lang, self.config.target_lang
         self._is_between_languages = are_two_languages(source_lang, target_lang)
-        finder = _span_finder(protect, self._is_between_languages)
+        finder = _span_finder(protect, self._is_between_languages, self.config.protected_patterns or [])
         if not isinstance(glossary, Glossary):
             glossary = load_glossary(
                 glossary, ReadSettings(source_lang=source_lang or "", target_lang=target_lang or "")
@@ -66,7 +68,8 @@ class Translator:
             device: Where the model runs. The default is a CUDA GPU if there is one.
             glossary: Source terms and the target terms to use for them: a dict, or a file in any corpus format.
             protect: Whether links, format fields, code and tags come through unchanged, or a list of regular
-                expressions to protect as well as those. The default is yes between two languages.
+                expressions to protect as well as those. The default is yes between two languages. The patterns that
+                the model was trained with count too, unless this is False.
         """
         from transloom.storage.loading import load_for_translating  # only now, because this package needs no torch
 
@@ -175,24 +178,28 @@ class Translator:
     def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
         """Returns how well each target translates its source: the mean log-probability of its tokens, 0 at best."""
         check_search(None, batch_size)
-        source_ids = encode_within_limit(self._model.vocabulary, sources)
-        target_ids = encode_within_limit(self._model.vocabulary, targets)
+        vocabulary, sources, targets = self._model.vocabulary, checked_texts(sources), checked_texts(targets)
+        source_ids = encode_within_limit(vocabulary, sources)
+        target_ids = encode_within_limit(vocabulary, targets)
         if len(source_ids) != len(target_ids):
             raise InputError(f"There are {len(source_ids)} sources and {len(target_ids)} targets.")
+        if patterns := self.config.protected_patterns:  # the model has seen their matches only as placeholders
+            sources, targets = [trim(text) for text in sources], [trim(text) for text in targets]
+            source_ids, target_ids = encode_with_spans(vocabulary, sources, targets, SpanFinder(patterns))
         return self._model.backend.rate(source_ids, target_ids, batch_size or BATCH_SIZE)
 
     def _cut(self, lines: list[str], split: bool | None) -> list[Piece]:
         return self._preprocessor.cut(lines, self._is_between_languages if split is None else split)
 
 
-def _span_finder(protect: Protect, is_between_languages: bool) -> SpanFinder:
+def _span_finder(protect: Protect, is_between_languages: bool, stored_patterns: list[str]) -> SpanFinder:
     if isinstance(protect, str):
         raise TypeError("protect takes a list of patterns. For one pattern, give [pattern].")
     if protect is None:
-        return SpanFinder(standard=is_between_languages)
+        protect = is_between_languages or bool(stored_patterns)
     if isinstance(protect, Sequence):
-        return SpanFinder(protect, standard=True)
-    return SpanFinder(standard=protect)
+        return SpanFinder([*stored_patterns, *protect])
+    return SpanFinder(stored_patterns) if protect else SpanFinder(standard=False)
 
 
 def translate_test_set(translator: Translator, sources: Iterable[str], **options: Any) -> list[str]:

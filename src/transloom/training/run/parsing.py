@@ -13,7 +13,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from transloom.common.errors import InputError, setting
 from transloom.data.settings import DataSettings
 from transloom.storage.migration import migrate_config, read_record
-from transloom.storage.record import Config
+from transloom.storage.record import Config, by_name, with_values
 from transloom.storage.run_folder import RunFolder
 
 from ..settings import ModelSettings
@@ -35,6 +35,9 @@ class SettingsParser(LightningArgumentParser):
         """Returns the defaults, overridden by each config in turn."""
         parsed = self.get_defaults()
         for config in configs:
+            # One pattern is no list, even if it looks like one, as [A-Z] does.
+            if isinstance(pattern := by_name(config).get("data.protect"), str):
+                config = with_values(config, {"data.protect": [pattern]})
             parsed = self.parse_object(config, parsed)
         return parsed
 
