@@ -11,6 +11,7 @@ data:
   token_dropout: 0.1
   consistency: 2
   placeholder_rate: 0.0
+  noise_rate: 0.0
   # A benchmark keeps its published splits whole.
   disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script,
                   left_out, error_cell, ragged, swapped, wrong_language, slipped, mixed_script]

@@ -9,6 +9,7 @@ data:
   reverse_fraction: 0.0
   token_dropout: 0.0
   placeholder_rate: 0.05
+  noise_rate: 0.4
   # A benchmark keeps its published splits whole.
   disable_rules: [empty, duplicate, copy, too_long, length_ratio, wrong_script,
                   left_out, error_cell, ragged, swapped, wrong_language, slipped, mixed_script]

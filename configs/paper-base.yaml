@@ -10,6 +10,7 @@ data:
   reverse_fraction: 0.0
   token_dropout: 0.0
   placeholder_rate: 0.0
+  noise_rate: 0.0
 model:
   d_model: 512
   d_ff: 2048

@@ -9,6 +9,7 @@ data:
   reverse_fraction: 0.0
   token_dropout: 0.0
   placeholder_rate: 0.05
+  noise_rate: 0.0
 model:
   d_model: 64
   d_ff: 192

@@ -45,7 +45,8 @@ def test_the_choices_fit_what_is_given():
     assert "max_epochs" not in chosen(3000, steps=9) | chosen(3000, seconds=60)
     assert chosen(3000, model={"init_from": "run"})["reverse_fraction"] == 0
     other_task = chosen(3000, target_lang="summary")
-    assert other_task["reverse_fraction"] == other_task["placeholder_rate"] == 0
+    assert other_task["reverse_fraction"] == other_task["placeholder_rate"] == other_task["noise_rate"] == 0
+    assert chosen(3000)["noise_rate"] > 0
 
 
 @pytest.mark.slow

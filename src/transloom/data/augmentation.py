@@ -1,4 +1,4 @@
-"""Ways to get more out of few pairs: the reverse direction, token dropout, placeholders and second copies.
+"""Ways to get more out of few pairs: the reverse direction, token dropout, placeholders, noise and second copies.
 
 They all change the pairs of one update, with that update's own random numbers.
 """
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .alignment import WordAlignment
+from .noise import TypingNoise
 from .placeholders import MadeUpPlaceholders
 from .tokenizer import Vocabulary
 
@@ -33,6 +34,7 @@ class Augmentation:
     consistency: float = 0.0
     placeholder_rate: float = 0.0
     placeholders: MadeUpPlaceholders | None = None
+    noise: TypingNoise | None = None
 
     @classmethod
     def for_pairs(cls, pairs: "TokenizedPairs", settings: "DataSettings") -> "Augmentation":
@@ -45,10 +47,12 @@ class Augmentation:
             consistency=settings.consistency,
             placeholder_rate=settings.placeholder_rate,
         )
-        if settings.placeholder_rate:
+        if settings.placeholder_rate or settings.noise_rate:
             alignment = WordAlignment(vocabulary, *pairs.sample())
             if settings.placeholder_rate:
                 augmentation.placeholders = MadeUpPlaceholders(vocabulary, alignment)
+            if settings.noise_rate:
+                augmentation.noise = TypingNoise(vocabulary, alignment, settings.noise_rate, settings.source_lang)
         return augmentation
 
     def apply(
@@ -65,6 +69,9 @@ class Augmentation:
         # Placeholders lengthen a pair, and one long pair widens its whole batch. So they go to half of the pairs in a
         # few updates, and not to a few pairs in every update.
         placeholders = self.placeholders if random.random() < 2 * self.placeholder_rate else None
+        # A pair that is turned round would have the noise in its target.
+        if self.noise and not learns_both_directions:
+            sources, targets = self.noise.add_to(sources, targets, random)
 
         for source, target in zip(sources, targets, strict=True):
             if placeholders and random.random() < max(0.5, self.placeholder_rate):

@@ -27,6 +27,8 @@ class DataSettings(CorpusSettings):
         consistency: Once the reverse direction has ended, each pair is shown twice, under different dropout, and
             each copy also learns the other's prediction, with this weight. Those steps take twice as long.
         placeholder_rate: The share of pairs that get made-up placeholders. With 0 the model learns to carry none.
+        noise_rate: The share of pairs that are altered as people type: with a typo, in lower case or with no final
+            stop. A few more are cut up into words and phrases.
         protect: A regular expression for codes of your own, which are to come through unchanged. Repeat the flag for
             several. The model stores them, and every command uses them.
     """
@@ -39,12 +41,13 @@ class DataSettings(CorpusSettings):
     token_dropout: float = AUTO
     consistency: float = 0.0
     placeholder_rate: float = AUTO
+    noise_rate: float = AUTO
     protect: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
-        for name in ("reverse_fraction", "token_dropout", "placeholder_rate"):
+        for name in ("reverse_fraction", "token_dropout", "placeholder_rate", "noise_rate"):
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
         if not 0 <= self.consistency <= MAX_CONSISTENCY:

@@ -102,6 +102,18 @@ class Vocabulary:
                 text += "".join(self.tokens_of(run))
         return " ".join(text.replace("\0", "").splitlines())
 
+    def decode_masked(self, ids: Sequence[int]) -> tuple[str, list[int]]:
+        """Undoes `encode_masked` for one text: returns it with a mark for each placeholder, and the placeholder ids."""
+        placeholder_ids = set(self.placeholder_ids).intersection(ids)
+        stretches: list[list[int]] = [[]]
+        for token_id in ids:
+            if token_id in placeholder_ids:
+                stretches.append([])
+            else:
+                stretches[-1].append(token_id)
+        text = MARK.join(self._tokenizer.decode(stretch) for stretch in stretches)
+        return text, [token_id for token_id in ids if token_id in placeholder_ids]
+
     def ids_of(self, tokens: Iterable[str]) -> list[int]:
         ids = []
         for token in tokens:

@@ -35,6 +35,7 @@ _LATER_SETTINGS = {
     "data.token_dropout": 0.0,
     "data.consistency": 0.0,
     "data.placeholder_rate": 0.0,
+    "data.noise_rate": 0.0,
 }
 # The user may have left these to be chosen automatically.
 _AUTOMATIC_SETTINGS = [

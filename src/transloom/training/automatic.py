@@ -87,6 +87,7 @@ def choose(
         reverse_fraction=0.5 if may_overfit and translates and not model.init_from else 0.0,
         token_dropout=0.05 if may_overfit and translates else 0.0,
         placeholder_rate=0.05 if translates or data.protect else 0.0,
+        noise_rate=0.4 if translates else 0.0,
     )
     model = with_defaults(
         model,
