@@ -11,6 +11,9 @@ from .tokenizer import Vocabulary
 MIN_SHARED_PAIRS = 3
 MAX_COUNTED_COOCCURRENCES = 4_000_000
 
+# The token ids of a source and of its target.
+IdPair = tuple[np.ndarray, np.ndarray]
+
 
 class Link(NamedTuple):
     """The indices of a source token and a target token that translate each other."""

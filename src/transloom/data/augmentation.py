@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .alignment import WordAlignment
-from .noise import TypingNoise
+from .noise import Noise
 from .placeholders import MadeUpPlaceholders
 from .tokenizer import Vocabulary
 
@@ -34,26 +34,30 @@ class Augmentation:
     consistency: float = 0.0
     placeholder_rate: float = 0.0
     placeholders: MadeUpPlaceholders | None = None
-    noise: TypingNoise | None = None
+    noise: Noise | None = None
 
     @classmethod
     def for_pairs(cls, pairs: "TokenizedPairs", settings: "DataSettings") -> "Augmentation":
         """Returns the augmentation that the settings ask for. It learns from the pairs which words are aligned."""
         vocabulary = pairs.vocabulary
-        augmentation = cls(
+        placeholders = noise = None
+        if settings.placeholder_rate or settings.noise_rate:
+            sample = pairs.sample()
+            alignment = WordAlignment(vocabulary, *sample)
+            if settings.placeholder_rate:
+                placeholders = MadeUpPlaceholders(vocabulary, alignment)
+            if settings.noise_rate:
+                languages = settings.source_lang, settings.target_lang
+                noise = Noise(settings.noise_rate, vocabulary, alignment, sample, *languages)
+        return cls(
             vocabulary,
             reverse_fraction=settings.reverse_fraction,
             token_dropout=settings.token_dropout,
             consistency=settings.consistency,
             placeholder_rate=settings.placeholder_rate,
+            placeholders=placeholders,
+            noise=noise,
         )
-        if settings.placeholder_rate or settings.noise_rate:
-            alignment = WordAlignment(vocabulary, *pairs.sample())
-            if settings.placeholder_rate:
-                augmentation.placeholders = MadeUpPlaceholders(vocabulary, alignment)
-            if settings.noise_rate:
-                augmentation.noise = TypingNoise(vocabulary, alignment, settings.noise_rate, settings.source_lang)
-        return augmentation
 
     def apply(
         self, sources: list[np.ndarray], targets: list[np.ndarray], progress: float, random: np.random.Generator
@@ -69,11 +73,11 @@ class Augmentation:
         # Placeholders lengthen a pair, and one long pair widens its whole batch. So they go to half of the pairs in a
         # few updates, and not to a few pairs in every update.
         placeholders = self.placeholders if random.random() < 2 * self.placeholder_rate else None
-        # A pair that is turned round would have the noise in its target.
-        if self.noise and not learns_both_directions:
-            sources, targets = self.noise.add_to(sources, targets, random)
+        pairs = list(zip(sources, targets, strict=True))
+        if self.noise and not learns_both_directions:  # a pair that is turned round would have typos in its target
+            pairs = self.noise.add_to(pairs, random)
 
-        for source, target in zip(sources, targets, strict=True):
+        for source, target in pairs:
             if placeholders and random.random() < max(0.5, self.placeholder_rate):
                 source, target = placeholders.add_to(source, target, random)
             start_id = self.vocabulary.start_id
