@@ -2,11 +2,22 @@
 
 import pytest
 import yaml
+from lightning.pytorch import Trainer
 from scripted import scripted
-from support import read_json, read_lines, refusal, tiny_fit_arguments, tokenized, transloom, write_lines
+from support import (
+    TINY_DATA,
+    TINY_MODEL,
+    read_json,
+    read_lines,
+    refusal,
+    tiny_fit_arguments,
+    tokenized,
+    transloom,
+    write_lines,
+)
 from transformers import pipeline
 
-from transloom import Translator, TransloomConfig
+from transloom import TranslationData, TranslationModule, Translator, TransloomConfig
 from transloom.common.errors import InputError
 from transloom.data.settings import DataSettings
 from transloom.text.spans import SpanFinder
@@ -72,6 +83,18 @@ def test_a_fine_tuned_model_inherits_the_patterns(run, corpus, tmp_path):
     transloom(*command)
     assert read_json(tmp_path / "model" / "config.json")["protected_patterns"] == [*PATTERNS, "§."]
     assert "is finished" in transloom(*command).err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("protect", "stored"), [(PATTERNS[0], PATTERNS[:1]), (PATTERNS, PATTERNS)])
+def test_a_trainer_of_ones_own_stores_the_patterns_too(protect, stored, corpus, tmp_path):
+    module = TranslationModule(**TINY_MODEL)
+    trainer = Trainer(max_steps=2, logger=False, enable_checkpointing=False, limit_val_batches=0)
+    trainer.fit(module, datamodule=TranslationData(corpus, protect=protect, **TINY_DATA))
+    module.save_pretrained(tmp_path / "model")
+    translator = Translator.from_pretrained(tmp_path / "model")
+    assert translator.config.protected_patterns == stored
+    assert translator.translate(["I love ☆ you."])[0].count("☆") == 1
 
 
 @pytest.mark.parametrize("value", ["'[A-Z]'", "['[A-Z]']"])
