@@ -28,11 +28,15 @@ def test_score_and_the_metric_equal_sacrebleus_command(lang, spelling, tmp_path)
     hypothesis, *references = (write_lines(tmp_path / str(i), lines) for i, lines in enumerate(TEXTS[lang]))
     options = ["-i", hypothesis, "-l", f"en-{lang}", "-m", "bleu", "chrf", "-w", 6]
     bleu, chrf = process(sys.executable, "-m", "sacrebleu", *references, *options).json()
+    _, with_words = process(sys.executable, "-m", "sacrebleu", *references, *options, "--chrf-word-order", 2).json()
+    assert with_words["name"] == "chrF2++"
     expected = {
         "bleu": pytest.approx(bleu["score"]),
         "chrf": pytest.approx(chrf["score"]),
         "bleu_signature": bleu["signature"],
         "chrf_signature": chrf["signature"],
+        "chrf++": pytest.approx(with_words["score"]),
+        "chrf++_signature": with_words["signature"],
     }
     flags = [word for path in references for word in ("--reference", path)]
     scores = transloom("score", "--hypothesis", hypothesis, *flags, "--lang", spelling, "--json").json()
@@ -60,6 +64,26 @@ def test_wmt22s_published_scores(lang, system, bleu, chrf, bleu_of_both):
     scores = transloom(*command).json()
     assert (scores["bleu"], scores["chrf"]) == pytest.approx((bleu, chrf), abs=0.01)
     assert transloom(*command, "--reference", file("ref.B")).json()["bleu"] == pytest.approx(bleu_of_both, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "tokenizer"),
+    [
+        ("bo", "ཁྱི་དེ་རྒྱུག་དོ།", "char"),
+        ("dz", "ཁྱི་དེ་རྒྱུག་དོ།", "char"),
+        ("shn", "မႃလႅၼ်ႈယူႇ", "char"),
+        ("pi-Thai", "สุนัขวิ่ง", "char"),
+        ("hak", "狗仔走等。", "zh"),
+        ("zh-Latn", "gǒu zài pǎo bù", "13a"),
+        ("answer", "狗在跑步。", "zh"),
+        ("answer", "ឆ្កែរត់លឿន។", "char"),
+        ("answer", "犬が走ります。", "char"),
+        ("answer", "A dog runs fast.", "13a"),
+    ],
+)
+def test_bleus_tokenizer_follows_the_script(lang, text, tokenizer):
+    scores = TranslationMetric().compute(predictions=[text], references=[text], lang=lang)
+    assert f"|tok:{tokenizer}|" in scores["bleu_signature"] and scores["bleu"] == pytest.approx(100)
 
 
 def test_files_of_unequal_length_are_refused_with_both_counts(tmp_path):
