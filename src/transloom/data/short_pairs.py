@@ -1,5 +1,7 @@
 """Words and phrases, cut out of sentence pairs, from which a model learns not to invent a sentence around a word."""
 
+from itertools import combinations
+
 import numpy as np
 
 from transloom.text.casing import upper
@@ -57,13 +59,18 @@ class ShortPairs:
 
 
 def _phrases(links: list[Link]) -> list[tuple[Link, Link]]:
-    """Returns the first and last links of short phrases. No word inside a phrase is linked to one outside it."""
-    phrases = []
-    for first in links:
-        for last in links:
-            if last.closely_follows(first, MAX_PHRASE_DISTANCE) and all(
-                (first.source <= link.source <= last.source) == (first.target <= link.target <= last.target)
-                for link in links
-            ):
-                phrases.append((first, last))
-    return phrases
+    """Returns the first and the last link of each short phrase."""
+    return [(first, last) for first, last in combinations(links, 2) if _is_phrase(first, last, links)]
+
+
+def _is_phrase(first: Link, last: Link, links: list[Link]) -> bool:
+    """Whether the words from one link to another say the same on both sides, as far as the links can tell."""
+    if not last.closely_follows(first, MAX_PHRASE_DISTANCE):
+        return False
+    # A longer side mostly has a word that the other puts elsewhere, as in "A man" and "Ein bärtiger Mann".
+    if last.source - first.source != last.target - first.target:
+        return False
+    # No word inside the phrase may be linked to one outside it.
+    return all(
+        (first.source <= link.source <= last.source) == (first.target <= link.target <= last.target) for link in links
+    )

@@ -38,6 +38,14 @@ _LETTERS = regex.compile(r"[\p{Latin}\p{M}]++")
 _LOWER_CASE_WORD = regex.compile(r"(?<!\p{LC})\p{Ll}|\p{Lo}")
 
 
+def copies_names(source_lang: str, target_lang: str) -> bool:
+    """Whether a capital shows a name in the source language, and the target language spells that name the same."""
+    source, target = parse_language(source_lang), parse_language(target_lang)
+    if not target or (source and source.code in CAPITALISES_NOUNS):
+        return False
+    return target.usual_script == "Latn" and target.code not in RESPELLS_NAMES
+
+
 class NameFinder:
     """Finds the names that must come through a translation unchanged. Between some languages there are none."""
 
@@ -46,9 +54,7 @@ class NameFinder:
         source, target = parse_language(source_lang), parse_language(target_lang)
         self._source_lang = source.code if source else ""
         self._target_lang = target.code if target else ""
-        can_tell_names = len(lexicon) >= MIN_LEXICON_TOKENS and self._source_lang not in CAPITALISES_NOUNS
-        target_copies_names = target and target.usual_script == "Latn" and target.code not in RESPELLS_NAMES
-        self._finds_any = can_tell_names and target_copies_names
+        self._finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and copies_names(source_lang, target_lang)
 
     def find(self, sentence: str, style: Style) -> list[Span]:
         """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
