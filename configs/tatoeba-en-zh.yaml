@@ -13,6 +13,7 @@ data:
   reverse_fraction: 0.5
   token_dropout: 0.05
   placeholder_rate: 0.05
+  # Typos, unknown names and single words, which real input has and the corpus lacks.
   noise_rate: 0.4
   # A benchmark keeps its published splits whole.
   disable_rules: [entities, empty, mojibake, lost_characters, duplicate, copy, too_long, length_ratio, wrong_script,

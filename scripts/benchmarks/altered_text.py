@@ -46,6 +46,8 @@ PHRASES = {
         r"^(?:他|她|汤姆|玛丽)(?!们)", "我告诉{}，", "在{}号房间，", "{}年，", "有{}个人说，", ",", goes_first=True
     ),
 }  # fmt: skip
+# In any other language no subject is found, and the name or the number follows a comma.
+PLAIN_PHRASES = Phrases("(?!)", ", {}", ", {}", ", {}", ", {}", "")
 
 _FINAL_STOP = regex.compile(r"(?<![.。\s]) ?[.。]$")
 _FINAL_PUNCTUATION = regex.compile(r"(?<![\p{STerm}\s])[\p{STerm}\s]*+$")

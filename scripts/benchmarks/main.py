@@ -46,6 +46,7 @@ def main() -> None:
             command.add_argument("--sentences", type=int, help="only the first so many")
             command.add_argument("--seed", type=int, default=0)
             command.add_argument("--only", nargs="+", choices=robustness.GROUPS, help="only these rows")
+            command.add_argument("--no_protect", action="store_true", help="what the model keeps with no help")
         if module is ablation:
             command.add_argument("--pairs", type=int, default=5000)
             command.add_argument("--epochs", type=int, default=15, help="from 15, fit turns on augmentation")

@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 def run(arguments: Namespace, scratch: Path) -> None:
-    translator = Translator.from_pretrained(arguments.run_dir)
+    translator = Translator.from_pretrained(arguments.run_dir, protect=False if arguments.no_protect else None)
     sources, references = _test_set(arguments, translator)
     test = RobustnessTest(translator, sources[: arguments.sentences], references[: arguments.sentences], arguments.seed)
     rows = [test.clean()]
@@ -122,9 +122,7 @@ class RobustnessTest:
         yield self._scored("One typo", outputs)
 
     def numbers(self) -> Iterator[Row]:
-        phrases = altered_text.PHRASES.get(self.source_lang)
-        if not phrases:
-            return
+        phrases = altered_text.PHRASES.get(self.source_lang, altered_text.PLAIN_PHRASES)
         kinds = [
             ("A number such as 17", phrases.small_number, range(13, 100), ""),
             ("A year such as 2026", phrases.year, range(1900, 2100), ""),
@@ -141,9 +139,7 @@ class RobustnessTest:
 
     def names(self) -> Iterator[Row]:
         """A name survives if it is spelled the same, so a good transliteration counts as a loss."""
-        phrases = altered_text.PHRASES.get(self.source_lang)
-        if not phrases:
-            return
+        phrases = altered_text.PHRASES.get(self.source_lang, altered_text.PLAIN_PHRASES)
         names = self._random("names").choices(altered_text.NAMES, k=len(self.sources))
         as_subject, as_companion = [], []
         for source, name in zip(self.sources, names, strict=True):

@@ -27,8 +27,8 @@ class DataSettings(CorpusSettings):
         consistency: Once the reverse direction has ended, each pair is shown twice, under different dropout, and
             each copy also learns the other's prediction, with this weight. Those steps take twice as long.
         placeholder_rate: The share of pairs that get made-up placeholders. With 0 the model learns to carry none.
-        noise_rate: The share of pairs that are altered as people type: with a typo, in lower case or with no final
-            stop. A few more are cut up into words and phrases.
+        noise_rate: The share of updates whose pairs get noise: typos, lower case, missing stops, made-up names and
+            numbers, or being cut up into words and phrases.
         protect: A regular expression for codes of your own, which are to come through unchanged. Repeat the flag for
             several. The model stores them, and every command uses them.
     """
