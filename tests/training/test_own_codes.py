@@ -3,7 +3,7 @@
 import pytest
 import yaml
 from lightning.pytorch import Trainer
-from scripted import scripted
+from scripted import scripted, vocabulary
 from support import (
     TINY_DATA,
     TINY_MODEL,
@@ -19,6 +19,7 @@ from transformers import pipeline
 
 from transloom import TranslationData, TranslationModule, Translator, TransloomConfig
 from transloom.common.errors import InputError
+from transloom.data.placeholders import encode_with_spans
 from transloom.data.settings import DataSettings
 from transloom.text.spans import SpanFinder
 from transloom.training.automatic import Budget, choose
@@ -54,6 +55,12 @@ def test_training_never_shows_a_code_as_text(corpus):
 
     assert all("★" in text and "#~" in text for text in texts())  # which also fills the cache
     assert not any("★" in text or "#~" in text for text in texts(protect=PATTERNS))
+
+
+def test_a_code_that_touches_a_format_field_is_always_masked_too():
+    texts = [f"Fuel {number}: §a%s§r" for number in range(60)]
+    _, targets = encode_with_spans(vocabulary(), texts, texts, SpanFinder(["§."]))
+    assert [vocabulary().decode(ids) for ids in targets] == [f"Fuel {number}: " for number in range(60)]
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from .alignment import Link, WordAlignment
 from .tokenizer import Vocabulary
 
 # One pair in so many keeps its spans as text, because `generate()` and other engines give them to the model as text.
-# The user's own codes are always masked, or the model would learn to write them unasked.
+# A pair with the user's own codes is always masked, or the model would learn to write them unasked.
 UNMASKED_EVERY = 8
 
 # How sure it must be that two words translate each other.
@@ -61,9 +61,9 @@ def _mask_shared_spans(
     """Masks the spans that both sides have. Placeholders are numbered in the order of the source."""
     unmasked = _MaskedText(source), _MaskedText(target)
     source_spans = finder.find(source)
-    if source_spans and xxhash.xxh3_64_intdigest(source.encode()) % UNMASKED_EVERY == 0:
-        source_spans = [span for span in source_spans if span.kind == "custom"]
     if not source_spans:
+        return unmasked
+    if xxhash.xxh3_64_intdigest(source.encode()) % UNMASKED_EVERY == 0 and not finder.custom_patterns.find(source):
         return unmasked
 
     target_spans = finder.find(target)

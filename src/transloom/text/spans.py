@@ -217,14 +217,14 @@ class SpanFinder:
 
     def __init__(self, patterns: Iterable[str] = (), standard: bool = True) -> None:
         self._built_in_pattern = _STANDARD_SPAN if standard else regex.compile(_ALWAYS_PROTECTED)
-        self._custom_patterns = CustomPatterns(patterns)
+        self.custom_patterns = CustomPatterns(patterns)
 
     def find(self, text: str) -> list[Span]:
         """Returns the spans of a text, in order. Matches that overlap become one span."""
         spans = []
         if _SIGN_OF_A_SPAN.search(text):
             spans = [Span(match[0], match.lastgroup, *match.span()) for match in self._built_in_pattern.finditer(text)]
-        if custom := [Span(text[start:end], "custom", start, end) for start, end in self._custom_patterns.find(text)]:
+        if custom := [Span(text[start:end], "custom", start, end) for start, end in self.custom_patterns.find(text)]:
             spans = _merge_overlaps(spans + custom, text)
         return _merge_neighbours(spans)
 
