@@ -19,7 +19,8 @@ def test_translate_speaks_utf8_through_pipes_in_any_locale(trained):
     lines = ["I love you.", "", "Größe\u2028你好", "Bob is a boy, he is smart."]
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"}
     result = process(*COMMAND, "translate", trained.run, stdin="\r\n".join(lines).encode("utf-8-sig"), env=locale)
-    assert result.out.split("\n") == [*Translator.from_pretrained(trained.model).translate(lines), ""]
+    translations = Translator.from_pretrained(trained.model).translate(lines)
+    assert result.out.split("\n") == [*(text.replace("\u2028", " ") for text in translations), ""]
     assert result.err == ""
 
 

@@ -24,9 +24,10 @@ ENGLISH = (
 GERMAN = f"Ein Hund läuft auf der Straße, und der große Mann trinkt Wasser im Café, 0123456789. {FILLER}"
 TURKISH = "Bir ılık gün İzmir için iyi. Bu ışık İzmir için."
 GREEK = "Ο σκύλος τρέχει. Και ο σκύλος."
-CHINESE = "他有一只猫，你呢？我爱你。0123456789abcdefghijklmnopqrstuvwxyz"
+CHINESE = "他有一只猫，你呢？我爱你。0123456789Aabcdefghijklmnopqrstuvwxyz " + FILLER
 PERSIAN = "من می‌روم کتاب."
 CORPORA = {"en": ENGLISH, "de": GERMAN, "tr": TURKISH, "el": GREEK, "zh": CHINESE, "fa": PERSIAN}
+CORPORA |= {"cs": f"Pes si hraje v parku. {FILLER}", "fr": f"Le chien joue avec la porte. {FILLER}"}
 
 
 def translator_for(languages, script, **options):
@@ -241,6 +242,15 @@ def test_a_beam_that_keeps_a_fact_saves_the_retry():
     assert translator.translate(["The number 17."]) == ["Nummer 17."]
 
 
+@pytest.mark.parametrize(
+    ("languages", "source", "seen"),
+    [("fr-de", "Le chien joue avec Marisol.", "Le chien joue avec ①."), ("zh-en", "Marisol有一只猫。", "①有一只猫。")],
+)
+def test_names_are_kept_from_other_languages_too(languages, source, seen):
+    translator = translator_for(languages, answering("Xa Mary.", "Xa ①."))
+    assert (translator.translate([source]), translator.seen[1]) == (["Xa Marisol."], seen)
+
+
 def test_a_lost_name_is_masked():
     translator = translator_for("en-de", answering("Maris spielt mit einem Hund.", "① spielt mit einem Hund."))
     [translation] = translator.search(["Marisol plays with a dog."])
@@ -262,6 +272,12 @@ def test_a_lost_name_is_masked():
         ("en-de", "A Mexican boy plays.", "Ein mexikanischer Junge spielt."),
         ("en-de", "Compress the dog.", "Komprimiere den Hund."),
         ("en-de", "Eleven people see a dog.", "Elf Leute sehen einen Hund."),
+        ("en-de", "Although dogs play, I sleep.", "Obwohl Hunde spielen, schlafe ich."),
+        ("en-de", "Aren't dogs in the park?", "Sind Hunde nicht im Park?"),
+        ("en-de", "Grab my dog.", "Nimm meinen Hund."),
+        ("cs-de", "Pes bydlí v Hamburku.", "Der Hund wohnt in Hamburg."),
+        ("cs-de", "Sedm psů si hraje.", "Sieben Hunde spielen."),
+        ("fr-de", "Ouvrez la porte.", "Öffnen Sie die Tür."),
         ("en-de", "Gold Ingot", "Goldbarren"),
         ("en-de", "People see a dog.", "Leute sehen einen Hund."),
     ],

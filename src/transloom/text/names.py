@@ -23,15 +23,25 @@ MAX_LETTERS_PER_TOKEN = 3
 # A word with no others around it, such as the label of a button, shows nothing by its capital.
 MIN_WORDS = 3
 
-# For each language, the words that are no names although they are capitalised: anywhere, and as the first word.
-_ADJECTIVE = {"en": regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")}
-_COMMON_WORD = {
-    "en": regex.compile(
-        r"\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ir]ly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
-        r"|\p{L}+ (?:an?|the|this|your?|it|of|are|were)\b",  # a verb or a noun, to judge by the word after it
-        regex.IGNORECASE,
-    )
-}
+# English capitalises an adjective such as "Mexican", which is no name.
+_ENGLISH_ADJECTIVE = regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")
+# Every first word has a capital. In English these are the signs that one is an ordinary word all the same.
+_ENGLISH_OPENING_WORDS = (
+    "after|also|although|another|any|anyone|are|because|before|both|but|can|could|despite|did|do|does|each|even|every"
+    "|everyone|few|first|had|has|have|he|hello|her|here|hi|his|how|however|if|instead|is|it|its|just|last|let|many"
+    "|maybe|meanwhile|most|much|must|my|never|next|no|nor|not|now|often|once|only|our|please|she|should|since|so|some"
+    "|someone|sorry|still|such|that|their|then|there|these|they|those|though|thus|today|tomorrow|unless|until|was|we"
+    "|welcome|were|what|when|where|whether|which|while|who|why|will|would|yes|yesterday|yet|you|your"
+)
+_ENGLISH_AFTER_NO_NAME = (
+    "an?|the|this|that|these|your?|my|our|his|her|their|me|us|him|them|i|he|she|we|they|it|of|are|were"
+)
+_ENGLISH_ORDINARY_WORD = regex.compile(
+    rf"(?:{_ENGLISH_OPENING_WORDS})\b|\p{{L}}+n['’]t\b"
+    r"|\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ir]ly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
+    rf"|\p{{L}}+ (?:{_ENGLISH_AFTER_NO_NAME})\b",
+    regex.IGNORECASE,
+)
 
 _LATIN_NAME = regex.compile(r"(?=\p{Lu})[\p{Latin}\p{M}]{2,}+(?:['’]\p{Lu}\p{Ll}\p{Latin}*+)?")
 _HYPHENATED_PARTS = regex.compile(r"(?:-\p{Lu}\p{Latin}*+){0,5}+")  # as in Spider-Man
@@ -55,7 +65,13 @@ class NameFinder:
         source, target = parse_language(source_lang), parse_language(target_lang)
         self._source_lang = source.code if source else ""
         self._target_lang = target.code if target else ""
-        self._finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and copies_names(source_lang, target_lang)
+        # In the text of another script, a word in Latin letters is foreign, and so stands in its plain form.
+        self._has_other_script = bool(source and source.usual_script != "Latn" and source.code not in SEVERAL_SCRIPTS)
+        # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg".
+        has_plain_names = self._has_other_script or self._source_lang in LEAVES_NAMES_UNINFLECTED
+        self._finds_any = (
+            len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names and copies_names(source_lang, target_lang)
+        )
 
     def find(self, sentence: str, style: Style) -> list[Span]:
         """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
@@ -81,19 +97,17 @@ class NameFinder:
         in_lower_case = lower(letters, self._source_lang)
         if in_lower_case in self._lexicon.words or any(map(self._lexicon.has_word, (letters, letters.title()))):
             return False
-        if self._matches(_ADJECTIVE, word) or in_lower_case in _translated_names(self._source_lang, self._target_lang):
+        if in_lower_case in _translated_names(self._source_lang, self._target_lang):
             return False
-        if find_number_words(letters, self._source_lang):
+        is_english = self._source_lang == "en"
+        if is_english and _ENGLISH_ADJECTIVE.match(word.string, word.start()):
             return False
-        if not is_first_word(word):
+        if self._has_other_script or not is_first_word(word):
             return style == "usual"
-        # The first word would have a capital even if it were a common one.
+        if not is_english or _ENGLISH_ORDINARY_WORD.match(word.string, word.start()):
+            return False
         has_long_tokens = len(letters) > MAX_LETTERS_PER_TOKEN * self._lexicon.token_count(in_lower_case)
-        return not has_long_tokens and not self._matches(_COMMON_WORD, word)
-
-    def _matches(self, patterns: dict[str, regex.Pattern[str]], word: regex.Match[str]) -> bool:
-        pattern = patterns.get(self._source_lang)
-        return bool(pattern and pattern.match(word.string, word.start()))
+        return not has_long_tokens and not find_number_words(letters, "en")
 
 
 @cache
