@@ -4,9 +4,11 @@ import json
 import unicodedata
 
 import pytest
-from support import corpus_report, read_lines, transloom, write_lines
+from support import corpus_report, exported_weights, read_lines, transloom, write_lines
 
+from transloom import Translator
 from transloom.corpus.damage import decode_entities, has_lost_characters, is_mojibake
+from transloom.corpus.toy import toy_corpus
 
 SOUND = [
     "Die Tür ist groß.", "I don’t know.", "Voilà un café.", "Žena přišla.", "Dziękuję bardzo.", "Привет, как дела?",
@@ -89,3 +91,14 @@ def test_a_decomposed_corpus_is_rated_as_the_composed_one(trained, tmp_path):
     corpus = write_lines(tmp_path / "c.tsv", [unicodedata.normalize("NFD", row), row])
     decomposed, composed = map(json.loads, transloom("rate", trained.model, corpus).out.splitlines())
     assert decomposed["score"] == pytest.approx(composed["score"], abs=1e-4)
+    sides = [[unicodedata.normalize(form, text) for form in ("NFD", "NFC")] for text in row.split("\t")]
+    assert Translator.from_pretrained(trained.model).rate(*sides) == pytest.approx([composed["score"]] * 2, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_decomposed_corpus_trains_the_same_model(tiny_fit, tmp_path):
+    rows = [f"{source} Zoë\t{target}André" for source, target in toy_corpus()["train"][:60]]
+    for form in ("NFC", "NFD"):
+        corpus = write_lines(tmp_path / f"{form}.tsv", [unicodedata.normalize(form, row) for row in rows])
+        transloom(*tiny_fit, "--data.corpus", corpus, "--trainer.max_steps", 2, "--run_dir", tmp_path / form)
+    assert exported_weights(tmp_path / "NFC") == exported_weights(tmp_path / "NFD")

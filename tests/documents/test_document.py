@@ -28,6 +28,14 @@ def test_every_format_reads_a_file_and_can_be_written_again(format_name, tmp_pat
     assert b"Hallo" in first and second == first.replace(b"Hallo", b"Servus")
 
 
+@pytest.mark.parametrize("format_name", FORMATS)
+def test_every_format_gets_the_text_layer(format_name, tmp_path):
+    (tmp_path / "input").write_bytes(SAMPLES[format_name].replace("hello", "THE FILE\u00a0IS 17").encode())
+    translator = scripted({"The file is 17": "Die Datei ist 195.", "The file is ①": "Die Datei ist ①."}.get)
+    written = translate_file(File(tmp_path / "input"), format_name, SETTINGS, translator).decode()
+    assert "DIE DATEI IST 17" in written and "17." not in written
+
+
 def test_plain_text_keeps_its_lines():
     document = open_document("text", "  one \r\n\r\n1.\ntwo", SETTINGS)
     [result] = translate_documents([document], scripted(str.upper))

@@ -88,6 +88,10 @@ def test_answers_have_libretranslates_shapes(url, translator):
     assert page == {"translatedText": f'<p id="x">{best}</p>'}
 
 
+def test_text_may_come_as_people_type_it(url):
+    assert call(f"{url}/translate", GOOD | {"q": "I LOVE\u00a0YOU 😀"}) == (200, {"translatedText": "我爱你 😀"})
+
+
 def test_a_bad_request_gets_its_cause(url):
     for body, status, cause in [
         (GOOD | {"q": ""}, 400, "missing q"),

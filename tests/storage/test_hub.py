@@ -12,7 +12,10 @@ from transformers import AutoModelForSeq2SeqLM
 from transloom import Translator, TransloomForConditionalGeneration
 from transloom.corpus.toy import toy_corpus
 
-SENTENCES = ["I love you.", "", "Bob is a boy, he is smart.", "I love {name}. He is smart. See https://example.org/a."]
+SENTENCES = [
+    "I love you.", "", "Bob is a boy, he is smart.", "I love {name}. He is smart. See https://example.org/a.",
+    "I LOVE  4,817 😀\nhe is smart",
+]  # fmt: skip
 WITHOUT_TRANSLOOM = """
 import json, sys
 sys.modules["transloom"] = None  # importing it now fails

@@ -128,6 +128,13 @@ def test_the_oldest_run_and_model_open(tmp_path, monkeypatch):
     assert metrics["validation"]["loss"] == pytest.approx(recorded["loss"], abs=LOSS_TOLERANCE)
 
 
+def test_the_oldest_model_gets_the_text_layer(tmp_path, monkeypatch):
+    expected = enter("format-1", tmp_path, monkeypatch)["translations"][0]
+    source = read_lines(Path("corpus/test.tsv"))[0].split("\t")[0]
+    typed = [source.upper(), source.lower(), source.replace(" ", "\u00a0 "), f"{source} 😀"]
+    assert Translator.from_pretrained("model").translate(typed) == [expected, expected, expected, f"{expected} 😀"]
+
+
 def test_a_newer_format_is_refused(recorded):
     newer = FORMAT_VERSION + 1
     checkpoint = torch.load("runs/automatic/checkpoints/last.ckpt")

@@ -207,6 +207,7 @@ def test_a_number_may_rightly_change_its_form(languages, source, written):
         ("de-en", "4.817", "48", "4,817"),
         ("de-en", "3,5", "35", "3.5"),
         ("zh-en", "300万", "300 million", "3 million"),
+        ("zh-en", "4万", "4", "40,000"),
     ],
 )
 def test_a_lost_number_is_masked_and_written_in_the_targets_way(languages, number, wrong, expected):
@@ -235,6 +236,34 @@ def test_a_number_that_is_copied_into_another_notation_is_rewritten(languages, n
 def test_what_a_retry_does_not_bring_back_is_repaired_and_marked(source, written, expected, fact, carries):
     [translation] = translator_for("en-de", lambda _: written, carries=carries).search([source])
     assert (translation.text, translation.warnings) == (expected, [f"Repaired: check the place of '{fact}'."])
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("Patients aged <18 years or >65 years were excluded.", "PATIENTS AGED <18 YEARS OR >65 YEARS WERE EXCLUDED."),
+        ("Use p <0.05 and n >30", "USE P <0.05 AND N >30"),
+        ("He said `no' and she said `yes'.", "HE SAID `NO' AND SHE SAID `YES'."),
+        ("A man reads [the book](https://example.org/b) here.", "A MAN READS [THE BOOK](https://example.org/b) HERE."),
+        ("See %#@count@, $(APP_name), $User$ and $1.", "SEE %#@count@, $(APP_name), $User$ AND $1."),
+        ("See $t(names.dog), [X7X], #winter and @rex.", "SEE $t(names.dog), [X7X], #winter AND @rex."),
+        ("I love 7%d. I love §7%s. Usage: /home", "I LOVE 7%d. I LOVE §7%s. USAGE: /home"),
+    ],
+)
+def test_prose_is_translated_and_codes_are_kept_whole(source, expected):
+    assert translator_for("en-de", str.upper).translate([source]) == [expected]
+
+
+@pytest.mark.parametrize("carries", [True, False])
+def test_a_lost_span_that_ends_its_sentence_goes_after_the_colon(carries):
+    assert translator_for("en-de", lambda _: "Aufruf.", carries=carries).translate(["Usage: /home"]) == [
+        "Aufruf: /home"
+    ]
+
+
+def test_a_german_date_is_no_list_mark():
+    translator = translator_for("de-en", {"3. Oktober ist ein Feiertag.": "October 3 is a holiday."}.get)
+    assert translator.translate(["3. Oktober ist ein Feiertag."]) == ["October 3 is a holiday."]
 
 
 def test_a_beam_that_keeps_a_fact_saves_the_retry():

@@ -14,9 +14,9 @@ _REPLACEMENTS = [
     (regex.compile(r"(?<![^\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}\p{P}\d\s])[\u200b-\u200d]+"), ""),
     # Spaces of any kind and number
     (regex.compile(r"[\t\p{Zs}]{2,}|[^\P{Zs} ]|\t"), " "),
-    # No script has so many accents on one letter, and composing them would take quadratic time.
-    (regex.compile(r"(\p{M}{30})\p{M}+"), r"\1"),
 ]
+# No script has so many accents on one letter, and composing them would take quadratic time.
+_SURPLUS_ACCENTS = regex.compile(r"(?<=\p{M}{30})\p{M}+")
 
 # The ways to type the same characters, the plainest first. A model gets the first way that it has read.
 _SAME_CHARACTERS = [
@@ -49,7 +49,12 @@ def tidy(text: str) -> str:
         return text
     for pattern, replacement in _REPLACEMENTS:
         text = pattern.sub(replacement, text)
-    return unicodedata.normalize("NFC", text)
+    return composed(text)
+
+
+def composed(text: str) -> str:
+    """Returns a text with each accent joined to its letter, which is Unicode's form NFC."""
+    return unicodedata.normalize("NFC", _SURPLUS_ACCENTS.sub("", text))
 
 
 class Normaliser:

@@ -181,6 +181,8 @@ class Notation:
     def _write_with_scale(self, value: str) -> str:
         if not self._locale:
             return value
+        if value.isdigit() and int(value) < 10**6:  # 4万 is 40,000, and not "40 thousand"
+            return self._write_in_groups(value)
         return format_compact_decimal(Decimal(value), format_type="long", locale=self._locale, fraction_digits=12)
 
 

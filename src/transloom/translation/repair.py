@@ -32,6 +32,7 @@ class SourcePosition(NamedTuple):
     fraction: float  # the share of the sentence's letters and digits that come before the span
     character_before: str
     character_after: str
+    is_last: bool  # whether not even a stop comes after the span
 
     @classmethod
     def of_mark(cls, text: str, index: int) -> "SourcePosition":
@@ -39,7 +40,7 @@ class SourcePosition(NamedTuple):
         letters_before = sum(map(str.isalnum, text[:index]))
         letters = sum(map(str.isalnum, text))
         padded = f" {text} "
-        return cls(letters_before / max(1, letters), padded[index], padded[index + 2])
+        return cls(letters_before / max(1, letters), padded[index], padded[index + 2], index == len(text) - 1)
 
 
 @dataclass
@@ -80,6 +81,10 @@ class MaskedTranslation:
 
     def insert(self, span: Span, position: SourcePosition) -> None:
         """Puts a missing span between two words, as far through the translation as it stood through the source."""
+        if position.is_last:  # as in "Usage: /home", where it belongs after the colon
+            self.append_text(" " if position.character_before == " " else "")
+            self.append_span(span)
+            return
         words = list(_WORD.finditer(self.text))
         words_before = round(position.fraction * len(words))
         if words_before == 0:

@@ -13,6 +13,7 @@ from transloom.corpus.settings import ReadSettings
 from transloom.data.placeholders import encode_with_spans
 from transloom.search.policy import Hypothesis
 from transloom.text.languages import are_two_languages
+from transloom.text.normalising import composed
 from transloom.text.spans import SpanFinder
 from transloom.text.writing_systems import trim
 
@@ -184,6 +185,8 @@ class Translator:
         """Returns how well each target translates its source: the mean log-probability of its tokens, 0 at best."""
         check_search(None, batch_size)
         vocabulary, sources, targets = self._model.vocabulary, checked_texts(sources), checked_texts(targets)
+        if self._is_between_languages:  # accents are composed, as they are when a corpus is read
+            sources, targets = [composed(text) for text in sources], [composed(text) for text in targets]
         source_ids = encode_within_limit(vocabulary, sources)
         target_ids = encode_within_limit(vocabulary, targets)
         if len(source_ids) != len(target_ids):
