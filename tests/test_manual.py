@@ -1,16 +1,14 @@
 """The README, the docs and the notebooks, run as a reader would run them."""
 
-import os
 import re
 import shlex
-import shutil
 import sys
 from statistics import mean, stdev
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from support import COMMAND, ROOT, process, read_json, read_lines, transloom, write_lines
+from support import ROOT, process, read_json, read_lines, transloom, write_lines
 
 from transloom.corpus.toy import toy_corpus
 
@@ -85,23 +83,21 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.slow
-def test_a_variant_made_as_the_docs_say_trains_exports_and_translates(tmp_path):
-    for folder in ("src", "configs"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    for block in blocks("docs/extending.md", "diff"):
-        header, *lines = block.splitlines(keepends=True)
-        path = tmp_path / header.removeprefix("--- ").strip()
-        old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
-        assert path.read_text("utf-8").count(old) == 1
-        path.write_text(path.read_text("utf-8").replace(old, new), encoding="utf-8")
-
-    options = {"cwd": tmp_path, "env": {"PYTHONPATH": os.fspath(tmp_path / "src")}}
+def test_the_variant_in_the_docs_trains_exports_and_translates(tmp_path):
+    [code] = blocks("docs/extending.md", "python")
+    (tmp_path / "rotary.py").write_text(code, encoding="utf-8")
+    # With -P, as with the installed command, Python does not look for modules in the working folder.
+    command = [sys.executable, "-P", "-m", "transloom"]
     for words, piped in commands("docs/extending.md"):
-        shorter = ["--trainer.max_steps", 5, "--model.beam_size", 1, "--wandb", "disabled"] * (words[0] == "fit")
-        result = process(*COMMAND, *words, *shorter, stdin=piped.encode(), **options)
-    assert result.out.count("\n") == 1
-    assert read_json(tmp_path / "gelu-model" / "config.json")["activation"] == "gelu"
-    assert "nn.GELU()" in (tmp_path / "gelu-model" / "layers.py").read_text("utf-8")
-    assert (
-        "cannot express" in process(*COMMAND, "export", "runs/gelu", "s", "--format", "stock", expect=2, **options).err
+        shorter = ["--trainer.max_epochs", 3, "--wandb", "disabled"] if words[0] == "fit" else []
+        result = process(*command, *words, *shorter, stdin=piped.encode(), cwd=tmp_path)
+        (tmp_path / "rotary.py").unlink(missing_ok=True)  # only fit needs it
+    assert result.out == "我爱你。\n"
+    assert read_json(tmp_path / "runs" / "rotary" / "metrics.json")["test"]["bleu"] > 60
+    assert read_json(tmp_path / "rotary-model" / "config.json")["rotary_base"] == 500
+
+    script = (
+        "import sys; sys.modules['transloom'] = None; from transformers import pipeline; "
+        "print(pipeline('translation', model='rotary-model', trust_remote_code=True)('I love you.'))"
     )
+    assert "我爱你。" in process(sys.executable, "-X", "utf8", "-c", script, cwd=tmp_path).out

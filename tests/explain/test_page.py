@@ -4,7 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 from browser import chromium, opened
-from support import transloom
+from support import transloom, vocabulary_of
+from variants import Windowed
 
 from transloom import Trace
 
@@ -85,3 +86,14 @@ def test_a_notebook_gets_the_page_in_a_frame(browser, trained, tmp_path):
     (tmp_path / "notebook.html").write_text(f'<meta charset="utf-8">{frame}', encoding="utf-8")
     with opened(browser, (tmp_path / "notebook.html").as_uri()) as page:
         assert page.frame_locator("iframe").locator("h1").inner_text() == TEXT
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_the_page_names_another_activation_and_a_variant(lang, browser, trained, tmp_path):
+    model = Windowed.from_pretrained(trained.model, activation="gelu")
+    page_file = tmp_path / "page.html"
+    page_file.write_text(Trace(model, vocabulary_of(trained.model), TEXT, None, lang).html(), encoding="utf-8")
+    with opened(browser, page_file.as_uri()) as page:
+        page.wait_for_selector("#generation")
+        text = page.locator("body").inner_text()
+    assert "GELU" in text and "ReLU" not in text and "Windowed" in text

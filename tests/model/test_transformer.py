@@ -31,6 +31,7 @@ def as_torch_transformer(model):
     theirs = nn.Transformer(
         config.d_model, config.num_heads, config.encoder_layers, config.decoder_layers, config.d_ff, dropout=0.0,
         batch_first=True, norm_first=config.norm == "pre", bias=config.bias,
+        activation={"swish": nn.functional.silu}.get(config.activation, config.activation),
     )  # fmt: skip
     if config.norm == "post":
         theirs.encoder.norm = theirs.decoder.norm = None  # torch adds one that the paper lacks
@@ -53,10 +54,12 @@ def as_torch_transformer(model):
 
 
 @both_norms
-@pytest.mark.parametrize(("bias", "scale"), [(True, None), (False, 0.25)])
+@pytest.mark.parametrize(
+    ("bias", "scale", "activation"), [(True, None, "relu"), (False, 0.25, "gelu"), (True, 1, "swish")]
+)
 @pytest.mark.filterwarnings("ignore:enable_nested_tensor")
-def test_equals_torchs_transformer_with_the_same_weights(norm, bias, scale):
-    model = random_model(norm=norm, bias=bias, embedding_scale=scale)
+def test_equals_torchs_transformer_with_the_same_weights(norm, bias, scale, activation):
+    model = random_model(norm=norm, bias=bias, embedding_scale=scale, activation=activation)
     table = model.get_input_embeddings().weight
     source, target = (table[ids] * (scale or 4) + paper_positions(ids.size(1), 16) for ids in (SOURCE, TARGET))
     hidden = as_torch_transformer(model)(
@@ -84,6 +87,18 @@ def test_no_position_sees_a_later_target(norm, position):
 def test_padding_changes_nothing(norm):
     model = random_model(norm=norm)
     torch.testing.assert_close(logits(model)[1:, :2], logits(model, SOURCE[1:, :3], TARGET[1:, :2]))
+
+
+@pytest.mark.parametrize("implementation", ["eager", "sdpa"])
+@pytest.mark.parametrize("given", [["labels"], ["decoder_input_ids"], ["labels", "decoder_input_ids"]])
+def test_padding_on_the_left_changes_nothing(given, implementation):
+    model = random_model(attn_implementation=implementation)
+    source, labels = torch.tensor([[5, 9, 14, 2], [0, 0, 7, 2]]), torch.tensor([[20, 21, 33, 2], [-100, -100, 6, 2]])
+    targets = {"labels": labels, "decoder_input_ids": model.prepare_decoder_input_ids_from_labels(labels)}
+    assert targets["decoder_input_ids"].tolist() == [[1, 20, 21, 33], [0, 0, 1, 6]]
+    padded = model(source, source != 0, **{name: targets[name] for name in given}).logits
+    torch.testing.assert_close(padded[1:, 2:], logits(model, source[1:, 2:], torch.tensor([[1, 6]])))
+    assert padded.isfinite().all()
 
 
 def test_masked_targets_are_not_seen():
@@ -153,7 +168,12 @@ def test_an_id_out_of_range_is_named_with_the_vocabulary_size(argument, token_id
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"num_heads": 7}, "multiple of num_heads"), ({"norm": "mid"}, "'pre' or 'post'"), ({"d_ff": 0}, "d_ff")],
+    [
+        ({"num_heads": 7}, "multiple of num_heads"),
+        ({"norm": "mid"}, "'pre' or 'post'"),
+        ({"d_ff": 0}, "d_ff"),
+        ({"activation": "tanh"}, "relu, gelu, swish"),
+    ],
 )
 def test_an_impossible_config_is_refused(settings, cause):
     with pytest.raises(ValueError, match=cause):

@@ -57,6 +57,15 @@ def test_ctranslate2_gives_our_loss(norm, bias, scale, tokenizer, tmp_path):
 
 
 @pytest.mark.parametrize("write", [write_stock_folder, write_ctranslate2_folder])
+@pytest.mark.parametrize("activation", ["gelu", "swish"])
+def test_a_conversion_keeps_the_activation(write, activation, tokenizer, tmp_path):
+    ours = export(write, tokenizer, tmp_path / "out", activation=activation)
+    converted, pair = Translator.from_pretrained(tmp_path / "out"), (["I love you."], ["我爱你。"])
+    assert converted.config.activation == activation
+    assert converted.rate(*pair) == pytest.approx(Translator.from_model(ours, tokenizer).rate(*pair), abs=1e-4)
+
+
+@pytest.mark.parametrize("write", [write_stock_folder, write_ctranslate2_folder])
 def test_a_model_with_short_outputs_reads_the_longest_input(write, tokenizer, tmp_path):
     import ctranslate2
 

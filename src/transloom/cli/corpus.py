@@ -86,7 +86,9 @@ def _file_names_of_splits(split_names: list[str], output: str) -> dict[str, str]
 def run_rate(arguments: Namespace) -> None:
     """Writes a corpus's training pairs with a model's score for each, or only those that reach --min_score."""
     check_search(None, arguments.batch_size)
-    translator = Translator.from_pretrained(arguments.model, device=arguments.device)
+    translator = Translator.from_pretrained(
+        arguments.model, device=arguments.device, trust_remote_code=arguments.trust_remote_code
+    )
     settings = settings_for_model(arguments, translator.config)
     inputs = corpus_paths(arguments.corpus, settings)
     _check_pairs_output(arguments.output, inputs)

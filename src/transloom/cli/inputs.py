@@ -27,7 +27,7 @@ def load_translator(arguments: Namespace, model: "LoadedModel | None" = None) ->
     from transloom.storage.loading import load_for_translating
 
     if model is None:
-        model = load_for_translating(arguments.model, arguments.device)
+        model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
     glossary = load_glossary(arguments.glossary, settings_of(model.config, arguments.glossary_encoding))
     return Translator(model, glossary, arguments.protect)
 

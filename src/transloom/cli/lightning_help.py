@@ -49,6 +49,7 @@ def help_text(command: str) -> str:
         flags = {
             "--run_dir": "The run, whose best checkpoint and own splits are used.",
             "--ckpt_path": "Another checkpoint: a path, best or last.",
+            "--trust_remote_code": "Lets a variant run the code that is stored with it.",
             f"--data.{split}": "Other pairs, in any corpus format.",
         }
         searching = ("beam_size", "length_penalty", "length_offset", "bleu_tokenize")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pkgutil import resolve_name
 
-from transloom.common.errors import InputError, spelling_settings
+from transloom.common.errors import InputError, is_out_of_memory, spelling_settings
 from transloom.common.progress import show_log
 
 from .parser import LIGHTNING_COMMANDS, as_flag, build_parser
@@ -29,9 +29,6 @@ _EXIT_MISTAKE = 2
 # These two are what a shell reports for a program that the signal has ended: 128 and the signal's number.
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
-
-# These are torch's words for a lack of memory on a GPU, on a CPU, and on a CPU under Windows.
-_OUT_OF_MEMORY_PHRASES = ("out of memory", "can't allocate memory", "not enough memory")
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -86,7 +83,7 @@ def _explaining_lack_of_memory(command: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, MemoryError) or any(phrase in str(error) for phrase in _OUT_OF_MEMORY_PHRASES):
+        if is_out_of_memory(error):
             raise InputError(_out_of_memory_message(command)) from error
         raise
 

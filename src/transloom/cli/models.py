@@ -33,7 +33,7 @@ def run_export(arguments: Namespace) -> None:
         if getattr(arguments, flag) and not arguments.push_to_hub:
             raise InputError(f"--{flag} needs --push_to_hub.")
 
-    model = read_trained_model(Path(arguments.source).expanduser())
+    model = read_trained_model(Path(arguments.source).expanduser(), arguments.trust_remote_code)
     push = None
     if arguments.push_to_hub:
         push = Push(arguments.push_to_hub, arguments.public, arguments.overwrite)
@@ -49,7 +49,13 @@ def run_explain(arguments: Namespace) -> None:
     from transloom.explain.trace import Trace
 
     refuse_localisation_file(arguments.output)
-    trace = Trace.from_pretrained(arguments.model, arguments.text, target=arguments.target, lang=arguments.lang)
+    trace = Trace.from_pretrained(
+        arguments.model,
+        arguments.text,
+        target=arguments.target,
+        lang=arguments.lang,
+        trust_remote_code=arguments.trust_remote_code,
+    )
     with output_to(arguments.output) as output:
         output.write(trace.html())
     if arguments.output != "-":
@@ -67,7 +73,7 @@ def run_serve(arguments: Namespace) -> None:
 
     origins = [checked_origin(origin) for origin in arguments.allow_origin]
     key = _key_from_environment(arguments.no_key)
-    model = load_for_translating(arguments.model, arguments.device)
+    model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
     translator = load_translator(arguments, model)
 
     def explain(text: str, lang: str) -> str:

@@ -58,6 +58,8 @@ def as_flag(command: str, name: str, value: object) -> str:
     match value:
         case None:
             return f"--{name}"
+        case True if name == "trust_remote_code":  # a switch that takes no value
+            return f"--{name}"
         case bool():
             return f"--{name} {str(value).lower()}"
         case list() if is_lightning:
@@ -96,6 +98,7 @@ def _add_translate_command(commands: Any) -> None:
     _add_encoding(parser)
     _add_search(parser)
     _add_protection(parser)
+    _add_trust(parser)
 
 
 def _add_rate_command(commands: Any) -> None:
@@ -105,6 +108,7 @@ def _add_rate_command(commands: Any) -> None:
     parser.add_argument("--output", metavar="FILE.jsonl", help="default: standard output")
     parser.add_argument("--min_score", metavar="X", type=float, help="write only the pairs that reach it, such as -3")
     _add_batching(parser)
+    _add_trust(parser)
     _add_reading(parser, languages_required=False)
 
 
@@ -120,6 +124,7 @@ def _add_evaluate_command(commands: Any) -> None:
     _add_search(parser)
     _add_protection(parser)
     _add_scoring(parser)
+    _add_trust(parser)
     _add_reading(parser, languages_required=False)
 
 
@@ -154,6 +159,7 @@ def _add_export_command(commands: Any) -> None:
     visibility.add_argument("--private", action="store_true", help="upload only to a private repository (the default)")
     visibility.add_argument("--public", action="store_true", help="make a public repository, or upload to one")
     parser.add_argument("--overwrite", action="store_true", help="upload to a repository that already has files")
+    _add_trust(parser)
 
 
 def _add_explain_command(commands: Any) -> None:
@@ -163,6 +169,7 @@ def _add_explain_command(commands: Any) -> None:
     parser.add_argument("--output", metavar="PAGE.html", required=True)
     parser.add_argument("--target", metavar="TEXT", help="follow this translation, and show where the model disagrees")
     parser.add_argument("--lang", choices=["en", "zh"], default="en", help="the page's language (default: en)")
+    _add_trust(parser)
 
 
 def _add_serve_command(commands: Any) -> None:
@@ -184,6 +191,7 @@ def _add_serve_command(commands: Any) -> None:
     )
     _add_device(parser)
     _add_protection(parser)
+    _add_trust(parser)
 
 
 # The groups of flags that several commands share.
@@ -226,6 +234,10 @@ def _add_batching(parser: argparse.ArgumentParser) -> None:
 
 def _add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: cuda if there is one)")
+
+
+def _add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--trust_remote_code", action="store_true", help="let a variant run the code stored with it")
 
 
 def _add_scoring(parser: argparse.ArgumentParser) -> None:

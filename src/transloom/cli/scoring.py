@@ -102,7 +102,7 @@ def _load_model(arguments: Namespace, name: str) -> "EvaluatedModel":
     """Returns MODEL or MODEL2, with the command's beam, glossary and protection."""
     from transloom.evaluation.models import EvaluatedModel, ForeignModel, load_any_model
 
-    loaded = load_any_model(name, arguments.device)
+    loaded = load_any_model(name, arguments.device, arguments.trust_remote_code)
     if not isinstance(loaded, ForeignModel):
         return EvaluatedModel(name, load_translator(arguments, loaded), arguments.beam_size or loaded.policy.beam_size)
     if arguments.glossary or arguments.protect:

@@ -12,6 +12,9 @@ from typing import Any
 # Takes a setting's name and a value, which may be None, and returns what the user would type for them.
 Spelling = Callable[[str, object], str]
 
+# These are torch's words for a lack of memory on a GPU, on a CPU, and on a CPU under Windows.
+_OUT_OF_MEMORY_PHRASES = ("out of memory", "can't allocate memory", "not enough memory")
+
 
 class InputError(ValueError):
     """The message names the cause and the cure. The command line prints it alone, and exits with status 2."""
@@ -41,6 +44,13 @@ def spelling_settings(spelling: Spelling) -> Iterator[None]:
         yield
     finally:
         _spelling.reset(token)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether an exception says that memory has run out, and so is no sign of a damaged file or of faulty code."""
+    if isinstance(error, RuntimeError):
+        return any(phrase in str(error) for phrase in _OUT_OF_MEMORY_PHRASES)
+    return isinstance(error, MemoryError)
 
 
 def import_extra(module: str, extra: str) -> Any:

@@ -69,10 +69,12 @@ class ForeignModel:
         return [" ".join(text.splitlines()).strip() for text in decoded]
 
 
-def load_any_model(name: ModelName, device_name: str | None = None) -> LoadedModel | ForeignModel:
+def load_any_model(
+    name: ModelName, device_name: str | None = None, trust_remote_code: bool = False
+) -> LoadedModel | ForeignModel:
     """Returns a model, whether or not it is a Transloom model, on the given device or else on the best one."""
     device = choose_device(device_name)
-    with opening_model(name) as stored:
+    with opening_model(name, trust_remote_code) as stored:
         if stored.format == "foreign":
             return ForeignModel(stored.location, device)
         return load_stored_model(stored, device)

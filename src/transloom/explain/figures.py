@@ -26,7 +26,7 @@ SHOWN_NEXT_TOKENS = 6
 UNSEEN_WORD, RARE_CHARACTERS = "unhappifying", "鑫龘𠮷🦚"
 SHOWN_CONFIG = [
     "vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "norm", "embedding_scale",
-    "source_lang", "target_lang",
+    "activation", "source_lang", "target_lang",
 ]  # fmt: skip
 
 

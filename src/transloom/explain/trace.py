@@ -17,9 +17,10 @@ from transloom.common.errors import InputError
 from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.beam_search import SearchStep, beam_search
-from transloom.search.cached_stepper import CachedStepper
+from transloom.search.fast_paths import choose_stepper
 from transloom.search.policy import SearchPolicy
 from transloom.storage.loading import load_model
+from transloom.storage.variant import is_variant
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit
 
 from .figures import page_data
@@ -62,7 +63,14 @@ class Trace:
             target_ids, steps = translation_ids[:MAX_TARGET_TOKENS], steps[:MAX_TARGET_TOKENS]
         else:
             target_ids, steps = given_ids, []  # the search's beams do not lead to a given target
-        recording = record(model, source_ids, target_ids)
+        try:
+            recording = record(model, source_ids, target_ids)
+        except (AttributeError, KeyError, TypeError) as error:
+            if not is_variant(model):
+                raise
+            raise InputError(
+                f"The page shows the standard layers' parts, and the variant {type(model).__name__} lacks one: {error}"
+            ) from error
 
         self.translation: str = vocabulary.decode(translation_ids).strip()
         self.source_tokens: list[str] = label_tokens(vocabulary.tokens_of(source_ids))
@@ -74,20 +82,28 @@ class Trace:
             "text": text.strip(),
             "target": target,
             "translation": self.translation,
+            "variant": type(model).__name__ if is_variant(model) else None,
             **page_data(model, vocabulary, text.strip(), source_ids, target_ids, recording, steps),
         }
 
     @classmethod
     def from_pretrained(
-        cls, model: str | os.PathLike[str], text: str, *, target: str | None = None, lang: Literal["en", "zh"] = "en"
+        cls,
+        model: str | os.PathLike[str],
+        text: str,
+        *,
+        target: str | None = None,
+        lang: Literal["en", "zh"] = "en",
+        trust_remote_code: bool = False,
     ) -> "Trace":
         """Returns the trace of one sentence through the model in a model folder, in a run folder or on the Hub.
 
         Args:
             target: A translation to follow through the decoder in place of the model's own.
             lang: The language of the page's explanations.
+            trust_remote_code: Whether a variant of the model may run the code in its folder.
         """
-        network, vocabulary = load_model(model)
+        network, vocabulary = load_model(model, trust_remote_code)
         return cls(network, vocabulary, text, target, lang)
 
     def html(self) -> str:
@@ -128,7 +144,8 @@ def _search(
     policy = SearchPolicy.of_model(model.config, model.generation_config, vocabulary)
     policy = replace(policy, beam_size=min(policy.beam_size, MAX_BEAMS))
     steps: list[SearchStep] = []
-    hypotheses = beam_search(CachedStepper(model, policy.beam_size), source_ids, policy, watch=steps.append)
+    stepper = choose_stepper(model)(policy.beam_size)
+    hypotheses = beam_search(stepper, source_ids, policy, watch=steps.append)
     return hypotheses[0].ids, steps
 
 

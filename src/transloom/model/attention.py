@@ -13,7 +13,12 @@ MIN_FUSED_CPU_LENGTH = 48
 
 
 def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, need_weights: bool
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    mask: Tensor | None,
+    need_weights: bool,
+    implementation: str | None = None,
 ) -> tuple[Tensor, Tensor | None]:
     """Scaled dot-product attention, the paper's equation 1: softmax(Q K^T / sqrt(d_k)) V.
 
@@ -24,11 +29,15 @@ def attend(
         keys, values: (batch, heads, keys, d_k)
         mask: True where a query may attend to a key.
         need_weights: Whether the caller wants the weights. If not, they may be None.
+        implementation: "eager" is the formula as it is written here, and "sdpa" is torch's one kernel for all of it.
+            None takes the faster.
 
     Returns:
         The weighted means, (batch, heads, queries, d_k), and the weights, (batch, heads, queries, keys).
     """
-    if not need_weights and fused_attention_is_faster(queries):
+    if implementation is None:
+        implementation = "sdpa" if fused_attention_is_faster(queries) else "eager"
+    if implementation == "sdpa" and not need_weights:
         return F.scaled_dot_product_attention(queries, keys, values, mask), None
 
     d_k = queries.size(-1)
@@ -41,7 +50,7 @@ def attend(
 
 
 def fused_attention_is_faster(queries: Tensor) -> bool:
-    """Whether to use torch's one kernel for the whole formula. On a CPU that wins only for long inputs in 32 bits."""
+    """Whether torch's kernel beats the written formula. On a CPU it does so only for long inputs in 32 bits."""
     return not queries.is_cpu or (queries.size(-2) >= MIN_FUSED_CPU_LENGTH and queries.dtype == torch.float32)
 
 
@@ -66,13 +75,13 @@ class MultiHeadAttention(nn.Module):
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
-        self.heads = config.num_heads
+        self.config, self.heads = config, config.num_heads
 
     def attend_and_join(
         self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, need_weights: bool
     ) -> tuple[Tensor, Tensor | None]:
         """Returns Concat(head_1, ..., head_h) W^O, (batch, queries, d_model), and the attention weights."""
-        head_outputs, weights = attend(queries, keys, values, mask, need_weights)
+        head_outputs, weights = attend(queries, keys, values, mask, need_weights, self.config._attn_implementation)
         return self.output(join_heads(head_outputs)), weights
 
 
@@ -85,9 +94,18 @@ class SelfAttention(MultiHeadAttention):
         self.output = nn.Linear(config.d_model, config.d_model, bias=config.bias)
 
     def forward(
-        self, x: Tensor, mask: Tensor | None, cache: LayerCache | None, need_weights: bool
+        self,
+        x: Tensor,
+        mask: Tensor | None,
+        cache: LayerCache | None,
+        need_weights: bool,
+        positions: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
-        """Takes (batch, length, d_model), and returns the same shape and the attention weights."""
+        """Takes (batch, length, d_model), and returns the same shape and the attention weights.
+
+        The paper's attention does not use the tokens' `positions`, (batch or 1, length), since `x` already holds them.
+        They are here for variants, such as rotary positions.
+        """
         queries, keys, values = (split_heads(part, self.heads) for part in self.query_key_value(x).chunk(3, dim=-1))
         if cache is not None:
             keys, values = cache.extend_target(keys, values)

@@ -33,19 +33,24 @@ class DecoderCache(Protocol):
     def layers(self) -> Sequence[LayerCache]: ...
 
     def positions_and_mask(self, count: int, device: torch.device) -> tuple[Tensor, Tensor]:
-        """Returns the positions of `count` new tokens, and a mask of the old and new tokens that each may attend to."""
+        """Returns the positions of `count` new tokens, (1, count), and a mask of the tokens that each may attend to."""
 
 
 class GenerateCache:
     """A `DecoderCache` over the cache object that transformers' `generate()` owns."""
 
     def __init__(self, cache: EncoderDecoderCache, layer_count: int) -> None:
+        if not isinstance(cache, EncoderDecoderCache) or cache.is_compileable:
+            raise ValueError(
+                "This model needs a cache that grows, an EncoderDecoderCache of two DynamicCaches, and cannot use a "
+                "static cache. Leave out cache_implementation and cache, and generate() makes the right one."
+            )
         self._cache = cache
         self.layers = [_GenerateLayerCache(cache, index) for index in range(layer_count)]
 
     def positions_and_mask(self, count: int, device: torch.device) -> tuple[Tensor, Tensor]:
         earlier = int(self._cache.get_seq_length())
-        return torch.arange(earlier, earlier + count, device=device), causal_mask(count, earlier, device)
+        return torch.arange(earlier, earlier + count, device=device)[None], causal_mask(count, earlier, device)
 
 
 @dataclass

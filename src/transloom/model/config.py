@@ -5,7 +5,8 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+ACTIVATIONS = ("relu", "gelu", "swish")
 
 
 class TransloomConfig(PreTrainedConfig):
@@ -19,6 +20,7 @@ class TransloomConfig(PreTrainedConfig):
         dropout: The dropout rate on the embeddings and on each sublayer's output.
         norm: "post" normalises after each residual sum, as the paper does. "pre" normalises each
             sublayer's input, which stays stable at higher learning rates.
+        activation: The function inside the feed-forward network: "relu", as in the paper, "gelu" or "swish".
         bias: Whether linear layers and LayerNorm have biases.
         embedding_scale: The factor on token embeddings before positions are added. None means sqrt(d_model).
 
@@ -54,6 +56,7 @@ class TransloomConfig(PreTrainedConfig):
     decoder_layers: int = 6
     dropout: float = 0.1
     norm: str = "post"
+    activation: str = "relu"
     bias: bool = True
     embedding_scale: float | None = None
 
@@ -79,6 +82,7 @@ class TransloomConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self._refuse_impossible_values()
+        self.format_version = FORMAT_VERSION  # whichever version was read, this is the one that will be written
         if self.embedding_scale is None:
             self.embedding_scale = math.sqrt(self.d_model)
 
@@ -97,5 +101,7 @@ class TransloomConfig(PreTrainedConfig):
             raise ValueError(f"d_model ({self.d_model}) must be even: positions come in sine and cosine pairs.")
         if self.norm not in ("pre", "post"):
             raise ValueError(f"norm must be 'pre' or 'post', not {self.norm!r}.")
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r}.")
         if not 0 <= self.dropout < 1:
             raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout}.")

@@ -3,6 +3,7 @@
 from typing import cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .config import TransloomConfig
@@ -25,14 +26,27 @@ class TokenEmbedding(nn.Embedding):
         return super().forward(ids) * self.scale
 
 
+def token_positions(x: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+    """Returns the position of each vector of `x`, (batch or 1, length): the number of tokens before it.
+
+    Padding, where `attention_mask` is 0, does not count. So a sentence starts at 0, on whichever side it is padded.
+    """
+    length = x.size(1)
+    if attention_mask is None:
+        return torch.arange(length, device=x.device)[None]
+    is_token = attention_mask.long()
+    tokens_before = is_token.cumsum(dim=1) - is_token
+    return tokens_before[:, -length:]  # the mask also covers the tokens that are in a cache
+
+
 def sinusoids(positions: Tensor, d_model: int) -> Tensor:
-    """Returns a vector for each position, (length, d_model), made of waves whose wavelengths grow geometrically.
+    """Returns a vector for each position, (..., d_model), made of waves whose wavelengths grow geometrically.
 
     Column 2i is sin(position / 10000^(2i / d_model)), and column 2i + 1 is the cosine of the same angle.
     """
     exponents = torch.arange(0, d_model, 2, device=positions.device) / d_model
-    angles = positions[:, None] / 10000**exponents
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)  # sines and cosines alternate
+    angles = positions[..., None] / 10000**exponents
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)  # sines and cosines alternate
 
 
 class PositionalEncoding(nn.Module):
@@ -47,10 +61,14 @@ class PositionalEncoding(nn.Module):
 
     def forward(self, x: Tensor, positions: Tensor | None = None) -> Tensor:
         """Takes and returns (batch, length, d_model). The positions are 0, 1, 2 and so on, unless they are given."""
-        _, length, d_model = x.shape
         if positions is None:
-            positions = torch.arange(length, device=x.device)
-        return self.dropout(x + sinusoids(positions, d_model).to(x.dtype))
+            positions = token_positions(x)
+        d_model = x.size(-1)
+        if len(positions) > 1 and positions.is_cpu:  # sines are slow there, so the rows of a batch share one table
+            waves = F.embedding(positions, sinusoids(torch.arange(int(positions.max()) + 1), d_model))
+        else:
+            waves = sinusoids(positions, d_model)
+        return self.dropout(x + waves.to(x.dtype))
 
 
 def check_token_ids(ids: Tensor, vocab_size: int) -> None:

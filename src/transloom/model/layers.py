@@ -1,6 +1,11 @@
-"""The layers that the encoder and the decoder are stacks of (sections 3.1 and 3.3)."""
+"""The layers that the encoder and the decoder are stacks of (sections 3.1 and 3.3).
 
+A `GradientCheckpointingLayer` is an `nn.Module` that, on request, saves memory by running again in the backward pass.
+"""
+
+import torch.nn.functional as F
 from torch import Tensor, nn
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .attention import CrossAttention, SelfAttention
 from .cache import LayerCache
@@ -9,15 +14,19 @@ from .dropout import Dropout
 
 
 class FeedForward(nn.Module):
-    """The paper's equation 2, max(0, x W1 + b1) W2 + b2. It works on each position by itself."""
+    """The paper's equation 2, max(0, x W1 + b1) W2 + b2. It works on each position by itself.
+
+    max(0, x) is ReLU. The config may name a smooth relative of it instead: GELU or swish.
+    """
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__()
         self.expand = nn.Linear(config.d_model, config.d_ff, bias=config.bias)
+        self.activation = {"relu": F.relu_, "gelu": F.gelu, "swish": F.silu}[config.activation]
         self.contract = nn.Linear(config.d_ff, config.d_model, bias=config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.contract(self.expand(x).relu_())
+        return self.contract(self.activation(self.expand(x)))
 
 
 class Residual(nn.Module):
@@ -42,7 +51,7 @@ class Residual(nn.Module):
         return x if self.pre_norm else self.norm(x)
 
 
-class EncoderLayer(nn.Module):
+class EncoderLayer(GradientCheckpointingLayer):
     """Self-attention, in which the source's tokens exchange information, and then the feed-forward network."""
 
     def __init__(self, config: TransloomConfig) -> None:
@@ -52,9 +61,13 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(config)
         self.feed_forward_residual = Residual(config)
 
-    def forward(self, x: Tensor, mask: Tensor | None, need_weights: bool) -> tuple[Tensor, Tensor | None]:
+    def forward(
+        self, x: Tensor, mask: Tensor | None, need_weights: bool, positions: Tensor | None = None
+    ) -> tuple[Tensor, Tensor | None]:
         """Takes (batch, source, d_model), and returns the same shape and the attention weights."""
-        update, weights = self.self_attention(self.self_residual.read(x), mask, cache=None, need_weights=need_weights)
+        update, weights = self.self_attention(
+            self.self_residual.read(x), mask, cache=None, need_weights=need_weights, positions=positions
+        )
         x = self.self_residual.add(x, update)
 
         update = self.feed_forward(self.feed_forward_residual.read(x))
@@ -62,7 +75,7 @@ class EncoderLayer(nn.Module):
         return x, weights
 
 
-class DecoderLayer(nn.Module):
+class DecoderLayer(GradientCheckpointingLayer):
     """Self-attention over the target so far, cross-attention to the source, and then the feed-forward network."""
 
     def __init__(self, config: TransloomConfig) -> None:
@@ -82,12 +95,13 @@ class DecoderLayer(nn.Module):
         memory_mask: Tensor | None,
         cache: LayerCache | None,
         need_weights: bool,
+        positions: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
         """Takes (batch, target, d_model), and returns the same shape and the weights of both attentions.
 
         `memory` is the encoder's output, (batch, source, d_model).
         """
-        update, self_weights = self.self_attention(self.self_residual.read(x), mask, cache, need_weights)
+        update, self_weights = self.self_attention(self.self_residual.read(x), mask, cache, need_weights, positions)
         x = self.self_residual.add(x, update)
 
         update, cross_weights = self.cross_attention(

@@ -14,6 +14,11 @@ def padding_mask(attention_mask: Tensor | None) -> Tensor | None:
     return attention_mask[:, None, None, :].bool()
 
 
+def left_padding_mask(ids: Tensor, pad_id: int) -> Tensor:
+    """Returns an `attention_mask`, (batch, length), that is False for the padding before each row's first token."""
+    return (ids != pad_id).cumsum(dim=1) > 0
+
+
 def causal_mask(queries: int, earlier: int, device: torch.device) -> Tensor:
     """Returns a mask that lets each position attend only to itself and those before it, (queries, earlier + queries).
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput, BaseModelOutputWithPastAndCrossAttentions
 
 from .cache import DecoderCache
 from .config import TransloomConfig
-from .embeddings import PositionalEncoding, TokenEmbedding
+from .embeddings import PositionalEncoding, TokenEmbedding, token_positions
 from .layers import DecoderLayer, EncoderLayer
 from .masks import causal_mask, padding_mask
 
@@ -50,14 +49,16 @@ class Encoder(Stack):
         return_dict: bool = True,  # generate() passes it
     ) -> BaseModelOutput:
         """Takes ids, (batch, source), and returns the memory, (batch, source, d_model), as `last_hidden_state`."""
-        x = self.positions(self.embed(input_ids, inputs_embeds))
+        x = self.embed(input_ids, inputs_embeds)
+        positions = token_positions(x, attention_mask)
+        x = self.positions(x, positions)
         mask = padding_mask(attention_mask)
 
         layer_inputs: list[Any] = []
         all_weights = []
         for layer in self.layers:
             layer_inputs.append(x)
-            x, weights = layer(x, mask, output_attentions)
+            x, weights = layer(x, mask, output_attentions, positions)
             all_weights.append(weights)
         x = self.final_norm(x)
 
@@ -93,21 +94,23 @@ class Decoder(Stack):
         x = self.embed(input_ids, inputs_embeds)
         length = x.size(1)
         if cache is None:
-            positions = torch.arange(length, device=x.device)
-            mask = causal_mask(length, earlier=0, device=x.device)
+            positions, mask = token_positions(x), causal_mask(length, earlier=0, device=x.device)
         else:
             positions, mask = cache.positions_and_mask(length, x.device)
-        x = self.positions(x, positions)
         target_padding_mask, memory_mask = padding_mask(attention_mask), padding_mask(source_mask)
         if target_padding_mask is not None:
-            mask = mask & target_padding_mask
+            positions, mask = token_positions(x, attention_mask), mask & target_padding_mask
+        x = self.positions(x, positions)
 
         layer_inputs: list[Any] = []
         all_self_weights, all_cross_weights = [], []
         for index, layer in enumerate(self.layers):
             layer_inputs.append(x)
             layer_cache = None if cache is None else cache.layers[index]
-            x, self_weights, cross_weights = layer(x, mask, memory, memory_mask, layer_cache, output_attentions)
+            # Gradient checkpointing must keep the cache from a layer that runs twice, and finds it only by its keyword.
+            x, self_weights, cross_weights = layer(
+                x, mask, memory, memory_mask, cache=layer_cache, need_weights=output_attentions, positions=positions
+            )
             all_self_weights.append(self_weights)
             all_cross_weights.append(cross_weights)
         x = self.final_norm(x)

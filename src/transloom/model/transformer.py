@@ -13,7 +13,8 @@ from transformers.utils import can_return_tuple
 from .cache import GenerateCache
 from .config import TransloomConfig
 from .embeddings import check_token_ids
-from .saving import carry_pipeline_files
+from .masks import left_padding_mask
+from .saving import carry_pipeline_files, refuse_config_of_variant
 from .stacks import Decoder, Encoder
 
 IGNORED_LABEL = -100
@@ -23,14 +24,19 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
     """An encoder-decoder Transformer that predicts each target token from the source and the targets before it."""
 
     config: TransloomConfig
+    config_class: type[TransloomConfig]  # a variant with fields of its own names its config class here
     # One table embeds the source, embeds the target and scores the next token (section 3.4).
     _tied_weights_keys = {  # noqa: RUF012
         "decoder.embedding.weight": "encoder.embedding.weight",
         "output_projection.weight": "encoder.embedding.weight",
     }
+    supports_gradient_checkpointing = True
+    _supports_sdpa = True
 
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__(config)
+        if type(self) is TransloomForConditionalGeneration:
+            refuse_config_of_variant(config, type(self).__name__)
         self.encoder = Encoder(config)
         self.decoder = Decoder(config)
         self.output_projection = nn.Linear(config.d_model, config.vocab_size, bias=False)
@@ -62,7 +68,7 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
             decoder_input_ids: The target, shifted right, (batch, target). It is made from `labels` if it is left out.
             encoder_outputs: The encoder's result, which `generate()` computes once and passes in at every step.
             inputs_embeds: Any features, (batch, source, d_model), in place of `input_ids`. Positions are added to them.
-            labels: The target, (batch, target), with -100 at its padding.
+            labels: The target, (batch, target), with -100 at its padding, which may be on either side.
         """
         if output_attentions is None:
             output_attentions = self.config.output_attentions
@@ -74,7 +80,9 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
             check_token_ids(labels[labels != IGNORED_LABEL], self.config.vocab_size)
             if decoder_input_ids is None and decoder_inputs_embeds is None:
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
-        elif use_cache and cache is None:
+        if decoder_attention_mask is None and cache is None:
+            decoder_attention_mask = self._target_mask(decoder_input_ids)
+        if use_cache and cache is None and labels is None and not (self.training and self.is_activation_checkpointing):
             cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
 
         if encoder_outputs is None:
@@ -114,8 +122,17 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         """Shifts the target right by one token: to predict `a b c </s>`, the decoder reads `<s> a b c`."""
-        shifted = F.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
-        return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
+        pad_id = self.config.pad_token_id
+        target = labels.masked_fill(labels == IGNORED_LABEL, pad_id)
+        shifted = F.pad(target[:, :-1], (1, 0), value=pad_id)
+        first_token = (target != pad_id).int().argmax(dim=1, keepdim=True)  # 0, unless the padding is on the left
+        return shifted.scatter(1, first_token, self.config.decoder_start_token_id)
+
+    def _target_mask(self, decoder_input_ids: Tensor | None) -> Tensor | None:
+        """Returns the mask that transformers' collators leave out. The causal mask hides padding on the right."""
+        if decoder_input_ids is None or self.config.pad_token_id == self.config.decoder_start_token_id:
+            return None
+        return left_padding_mask(decoder_input_ids, self.config.pad_token_id)
 
     def _init_weights(self, module: nn.Module) -> None:
         """Draws the first weights of one module. transformers calls this for each of them."""
@@ -142,6 +159,14 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
 
     def set_output_embeddings(self, new_embeddings: nn.Linear) -> None:
         self.output_projection = new_embeddings
+
+    def get_correct_attn_implementation(self, requested_attention: str | None, is_init_check: bool = False) -> Any:
+        """Leaves the choice to `attend` if the user has made none. transformers would always choose "sdpa"."""
+        if requested_attention is None:
+            return None
+        if requested_attention not in ("eager", "sdpa"):
+            raise ValueError(f"attn_implementation must be 'eager' or 'sdpa', not {requested_attention!r}.")
+        return requested_attention
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         carry_pipeline_files(self.config, Path(save_directory))

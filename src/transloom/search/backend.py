@@ -1,9 +1,9 @@
 """The half of a translator that sees only token ids. It takes any number of sentences, and makes its own batches."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from transloom.data.batching import group_by_length, pad
 from transloom.model import TransloomForConditionalGeneration
 
 from .batched_search import batched_beam_search
-from .cached_stepper import CachedStepper
+from .fast_paths import choose_stepper
 from .policy import Hypothesis, SearchPolicy
 from .sampling import sample
 
@@ -44,7 +44,6 @@ class Backend(Protocol):
         """Returns the mean log-probability of each target's tokens."""
 
 
-@dataclass
 class TorchBackend:
     """Runs our own model and search.
 
@@ -52,12 +51,13 @@ class TorchBackend:
     number of torch's threads.
     """
 
-    model: TransloomForConditionalGeneration
-    two_threads: bool = False
+    def __init__(self, model: TransloomForConditionalGeneration, two_threads: bool = False) -> None:
+        self.model, self.two_threads = model, two_threads
+        self._make_stepper = choose_stepper(model)
 
     def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
         def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
-            stepper = CachedStepper(self.model, policy.beam_size)
+            stepper = self._make_stepper(policy.beam_size)
             return batched_beam_search(stepper, [sources[index] for index in indices], policy)
 
         return self._in_batches(search_batch, sources, MAX_SEARCHED_TOKENS // policy.beam_size, batch_size)
@@ -67,7 +67,7 @@ class TorchBackend:
     ) -> list[Hypothesis]:
         def sample_batch(indices: list[int]) -> list[Hypothesis]:
             batch, batch_seeds = [sources[index] for index in indices], [seeds[index] for index in indices]
-            return sample(CachedStepper(self.model, beam_size=1), batch, policy, batch_seeds, temperature)
+            return sample(self._make_stepper(1), batch, policy, batch_seeds, temperature)
 
         return self._in_batches(sample_batch, sources, MAX_SEARCHED_TOKENS, batch_size)
 
@@ -79,20 +79,38 @@ class TorchBackend:
             source = pad([sources[index] for index in indices], pad_id).to(model.device)
             target = pad([targets[index] for index in indices], pad_id).to(model.device)
             decoder_input = model.prepare_decoder_input_ids_from_labels(target)
-            logits = model(source, source != pad_id, decoder_input, use_cache=False).logits
+            logits = model(
+                input_ids=source, attention_mask=source != pad_id, decoder_input_ids=decoder_input, use_cache=False
+            ).logits
             losses = F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=pad_id, reduction="none")
             return (-losses.view(target.shape).sum(dim=1) / (target != pad_id).sum(dim=1)).tolist()
 
-        return in_batches(rate_batch, pair_lengths(sources, targets), MAX_RATED_TOKENS, batch_size)
+        with _evaluating(model):
+            return in_batches(rate_batch, pair_lengths(sources, targets), MAX_RATED_TOKENS, batch_size)
 
     def _in_batches(
         self, work: Callable[[list[int]], list[Result]], sources: Sentences, max_tokens: int, batch_size: int
     ) -> list[Result]:
         lengths = [len(source) for source in sources]
-        if self.two_threads and two_threads_pay(len(sources), batch_size):
-            batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
-            return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
-        return in_batches(work, lengths, max_tokens, batch_size)
+        with _evaluating(self.model):
+            if self.two_threads and two_threads_pay(len(sources), batch_size):
+                batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
+                return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
+            return in_batches(work, lengths, max_tokens, batch_size)
+
+
+@contextmanager
+def _evaluating(model: TransloomForConditionalGeneration) -> Iterator[None]:
+    """Turns dropout and autocast off for a while, because the model may be in the middle of its training."""
+    in_training = [module for module in model.modules() if module.training]
+    for module in in_training:
+        module.training = False
+    try:
+        with torch.autocast(model.device.type, enabled=False):
+            yield
+    finally:
+        for module in in_training:
+            module.training = True
 
 
 def pair_lengths(sources: Sentences, targets: Sentences) -> list[int]:

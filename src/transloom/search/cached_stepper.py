@@ -95,9 +95,9 @@ class BeamCache:
         # The new tokens are one for each beam. Each sees itself, but not the others.
         itself = torch.eye(count, dtype=torch.bool, device=device).expand(len(self._ancestors), -1, -1)
         self._ancestors = torch.cat([self._ancestors, itself], dim=2)
-        position = torch.full((1,), self._position, device=device)
+        positions = torch.full((1, count), self._position, device=device)
         self._position += 1
-        return position, self._ancestors[:, None]
+        return positions, self._ancestors[:, None]
 
     def reorder(self, sentences: Tensor, parents: Tensor) -> None:
         """See `Stepper.reorder`. Only the sentences that change rows are copied."""

@@ -12,6 +12,8 @@ from transloom.common.files import looks_like_hub_id
 from transloom.model import TransloomForConditionalGeneration
 from transloom.text.languages import language_code
 
+from .variant import is_variant
+
 MIN_SCORED_SENTENCES = 50  # a card shows no score that comes from fewer
 _METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
 _HUB_METRIC_TYPES = {"bleu": "sacrebleu", "chrf": "chrf"}
@@ -68,6 +70,8 @@ for result in translator.translate_batch([tokenizer.encode(text).tokens for text
 ```
 """
 
+_VARIANT_NOTE = "This model is a variant, which runs the code in this folder. Read that first.\n\n"
+
 _USAGE_BY_FORMAT = {"hub": _HUB_USAGE, "stock": _STOCK_USAGE, "ctranslate2": _CTRANSLATE2_USAGE}
 
 
@@ -101,6 +105,11 @@ def model_card(model: TransloomForConditionalGeneration, provenance: Provenance,
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
     score_table = _score_table(provenance, model.generation_config.num_beams, format_name)
     scores_and_notes = "\n\n".join([score_table, *_score_notes(provenance)])
+    usage = _USAGE_BY_FORMAT[format_name]
+    if is_variant(model):
+        usage = _VARIANT_NOTE + usage.replace(
+            'from_pretrained("MODEL")', 'from_pretrained("MODEL", trust_remote_code=True)'
+        )
     return f"""---
 {_metadata(model, provenance, format_name).to_yaml()}
 ---
@@ -113,7 +122,7 @@ width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.
 
 ## Use
 
-Replace `MODEL` with this folder's path or Hub id. {_USAGE_BY_FORMAT[format_name]}
+Replace `MODEL` with this folder's path or Hub id. {usage}
 ## Data
 
 {_code(provenance.corpus)}, with {split_sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}

@@ -11,13 +11,15 @@ import torch
 from transformers import GenerationConfig
 
 from transloom.common.atomic import written_atomically
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, is_out_of_memory, setting
 from transloom.data.tokenizer import Vocabulary
-from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.model import TransloomForConditionalGeneration
 
 from .card import Provenance
 from .migration import migrate_checkpoint
 from .run_folder import FORMAT_VERSION
+from .variant import is_variant, unknown_part, untrusted_code_error
+from .variant_code import VariantCode, code_of
 
 Checkpoint = dict[str, Any]
 
@@ -34,6 +36,7 @@ def our_entry(
         "format_version": FORMAT_VERSION,
         "config": json.loads(network.config.to_json_string()),
         "generation_config": json.loads(network.generation_config.to_json_string()),
+        "variant": asdict(code_of(type(network))) if is_variant(network) else None,
         "tokenizer": vocabulary.serialized,
         "provenance": asdict(provenance),
         "training_done": training_done,
@@ -59,6 +62,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
             file.seek(0)
             checkpoint = torch.load(file, map_location="cpu", weights_only=True)
         except Exception as error:  # zipfile, pickle and torch each have several kinds
+            if is_out_of_memory(error):
+                raise
             raise DamagedCheckpointError(f"{path} is cut short, damaged or not a Transloom checkpoint.") from error
     return upgraded_checkpoint(checkpoint, str(path))
 
@@ -70,15 +75,55 @@ def upgraded_checkpoint(checkpoint: Any, name: str) -> Checkpoint:
     return migrate_checkpoint(checkpoint, name)
 
 
-def restore_network(checkpoint: Checkpoint) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
-    """Returns the model that a checkpoint holds, ready to translate, and its vocabulary."""
+def restore_network(
+    checkpoint: Checkpoint,
+    trust_remote_code: bool = False,
+    named_class: type[TransloomForConditionalGeneration] | None = None,
+) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+    """Returns the model that a checkpoint holds, ready to translate, and its vocabulary.
+
+    A variant needs either `trust_remote_code`, which runs the code in the checkpoint, or the class that the user has
+    named, which must have the same code.
+    """
     entry = checkpoint["transloom"]
-    network = TransloomForConditionalGeneration(TransloomConfig.from_dict(entry["config"]))
+    if named_class and not has_code_of(checkpoint, named_class):
+        raise InputError(
+            f"This checkpoint was not trained with the code that {named_class.__name__} has now. Leave out "
+            f"{setting('model.network')}. For a variant, {setting('trust_remote_code', True)} runs its own code."
+        )
+    network_class = named_class or _stored_class(entry, trust_remote_code)
+    try:
+        config = network_class.config_class.from_dict(entry["config"])
+    except ValueError as error:
+        raise InputError(f"Cannot load this checkpoint: {error}") from error
+    network = network_class(config)
     network.generation_config = GenerationConfig.from_dict(entry["generation_config"])
     network.load_state_dict({key.removeprefix("network."): value for key, value in checkpoint["state_dict"].items()})
     vocabulary = Vocabulary(entry["tokenizer"], network.config.carries_placeholders)
     network.config.vocabulary_hash = vocabulary.fingerprint()  # so that every export can tell its own tokenizer
     return network.eval(), vocabulary
+
+
+def has_code_of(checkpoint: Checkpoint, network_class: type[TransloomForConditionalGeneration]) -> bool:
+    """Whether a checkpoint was trained with this class, as its code is now."""
+    entry = checkpoint["transloom"]
+    if network_class is TransloomForConditionalGeneration:
+        return not (entry.get("variant") or unknown_part(entry["config"]))
+    return bool(entry.get("variant")) and not VariantCode(**entry["variant"]).differs_from(code_of(network_class))
+
+
+def _stored_class(entry: dict[str, Any], trust_remote_code: bool) -> type[TransloomForConditionalGeneration]:
+    if entry.get("variant"):
+        code = VariantCode(**entry["variant"])
+        if not trust_remote_code:
+            raise untrusted_code_error(f"This checkpoint is of a variant, {code.class_path.rpartition('.')[2]}.")
+        return code.run()
+    if unknown := unknown_part(entry["config"]):
+        raise InputError(
+            f"This checkpoint has {unknown}, which this Transloom does not know, and holds no code of its own. Open "
+            "it with the Transloom that wrote it."
+        )
+    return TransloomForConditionalGeneration
 
 
 def provenance_of(checkpoint: Checkpoint) -> Provenance:

@@ -63,7 +63,10 @@ def _spec_of(ctranslate2: Any, model: Any, tokens: list[str]) -> Any:
     """Returns a spec that holds the model's weights, its vocabulary and its config."""
     config = model.config
     spec = ctranslate2.specs.TransformerSpec.from_config(
-        (config.encoder_layers, config.decoder_layers), config.num_heads, pre_norm=config.norm == "pre"
+        (config.encoder_layers, config.decoder_layers),
+        config.num_heads,
+        pre_norm=config.norm == "pre",
+        activation=ctranslate2.specs.Activation[config.activation.upper()],
     )
     for table in (spec.encoder.embeddings[0], spec.decoder.embeddings, spec.decoder.projection):
         table.weight = _array(model.output_projection.weight)  # the three share their weights

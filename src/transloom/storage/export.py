@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from transloom.common.atomic import DRAFT_PREFIX
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 
@@ -14,6 +14,7 @@ from .ctranslate2_folder import write_ctranslate2_folder
 from .hub_folder import write_hub_folder
 from .run_folder import RunFolder, read_json
 from .stock import write_stock_folder
+from .variant import is_variant
 
 ExportFormat = Literal["hub", "stock", "ctranslate2"]
 
@@ -26,7 +27,7 @@ class TrainedModel(NamedTuple):
     provenance: Provenance
 
 
-def read_trained_model(source: Path) -> TrainedModel:
+def read_trained_model(source: Path, trust_remote_code: bool = False) -> TrainedModel:
     """Returns the model in a checkpoint file or, if `source` is a run folder, in the run's best checkpoint."""
     if source.is_dir():
         run = RunFolder(source)
@@ -39,7 +40,7 @@ def read_trained_model(source: Path) -> TrainedModel:
     # The best checkpoint is tested only after it was written, so its test scores are in the run's metrics.
     if run.is_finished() and path.resolve() == run.best.resolve():
         provenance.scores["test"] = read_json(run.metrics)["test"]
-    network, vocabulary = restore_network(checkpoint)
+    network, vocabulary = restore_network(checkpoint, trust_remote_code)
     return TrainedModel(network, vocabulary, provenance)
 
 
@@ -61,6 +62,11 @@ def refuse_other_than_model(folder: Path) -> None:
 def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, int8: bool = False) -> None:
     """Writes a model folder. `int8` quantizes the weights, and applies only to the ctranslate2 format."""
     network, vocabulary, provenance = model
+    if format_name != "hub" and is_variant(network):
+        raise InputError(
+            f"The {format_name} format cannot express the variant {type(network).__name__}: it has only the standard "
+            f"layers. {setting('format', 'hub')} carries the model's own code."
+        )
     folder = folder.resolve()
     match format_name:
         case "hub":

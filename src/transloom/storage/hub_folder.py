@@ -8,6 +8,7 @@ from transloom.data.tokenizer import Vocabulary, load_tokenizer
 from transloom.model import TransloomForConditionalGeneration
 
 from .card import Provenance, model_card
+from .variant import as_exported, is_variant
 
 _PACKAGE = Path(__file__).parents[1]
 _PIPELINE_FILE = _PACKAGE / "translation" / "translation_pipeline.py"
@@ -19,6 +20,8 @@ def write_hub_folder(
     model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
 ) -> list[Path]:
     """Writes a model with its code, its translation pipeline, its tokenizer and its card. Returns the files' paths."""
+    if is_variant(model):
+        model = as_exported(model)
     with filled_atomically(folder) as draft:
         model.save_pretrained(draft)
         # This entry tells `pipeline("translation")` which class to load from the folder.

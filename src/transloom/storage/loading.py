@@ -13,16 +13,19 @@ from safetensors import SafetensorError
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig
 from transformers.utils import cached_file
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, is_out_of_memory
 from transloom.common.files import announce_hub_request, looks_like_hub_id
 from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.model.config import FORMAT_VERSION
 from transloom.search.backend import Backend, TorchBackend
 from transloom.search.ctranslate2_backend import CTranslate2Backend
 from transloom.search.policy import SearchPolicy
 
 from .run_folder import RunFolder
 from .stock import from_stock, is_stock_export
+from .variant import stored_class_path, unknown_part, untrusted_code_error
+from .variant_code import VariantCode
 
 ModelName = str | os.PathLike[str]
 
@@ -50,28 +53,59 @@ class StoredModel(NamedTuple):
 
     location: str  # a model folder or a Hub id
     config: dict[str, Any]  # its config.json
+    trust_remote_code: bool = False  # whether the user lets its own code run
 
     @property
     def format(self) -> Literal["hub", "stock", "ctranslate2", "foreign"]:
         """The `export` format that it has, or "foreign" if it is not a Transloom model."""
         if "transloom" in self.config:  # CTranslate2's own config.json, with ours inside
             return "ctranslate2"
-        if self.config.get("model_type") == TransloomConfig.model_type:
-            return "hub"
-        return "stock" if is_stock_export(self.config) else "foreign"
+        if is_stock_export(self.config):
+            return "stock"
+        has_our_fields = {"format_version", "max_length_ratio"} <= self.config.keys()  # a variant has another type
+        return "hub" if has_our_fields or self.config.get("model_type") == TransloomConfig.model_type else "foreign"
 
 
-def load_model(name: ModelName) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
-    """Returns a model and its vocabulary. It uses the installed classes, and never runs code from the folder."""
-    with opening_model(name) as stored:
+def load_model(
+    name: ModelName, trust_remote_code: bool = False
+) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+    """Returns a model and its vocabulary. Only a variant runs code from its folder, and only if it is trusted."""
+    with opening_model(name, trust_remote_code) as stored:
         return _load_network(stored)
 
 
-def load_for_translating(name: ModelName, device_name: str | None = None) -> LoadedModel:
+def load_for_translating(
+    name: ModelName, device_name: str | None = None, trust_remote_code: bool = False
+) -> LoadedModel:
     """Returns a model of any of our formats, on the given device or else on the best one."""
     device = choose_device(device_name)
-    with opening_model(name) as stored:
+    with opening_model(name, trust_remote_code) as stored:
         return load_stored_model(stored, device)
+
+
+def load_from_memory(network: Any, tokenizer: Any) -> LoadedModel:
+    """Returns a model that the user holds, with its tokenizer or `Vocabulary`. The weights are shared, not copied."""
+    if not hasattr(network, "output_projection"):  # its class may be a model folder's own copy of ours
+        raise TypeError(
+            f"from_model takes a TransloomForConditionalGeneration, not a {type(network).__name__}. "
+            "A TranslationModule has one as its `network`. For a folder, use from_pretrained."
+        )
+    if isinstance(tokenizer, Vocabulary):
+        serialized = tokenizer.serialized
+    elif hasattr(tokenizer, "backend_tokenizer"):
+        serialized = tokenizer.backend_tokenizer.to_str()
+    else:
+        raise TypeError(f"from_model takes the model's transformers tokenizer, not a {type(tokenizer).__name__}.")
+    mismatch = InputError("This tokenizer belongs to another model. Give the one that this model was trained with.")
+    try:
+        vocabulary = Vocabulary(serialized, network.config.carries_placeholders)
+    except ValueError as error:  # it lacks our control tokens
+        raise mismatch from error
+    if len(vocabulary) > network.config.vocab_size and len(vocabulary) > len(vocabulary.learned_tokens()):
+        raise InputError("This tokenizer has added tokens. Call model.resize_token_embeddings(len(tokenizer)) first.")
+    if not _belong_together(vocabulary, network.config):
+        raise mismatch
+    return LoadedModel.from_network(network, vocabulary)
 
 
 def load_stored_model(stored: StoredModel, device: torch.device) -> LoadedModel:
@@ -93,13 +127,16 @@ def choose_device(name: str | None) -> torch.device:
 
 
 @contextmanager
-def opening_model(name: ModelName) -> Iterator[StoredModel]:
+def opening_model(name: ModelName, trust_remote_code: bool = False) -> Iterator[StoredModel]:
     """Finds a model. Whatever goes wrong while it is loaded within this context becomes an error that names it."""
     location = _find_model(name)
     try:
-        yield StoredModel(location, PreTrainedConfig.get_config_dict(location)[0])
+        yield StoredModel(location, PreTrainedConfig.get_config_dict(location)[0], trust_remote_code)
     except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
-        hint = "" if Path(location).exists() else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
+        if is_out_of_memory(error):
+            raise
+        was_found = Path(location).exists() or isinstance(error, InputError)
+        hint = "" if was_found else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
         raise InputError(f"Cannot load the model {name}: {error}{hint}") from error
 
 
@@ -133,7 +170,7 @@ def _load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneratio
         raise ValueError(f"its model_type is {model_type!r}, so it is not a Transloom model. Only evaluate takes it.")
 
     generation_config = _load_generation_config(stored.location)
-    model_class: Any = AutoModelForSeq2SeqLM if stored.format == "stock" else TransloomForConditionalGeneration
+    model_class: Any = AutoModelForSeq2SeqLM if stored.format == "stock" else _network_class(stored)
     network, report = model_class.from_pretrained(stored.location, output_loading_info=True, trust_remote_code=False)
     if unmatched := report["missing_keys"] or report["unexpected_keys"]:
         raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
@@ -141,6 +178,28 @@ def _load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneratio
         network = from_stock(network)
     network.generation_config = generation_config
     return network, _load_vocabulary(stored.location, network.config)
+
+
+def _network_class(stored: StoredModel) -> type[TransloomForConditionalGeneration]:
+    """Returns the installed class if it knows all of a folder's config, and otherwise the folder's own."""
+    cause = None
+    try:
+        TransloomConfig.from_dict(dict(stored.config))
+    except (ValueError, TypeError) as error:
+        if stored.config.get("format_version", 0) > FORMAT_VERSION:
+            raise
+        cause = str(error)
+    if unknown := unknown_part(stored.config):
+        cause = f"its config.json has {unknown}, which Transloom does not know."
+    if cause is None:
+        return TransloomForConditionalGeneration
+
+    class_path = stored_class_path(stored.config)
+    if class_path is None:
+        raise ValueError(f"{cause} The folder has no code of its own.")
+    if not stored.trust_remote_code:
+        raise untrusted_code_error(cause)
+    return VariantCode.in_folder(stored.location, class_path).run()
 
 
 def _load_ctranslate2(stored: StoredModel, device: torch.device) -> LoadedModel:
@@ -169,8 +228,12 @@ def _load_vocabulary(location: str, config: TransloomConfig) -> Vocabulary:
         vocabulary = Vocabulary(serialized, config.carries_placeholders)
     except Exception as error:  # the tokenizers library raises nothing more exact
         raise ValueError(f"its tokenizer.json is missing or damaged. Export it again. ({error})") from error
-    has_right_size = not config.token_sides or len(config.token_sides) == len(vocabulary.learned_tokens())
-    has_right_hash = config.vocabulary_hash in (None, vocabulary.fingerprint())
-    if not (has_right_size and has_right_hash and len(vocabulary) <= config.vocab_size):
+    if not _belong_together(vocabulary, config):
         raise ValueError("its tokenizer.json belongs to another model. Restore its own, or export it again.")
     return vocabulary
+
+
+def _belong_together(vocabulary: Vocabulary, config: TransloomConfig) -> bool:
+    has_right_size = not config.token_sides or len(config.token_sides) == len(vocabulary.learned_tokens())
+    has_right_hash = config.vocabulary_hash in (None, vocabulary.fingerprint())
+    return has_right_size and has_right_hash and len(vocabulary) <= config.vocab_size

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 # A run that was started before these settings existed behaved as if it had these values.
 _LATER_SETTINGS = {
+    "model.activation": "relu",
     "model.length_offset": 0,
     "data.reverse_fraction": 0.0,
     "data.token_dropout": 0.0,

@@ -123,7 +123,7 @@ def stock_config(model: TransloomForConditionalGeneration) -> Any:
         decoder_ffn_dim=config.d_ff,
         max_position_embeddings=max(MAX_INPUT_TOKENS, model.generation_config.max_length or 0),
         scale_embedding=is_scaled,
-        activation_function="relu",
+        activation_function=config.activation,
         forced_eos_token_id=None,
     )
 
@@ -134,6 +134,7 @@ def _transloom_config(config: Any) -> TransloomConfig:
         **{name: getattr(config, name) for name in _SAME_SETTINGS if hasattr(config, name)},
         num_heads=config.encoder_attention_heads,
         d_ff=config.encoder_ffn_dim,
+        activation=config.activation_function,
         norm="pre" if config.model_type == "pegasus" else "post",
         embedding_scale=None if config.scale_embedding else 1.0,
     )

@@ -11,6 +11,7 @@ from transloom.common.errors import InputError
 from transloom.corpus.in_memory import with_named_corpora
 from transloom.corpus.settings import CORPUS_SETTINGS
 from transloom.data.settings import DataSettings
+from transloom.storage.variant import variant_name
 
 from .settings import DEFAULT_SEED, ModelSettings
 
@@ -35,6 +36,8 @@ def model_settings(arguments: dict[str, Any]) -> ModelSettings:
             raise InputError(f"{name} is a setting of transloom.fit. Give your own Trainer Lightning's {callback}.")
     if arguments.get("init_from"):
         arguments = arguments | {"init_from": os.fspath(arguments["init_from"])}
+    if isinstance(arguments.get("network"), type):
+        arguments = arguments | {"network": variant_name(arguments["network"])}
     return _checked(ModelSettings, arguments)
 
 

@@ -38,10 +38,13 @@ class Base:
     files: list[Path]  # the local files that hold its tokenizer, which spells words of its corpus
 
     @classmethod
-    def load(cls, name: str) -> "Base":
+    def load(cls, name: str, trust_remote_code: bool = False) -> "Base":
         """Loads a model folder, a run, a checkpoint or a model on the Hub."""
         path = Path(name).expanduser()
-        network, vocabulary = restore_network(read_checkpoint(path)) if path.is_file() else load_model(name)
+        if path.is_file():
+            network, vocabulary = restore_network(read_checkpoint(path), trust_remote_code)
+        else:
+            network, vocabulary = load_model(name, trust_remote_code)
         candidates = [path, path / "tokenizer.json", RunFolder(path).model / "tokenizer.json"]
         return cls(network, vocabulary, RunFolder.around(path), [file for file in candidates if file.is_file()])
 

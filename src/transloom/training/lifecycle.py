@@ -26,6 +26,7 @@ from transloom.text.languages import other_direction_warning
 
 from .arguments import current_seed, hyperparameters, model_settings
 from .base import Base
+from .network import named_class
 from .settings import ModelSettings
 from .start import Start
 
@@ -37,8 +38,9 @@ class ModuleWithNetwork(LightningModule):
     vocabulary: Vocabulary
     provenance: Provenance  # what a model card would say about the present weights
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, trust_remote_code: bool = False, **settings: Any) -> None:
         super().__init__()
+        self.trust_remote_code = trust_remote_code
         self.given_settings = self.settings = model_settings(settings)
         self.seed = current_seed()
         self.own_splits: dict[str, TextPairs] = {}  # the held-out splits whose scores belong on the model's card
@@ -58,6 +60,13 @@ class ModuleWithNetwork(LightningModule):
         module.save_hyperparameters(hyperparameters(settings))
         module._adopt(network, vocabulary, provenance)
         return module
+
+    @classmethod
+    def load_from_checkpoint(cls, *arguments: Any, **settings: Any) -> Self:  # type: ignore[override]
+        """Loads a checkpoint as Lightning does. A variant's needs `network=` or `trust_remote_code=True`."""
+        # Lightning would take these from the checkpoint, whose author must not decide which code runs.
+        withheld = {"network": None, "trust_remote_code": False}
+        return super().load_from_checkpoint(*arguments, **withheld | settings)
 
     def _adopt(
         self, network: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance
@@ -79,7 +88,7 @@ class ModuleWithNetwork(LightningModule):
         """Returns the model that training would go on from: the module's own, or else the one to fine-tune."""
         if self.has_network:
             return Base(self.network, self.vocabulary, run=None, files=[])
-        return Base.load(self.settings.init_from) if self.settings.init_from else None
+        return Base.load(self.settings.init_from, self.trust_remote_code) if self.settings.init_from else None
 
     def setup(self, stage: str) -> None:
         """Lightning calls this just after the data module's `setup`, which has read the corpus."""
@@ -131,7 +140,8 @@ class ModuleWithNetwork(LightningModule):
         """Builds the network that a checkpoint describes, if there is none yet. Lightning then loads its weights."""
         checkpoint.update(upgraded_checkpoint(checkpoint, "The checkpoint"))
         if not self.has_network:
-            self._adopt(*restore_network(checkpoint), provenance_of(checkpoint))
+            network, vocabulary = restore_network(checkpoint, self.trust_remote_code, named_class(self.settings))
+            self._adopt(network, vocabulary, provenance_of(checkpoint))
         elif Vocabulary(checkpoint["transloom"]["tokenizer"]).fingerprint() != self.vocabulary.fingerprint():
             raise InputError(
                 "The checkpoint has another vocabulary than this module, so it comes from another corpus or other "

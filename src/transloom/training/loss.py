@@ -30,6 +30,16 @@ def consistency_loss(first_logits: Tensor, second_logits: Tensor) -> Tensor:
     return _divergence(teacher=second.detach(), student=first) + _divergence(teacher=first.detach(), student=second)
 
 
+def plain_loss(logits: Tensor, targets: Tensor, smoothing: float, consistency: float = 0) -> Tensor:
+    """Returns what `fused_loss` does, from the logits. Rows 2i and 2i + 1 are what `consistency` compares."""
+    loss = label_smoothed_loss(logits, targets, smoothing)
+    if not consistency:
+        return loss
+    # This adds only the gradient. The value leaves it out, so that all of a run's logged losses compare.
+    disagreement = consistency_loss(logits[0::2], logits[1::2])
+    return loss + consistency * (disagreement - disagreement.detach())
+
+
 def _divergence(teacher: Tensor, student: Tensor) -> Tensor:
     """Returns KL(teacher || student), given their log-probabilities."""
     return (teacher.exp() * (teacher - student)).sum()

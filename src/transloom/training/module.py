@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 
 from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
 from transloom.search.backend import pair_lengths
+from transloom.search.fast_paths import has_standard_output
 from transloom.storage.loading import LoadedModel
 from transloom.translation.translator import Translator, translate_test_set
 
@@ -18,7 +19,7 @@ from .assessment import Assessment, BatchResult, HeldOutPair
 from .budget import Clock, ValidateAtTheEnd, budget_of_trainer, run_progress
 from .fused_loss import fused_loss
 from .lifecycle import ModuleWithNetwork
-from .loss import label_smoothed_loss
+from .loss import label_smoothed_loss, plain_loss
 from .monitor import Monitor
 from .optimizer import MuonAdamW
 from .schedule import learning_rate
@@ -32,6 +33,7 @@ class TranslationModule(ModuleWithNetwork):
 
     Args:
         settings: The `--model.NAME` flags of `fit`, such as `d_model=256`. `ModelSettings` explains them.
+            With `trust_remote_code=True`, `init_from` or a checkpoint may run the code of a variant that it holds.
 
     Attributes:
         network: The Transformer. It is there once a Trainer has set the module up, or a checkpoint has been loaded.
@@ -45,14 +47,24 @@ class TranslationModule(ModuleWithNetwork):
 
     def training_step(self, batch: Batch, batch_index: int) -> Tensor:
         self._seed_dropout(batch_index)
-        hidden = self._hidden_states(batch["source"], batch["decoder_input"], batch["token_indices"])
+        inputs = batch["source"], batch["decoder_input"], batch["token_indices"]
         targets = batch["target"].flatten().index_select(0, batch["token_indices"])
-        embedding = self.network.output_projection.weight
-        summed_loss = fused_loss(hidden, embedding, targets, self.settings.label_smoothing, batch["consistency"])
+        smoothing, consistency = self.settings.label_smoothing, batch["consistency"]
+        if has_standard_output(self.network):
+            embedding = self.network.output_projection.weight
+            summed_loss = fused_loss(self._hidden_states(*inputs), embedding, targets, smoothing, consistency)
+        else:
+            summed_loss = plain_loss(self._logits(*inputs), targets, smoothing, consistency)
         # Every token of an update should count alike. Lightning will take the mean over the accumulation steps and
         # the processes, so that mean is undone here, and the mean over the update's tokens is taken instead.
         shares = self.trainer.accumulate_grad_batches * self.trainer.world_size
         return summed_loss * (shares / batch["update_tokens"])
+
+    def _logits(self, source: Tensor, decoder_input: Tensor, token_indices: Tensor) -> Tensor:
+        """Returns the logits for the target's tokens, without the padding: (tokens, vocab_size)."""
+        mask = source != self.vocabulary.pad_id
+        output = self.network(input_ids=source, attention_mask=mask, decoder_input_ids=decoder_input, use_cache=False)
+        return output.logits.flatten(0, 1).index_select(0, token_indices)
 
     def _hidden_states(self, source: Tensor, decoder_input: Tensor, token_indices: Tensor) -> Tensor:
         """Returns the decoder's output for the target's tokens, without the padding: (tokens, d_model)."""
@@ -121,8 +133,7 @@ class TranslationModule(ModuleWithNetwork):
         pad_id = self.vocabulary.pad_id
         source, target = pad(sources, pad_id).to(self.device), pad(targets, pad_id).to(self.device)
         token_indices = unpadded_indices(target, pad_id)
-        hidden = self._hidden_states(source, self.network.prepare_decoder_input_ids_from_labels(target), token_indices)
-        logits = self.network.output_projection(hidden)
+        logits = self._logits(source, self.network.prepare_decoder_input_ids_from_labels(target), token_indices)
         return float(label_smoothed_loss(logits, target.flatten()[token_indices], smoothing=0.0))
 
     def test_step(self, batch: list[HeldOutPair], batch_index: int = 0) -> None:

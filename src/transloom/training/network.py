@@ -1,15 +1,22 @@
 """The network that a run starts from, and the facts about the corpus that it stores in its config."""
 
+import logging
+from typing import Any
+
 import numpy as np
 from transformers import GenerationConfig
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, setting
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.policy import LENGTH_SLACK, length_limit
+from transloom.storage.variant import import_variant, is_variant, own_fields
 
 from .settings import ARCHITECTURE, ModelSettings
+from .variant_check import blaming_variant, check_variant
+
+log = logging.getLogger(__name__)
 
 # The length statistics cover this share of the training pairs, and never fall below these values.
 COVERED_SHARE, MIN_LENGTH_RATIO, MIN_USUAL_TOKENS = 0.999, 2.0, 20
@@ -17,13 +24,47 @@ COVERED_SHARE, MIN_LENGTH_RATIO, MIN_USUAL_TOKENS = 0.999, 2.0, 20
 MAX_SIDE_ODDS = 9
 
 
-def network_config(settings: ModelSettings) -> TransloomConfig:
+def named_class(settings: ModelSettings) -> type[TransloomForConditionalGeneration] | None:
+    """Returns the variant that the user has named, if any."""
+    return import_variant(settings.network) if settings.network else None
+
+
+def network_class(
+    settings: ModelSettings, base: TransloomForConditionalGeneration | None
+) -> type[TransloomForConditionalGeneration]:
+    return named_class(settings) or (type(base) if base else TransloomForConditionalGeneration)
+
+
+def network_config(settings: ModelSettings, base: TransloomForConditionalGeneration | None = None) -> TransloomConfig:
     """Returns a config with the architecture that the settings give, or refuses one that cannot be built."""
     given = {name: getattr(settings, name) for name in (*ARCHITECTURE, "dropout", "length_offset", "bleu_tokenize")}
+    values: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+
+    config_class = network_class(settings, base).config_class
+    fields, arguments = own_fields(config_class), settings.network_args or {}
+    for name in arguments:
+        if name not in fields:
+            raise _unknown_argument_error(name, fields)
+    if base:
+        values |= {name: getattr(base.config, name) for name in fields if hasattr(base.config, name)}
+    values.update(arguments)
     try:
-        return TransloomConfig(**{name: value for name, value in given.items() if value is not None})
-    except ValueError as error:
+        return config_class(**values)
+    except (ValueError, TypeError) as error:
         raise InputError(str(error)) from error
+
+
+def _unknown_argument_error(name: str, fields: list[str]) -> InputError:
+    if name in vars(ModelSettings):
+        cure = f"Give it as {setting(f'model.{name}')}."
+    elif fields:
+        cure = f"Those are: {', '.join(fields)}."
+    else:
+        cure = (
+            f"There are none. A variant, which {setting('model.network')} names, declares them in a subclass of "
+            "TransloomConfig, and has that as its `config_class`."
+        )
+    return InputError(f"{setting('model.network_args')} has {name!r}, which is none of a variant's own fields. {cure}")
 
 
 def build_network(
@@ -37,7 +78,7 @@ def build_network(
 
     `keeps_task` says that the base translates in the same direction, so that its statistics still count.
     """
-    config, vocabulary = network_config(settings), pairs.vocabulary
+    config, vocabulary = network_config(settings, base), pairs.vocabulary
     config.vocab_size = base.config.vocab_size if base else len(vocabulary)
     config.pad_token_id = vocabulary.pad_id
     config.decoder_start_token_id = vocabulary.start_id
@@ -48,9 +89,14 @@ def build_network(
     if base and keeps_task:
         _widen_statistics(config, base.config)
 
-    network = TransloomForConditionalGeneration(config)
+    chosen_class = network_class(settings, base)
+    if chosen_class is TransloomForConditionalGeneration:
+        network = chosen_class(config)
+    else:
+        with blaming_variant(chosen_class.__name__):
+            network = chosen_class(config)
     if base:
-        network.load_state_dict(base.state_dict())
+        _copy_weights(base, network)
     network.generation_config = GenerationConfig(
         pad_token_id=vocabulary.pad_id,
         decoder_start_token_id=vocabulary.start_id,
@@ -62,7 +108,32 @@ def build_network(
         begin_suppress_tokens=[vocabulary.end_id],
         suppress_tokens=vocabulary.banned_ids,
     )
+    if is_variant(network):
+        _warn_of_unused_defaults(config)
+        check_variant(network)
     return network
+
+
+def _warn_of_unused_defaults(config: TransloomConfig) -> None:
+    """Says where a variant's config class has its own default for a field that a setting of the run decides."""
+    for name in (*ARCHITECTURE, "dropout"):
+        default, value = getattr(type(config), name), getattr(config, name)
+        if default not in (getattr(TransloomConfig, name), value):
+            cure = setting(f"model.{name}", default)
+            log.warning("This run's %s is %s. For the default of the variant's config, give %s.", name, value, cure)
+
+
+def _copy_weights(base: TransloomForConditionalGeneration, network: TransloomForConditionalGeneration) -> None:
+    """Gives the network the base's weights. A variant may have more, but must have a place for each of them."""
+    shapes = {name: weight.shape for name, weight in network.state_dict().items()}
+    for name, weight in base.state_dict().items():
+        if shapes.get(name) != weight.shape:
+            raise InputError(
+                f"{type(network).__name__} has no place for {name}, of shape {tuple(weight.shape)}, so it cannot "
+                f"start from {setting('model.init_from')}."
+            )
+    if new := network.load_state_dict(base.state_dict(), strict=False).missing_keys:
+        log.info("The base model lacks %d of the variant's weights, such as %s. They start afresh.", len(new), new[0])
 
 
 def _add_statistics(config: TransloomConfig, pairs: TokenizedPairs) -> None:

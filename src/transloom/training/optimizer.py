@@ -55,8 +55,8 @@ class MuonAdamW(torch.optim.Optimizer):
     ) -> None:
         self._bf16 = bf16
         embeddings = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
-        matrices = [weight for weight in model.parameters() if weight.ndim > 1]
-        vectors = [weight for weight in model.parameters() if weight.ndim == 1]  # biases and norms
+        matrices = [weight for weight in model.parameters() if weight.ndim == 2]
+        vectors = [weight for weight in model.parameters() if weight.ndim != 2]  # biases, norms, a variant's others
         # Checkpoints store the state by position, so the order of these groups is part of their format.
         groups: list[dict[str, Any]] = [
             {"params": [weight for weight in matrices if weight not in embeddings], "muon": muon},

@@ -18,9 +18,13 @@ ARCHITECTURE = (
     "encoder_layers",
     "decoder_layers",
     "norm",
+    "activation",
     "bias",
     "embedding_scale",
 )
+# Not `Any`, for which the parser would import any class that a stored config names.
+Scalar = bool | int | float | str | None
+JsonValue = list[Scalar] | dict[str, Scalar] | Scalar
 _MAXIMA = {
     "label_smoothing": 1,
     "warmup_fraction": 1,
@@ -39,12 +43,15 @@ class ModelSettings:
 
     Args:
         init_from: A model, run or checkpoint to fine-tune. Its sizes and tokenizer are used in place of the flags'.
+        network: A variant of the model, as my_file.MyModel. From Python, it may also be the class itself.
+        network_args: Values for the variant's own config fields, such as '{"rotary_base": 500}'.
         d_model: Width of every vector that passes between layers.
         d_ff: Width inside the feed-forward network.
         num_heads: Number of attention heads.
         encoder_layers: Depth of the encoder.
         decoder_layers: Depth of the decoder. It costs most when translating.
         norm: LayerNorm after each residual sum, as in the paper, or before each sublayer.
+        activation: The function inside the feed-forward network. The paper's is relu.
         bias: Whether linear layers and LayerNorm have biases.
         embedding_scale: Multiplies token embeddings. The default is sqrt(d_model).
         dropout: The dropout rate on the embeddings and on each sublayer's output.
@@ -68,12 +75,15 @@ class ModelSettings:
     """
 
     init_from: str | None = None
+    network: str | None = None
+    network_args: dict[str, JsonValue] | None = None
     d_model: int = AUTO
     d_ff: int = AUTO
     num_heads: int = AUTO
     encoder_layers: int = AUTO
     decoder_layers: int = AUTO
     norm: Literal["pre", "post"] = "pre"
+    activation: Literal["relu", "gelu", "swish"] = "relu"
     bias: bool = False
     embedding_scale: float | None = None
     dropout: float = AUTO
@@ -93,6 +103,8 @@ class ModelSettings:
     bleu_tokenize: str | None = None
 
     def __post_init__(self) -> None:
+        if self.network_args is not None:
+            object.__setattr__(self, "network_args", dict(sorted(self.network_args.items())) or None)
         require_positive(self, "learning_rate", "warmup_steps", "embedding_scale")
         check_search(self.beam_size)
         for name, maximum in _MAXIMA.items():

@@ -4,7 +4,7 @@
 """
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import xxhash
@@ -20,7 +20,7 @@ from transloom.corpus.settings import listed
 from transloom.corpus.split_names import HELD_OUT
 from transloom.corpus.splits import Corpus
 from transloom.data.prepare import TokenizedPairs, prepare
-from transloom.data.settings import DataSettings
+from transloom.data.settings import AUTO, DataSettings
 from transloom.evaluation.scores import bleu_metric
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.policy import SearchPolicy
@@ -111,8 +111,9 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
 
     # What can be refused without the corpus is refused before it is read.
     bleu_metric(data.target_lang, model.bleu_tokenize)
-    if model.d_model is not None and model.num_heads is not None:
-        network_config(model)
+    base_network = base.network if base else None
+    has_sizes = model.d_model is not None and model.num_heads is not None
+    network_config(model if has_sizes else replace(model, d_model=AUTO, num_heads=AUTO), base_network)
     if model.schedule == "linear" and budget.is_endless:
         raise InputError(
             f"The linear schedule needs a budget to fit. Give {setting('trainer.max_epochs')}, "
@@ -126,7 +127,7 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
         corpus = load_corpus(data.corpus, data, base_data)
     keeps_task = base is not None and base.has_direction(data)
     choices = choose(data, model, budget, corpus["train"].estimated_tokens(), has_gpu, keeps_task)
-    network_config(choices.model)
+    network_config(choices.model, base_network)
 
     chosen = _changes("model", model, choices.model) | _changes("data", data, choices.data)
     if choices.max_epochs != budget.epochs:

@@ -32,7 +32,7 @@ Protect = bool | Sequence[str] | None
 
 
 class Translator:
-    """Translates text with beam search. Make one with `from_pretrained`."""
+    """Translates text with beam search. Make one with `from_pretrained` or `from_model`."""
 
     def __init__(
         self, model: "LoadedModel", glossary: GlossarySource | Glossary | None = None, protect: Protect = None
@@ -59,6 +59,7 @@ class Translator:
         device: str | None = None,
         glossary: GlossarySource | None = None,
         protect: Protect = None,
+        trust_remote_code: bool = False,
     ) -> "Translator":
         """Returns a translator for a model folder, a run folder or a Hub id.
 
@@ -67,10 +68,24 @@ class Translator:
             glossary: Source terms and the target terms to use for them: a dict, or a file in any corpus format.
             protect: Whether links, format fields, code and tags come through unchanged, or a list of regular
                 expressions to protect as well as those. The default is yes between two languages.
+            trust_remote_code: Whether a variant of the model may run the code in its folder.
         """
         from transloom.storage.loading import load_for_translating  # only now, because this package needs no torch
 
-        return cls(load_for_translating(model, device), glossary, protect)
+        return cls(load_for_translating(model, device, trust_remote_code), glossary, protect)
+
+    @classmethod
+    def from_model(
+        cls, model: Any, tokenizer: Any, *, glossary: GlossarySource | None = None, protect: Protect = None
+    ) -> "Translator":
+        """Returns a translator for a model and its tokenizer that are in memory.
+
+        It uses the model's current weights, on the model's device. A model that is being trained translates without
+        dropout, and stays in training mode.
+        """
+        from transloom.storage.loading import load_from_memory
+
+        return cls(load_from_memory(model, tokenizer), glossary, protect)
 
     def translate(
         self,

@@ -66,7 +66,7 @@ function attentionStages(kind, values, head, token) {
 function feedForwardStages(values, token, stack) {
   const count = values.input.length;
   return card("feed_forward", stack === "decoder" && note("after_cross"), withinResidual(values, token, [
-    stage("hidden", [count, config.d_ff], "FeedForward", vector(values.hidden[token])),
+    stage(config.activation, [count, config.d_ff], "FeedForward", vector(values.hidden[token])),
     stage("contracted", [count, config.d_model], "FeedForward", vector(values.update[token])),
   ]));
 }

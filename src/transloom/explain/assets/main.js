@@ -27,6 +27,7 @@ document.body.append(
     make("p.translation", trace.target ?? trace.translation, { dir: "auto" }),
     trace.target !== null && make("p", [say("own_translation"), " ", trace.translation]),
     note("about", { parameters: trace.parameters }),
+    trace.variant !== null && make("p", make("strong", say("variant", { name: trace.variant }))),
   ]),
   make("nav", make("div", TOUR.map(([key], index) =>
     make("button", `${index + 1} ${say(key)}`, { onclick: () => sections[index].scrollIntoView({ behavior: "smooth" }) })))),

@@ -3,6 +3,9 @@ title: One sentence through a Transformer
 about: >-
   Every number below comes from this model's own forward pass. It has {parameters} parameters, in {encoder_layers}
   encoder and {decoder_layers} decoder layers of width {d_model}, with {num_heads} heads each.
+variant: >-
+  This model is a variant, {name}, and the page describes the standard one. The sinusoids, the queries, the keys and
+  their scores are shown as the standard model would use them, and the variant's own parts are not shown.
 own_translation: "The page follows the given translation. The model's own is:"
 source: the source
 target: the target
@@ -95,8 +98,12 @@ residual_note: The result is added to the input, so a layer need only learn what
 feed_forward: Feed-forward network
 feed_forward_note: The same two-layer network runs on each token by itself.
 after_cross: In a decoder layer it comes third, after masked attention and cross-attention.
-hidden: Expand, then ReLU
-hidden_note: The vector widens to {d_ff} numbers, and every negative one becomes 0.
+relu: Expand, then ReLU
+relu_note: The vector widens to {d_ff} numbers, and every negative one becomes 0.
+gelu: Expand, then GELU
+gelu_note: The vector widens to {d_ff} numbers. Large ones pass almost unchanged, and negative ones end near 0.
+swish: Expand, then swish
+swish_note: The vector widens to {d_ff} numbers, and each is multiplied by its own sigmoid, so negative ones end near 0.
 contracted: Contract
 contracted_note: Back to {d_model} numbers.
 

@@ -1,5 +1,6 @@
 title: 一句话如何穿过 Transformer
 about: 下面的每个数都来自这个模型真实的前向计算。它有 {parameters} 个参数，编码器 {encoder_layers} 层、解码器 {decoder_layers} 层，宽度 {d_model}，每层 {num_heads} 个注意力头。
+variant: 这个模型是一个变体（{name}），而本页讲的是标准模型。正弦位置编码、查询、键和它们的分数都按标准模型的用法显示，变体自己的部件没有画出。
 own_translation: 本页跟随给定的译文。模型自己的译文是：
 source: 源语言
 target: 目标语言
@@ -76,8 +77,12 @@ residual_note: 结果加回到输入上，所以每一层只需学会该改什�
 feed_forward: 前馈网络
 feed_forward_note: 同一个两层网络，分别作用于每个词元。
 after_cross: 在解码器里它排第三，前面是带掩码的注意力和交叉注意力。
-hidden: 扩宽，再过 ReLU
-hidden_note: 向量扩宽到 {d_ff} 个数，其中的负数都变成 0。
+relu: 扩宽，再过 ReLU
+relu_note: 向量扩宽到 {d_ff} 个数，其中的负数都变成 0。
+gelu: 扩宽，再过 GELU
+gelu_note: 向量扩宽到 {d_ff} 个数。较大的数几乎不变，负数则变得接近 0。
+swish: 扩宽，再过 swish
+swish_note: 向量扩宽到 {d_ff} 个数，每个数再乘以它自己的 sigmoid 值，所以负数变得接近 0。
 contracted: 收窄
 contracted_note: 回到 {d_model} 个数。
 

@@ -18,6 +18,7 @@ from transloom.storage.run_folder import BASE_TEST, write_hashes, write_json
 from ..base import Base
 from ..datamodule import TranslationData
 from ..module import TranslationModule
+from ..network import named_class
 from ..start import Start
 from .finish import score_test_splits
 from .plan import RunPlan
@@ -47,7 +48,7 @@ def build_learner(plan: RunPlan) -> Learner:
 
 def _from_checkpoint(plan: RunPlan, start: ResumePoint) -> Learner:
     run, settings = plan.run, plan.settings
-    network, vocabulary = restore_network(start.checkpoint)
+    network, vocabulary = restore_network(start.checkpoint, settings.trust_remote_code, named_class(settings.model))
     try:
         pairs = None if start.training_done else TokenizedPairs.load(run.training_ids, vocabulary)
     except (OSError, pa.ArrowException) as error:

@@ -18,6 +18,7 @@ from transloom.storage.hub_folder import write_hub_folder
 from transloom.storage.loading import LoadedModel
 from transloom.storage.migration import read_record
 from transloom.storage.run_folder import BASE_TEST, RunFolder, read_json, write_json
+from transloom.storage.variant import unknown_part
 from transloom.translation.translator import Translator, translate_test_set
 
 from .wandb_log import WandbLog
@@ -28,10 +29,16 @@ LOGGED_SAMPLES, PRINTED_SAMPLES = 50, 3
 ScoresBySplit = dict[str, dict[str, Any]]
 
 
-def finish_run(run: RunFolder, trainer: Trainer, steps: int, wandb_log: WandbLog) -> None:
+def finish_run(
+    run: RunFolder,
+    trainer: Trainer,
+    steps: int,
+    wandb_log: WandbLog,
+    network_class: type[TransloomForConditionalGeneration],
+) -> None:
     """Scores and exports the best checkpoint of a run that has made all its `steps`."""
     checkpoint = read_checkpoint(run.best_checkpoint())
-    network, vocabulary = restore_network(checkpoint)
+    network, vocabulary = restore_network(checkpoint, named_class=network_class)
     provenance = provenance_of(checkpoint)
     log.info("Translating the test split with the best weights, from step %d.", provenance.steps)
     scores, translations = score_test_splits(run, network.to(trainer.strategy.root_device), vocabulary)
@@ -80,14 +87,20 @@ def summary(run: RunFolder, wandb_folder: Path | None) -> str:
         paragraphs.append(_before_and_after(metrics))
     for source, reference, translation in _samples(run, PRINTED_SAMPLES):
         paragraphs.append(f"  source       {source}\n  reference    {reference}\n  translation  {translation}")
+    trust = ["--trust_remote_code"] if _has_variant(run) else []
     if run.model.is_dir():
-        next_steps = f"The model is in {run.model}. Try it:\n  {command_line('transloom', 'translate', run)}"
+        next_steps = f"The model is in {run.model}. Try it:\n  {command_line('transloom', 'translate', run, *trust)}"
     else:
         next_steps = f"{run.model} is gone. To write it again:\n  {command_line('transloom', 'export', run, run.model)}"
     if wandb_folder:
         relative_folder = run.path / wandb_folder.relative_to(run.path.resolve())
         next_steps += f"\nTo see the run in W&B:\n  {command_line('wandb', 'sync', relative_folder)}"
     return "\n\n".join([*paragraphs, next_steps])
+
+
+def _has_variant(run: RunFolder) -> bool:
+    config = run.model / "config.json"
+    return config.is_file() and unknown_part(read_json(config)) is not None
 
 
 def _before_and_after(metrics: dict[str, Any]) -> str:

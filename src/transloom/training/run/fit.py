@@ -28,6 +28,7 @@ from .selection import Selection, WeightAverage
 from .settings import RunSettings
 from .signals import SignalHolder, raising_on_signals
 from .trainer import Process, TrainerObjects, build_trainer, find_process
+from .variant import refuse_other_variant
 from .wandb_log import WandbLog
 
 log = logging.getLogger(__name__)
@@ -86,6 +87,7 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
     record = read_record(run) if run.is_run() else None
     with ExitStack() as stack:
         if record:
+            refuse_other_variant(run, record, given)
             refuse_changed_settings(run, record, given)
             refuse_changed_inputs(run, record, given)
             if run.is_finished():
@@ -118,7 +120,7 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
 
         _train(plan, learner, trainer)
         if process.is_first:
-            finish_run(run, trainer, updates(), wandb_log)
+            finish_run(run, trainer, updates(), wandb_log, type(learner.module.network))
         return wandb_log.sync_folder
 
 

@@ -26,8 +26,10 @@ from lightning.pytorch.profilers import Profiler
 from transloom.common.errors import InputError, setting
 from transloom.common.progress import show_log
 from transloom.corpus.in_memory import with_named_corpora
+from transloom.model import TransloomForConditionalGeneration
 from transloom.storage.record import Config
 from transloom.storage.run_folder import RunFolder
+from transloom.storage.variant import variant_name
 
 from .fit import choose_folder, fit_run
 from .parsing import SettingsParser, last_path, read_config, stored_settings
@@ -106,6 +108,8 @@ def _take(trainer: dict[str, Any], name: str, kind: type) -> list[Any]:
 def _as_plain_value(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, type) and issubclass(value, TransloomForConditionalGeneration):
+        return variant_name(value)
     if isinstance(value, timedelta):
         return {"seconds": int(value.total_seconds())}
     if hasattr(value, "tolist"):  # one of numpy's numbers, as a sweep may give them

@@ -13,7 +13,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from transloom.common.errors import InputError, setting
 from transloom.data.settings import DataSettings
 from transloom.storage.migration import migrate_config, read_record
-from transloom.storage.record import Config
+from transloom.storage.record import Config, with_values
 from transloom.storage.run_folder import RunFolder
 
 from ..settings import ModelSettings
@@ -24,7 +24,8 @@ class SettingsParser(LightningArgumentParser):
     """Checks the types of the settings, and fills in their defaults. The command and `transloom.fit` both use it."""
 
     def add_settings(self) -> None:
-        self.add_class_arguments(RunSettings, skip=set(SECTIONS), as_group=False)
+        self.add_class_arguments(RunSettings, skip={*SECTIONS, "trust_remote_code"}, as_group=False)
+        self.add_argument("--trust_remote_code", action="store_true")  # it takes no value, as in the other commands
         self.add_lightning_class_args(Trainer, "trainer")
         self.set_defaults({f"trainer.{name}": value for name, value in _trainer_defaults().items()})
         self.add_class_arguments(ModelSettings, "model")
@@ -119,5 +120,7 @@ def last_path(name: str, configs: list[Config]) -> str | None:
 def stored_settings(run_dir: str | None) -> Config:
     """Returns the settings of the run in a folder, if there is one. They are the defaults when it is resumed."""
     if run_dir and RunFolder(run_dir).is_run():
-        return read_record(RunFolder(run_dir)).settings
+        # Whoever wrote the folder must not decide which code runs.
+        withheld = {"model.network": None, "trust_remote_code": False}
+        return with_values(read_record(RunFolder(run_dir)).settings, withheld)
     return {}

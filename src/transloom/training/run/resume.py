@@ -56,7 +56,7 @@ def resumed_settings(record: RunRecord, given: RunSettings) -> RunSettings:
     config = given.as_config()
     stored = _weight_settings(record.settings)
     known = {name: stored[name] for name in by_name(config) if name in stored}
-    return RunSettings.from_config(with_values(config, known))
+    return RunSettings.from_config(with_values(config, known | {"trust_remote_code": given.trust_remote_code}))
 
 
 def refuse_changed_settings(run: RunFolder, record: RunRecord, given: RunSettings) -> None:
@@ -73,7 +73,9 @@ def refuse_changed_settings(run: RunFolder, record: RunRecord, given: RunSetting
 
 
 def _weight_settings(config: Config) -> dict[str, Any]:
-    return {name: value for name, value in by_name(config).items() if not name.startswith(_FREE_TO_CHANGE)}
+    values = {name: value for name, value in by_name(config).items() if not name.startswith(_FREE_TO_CHANGE)}
+    values.pop("model.network", None)  # a stored name must never be imported, so `refuse_other_variant` sees to it
+    return values
 
 
 def _comparable(value: Any) -> str:
@@ -96,7 +98,9 @@ def refuse_changed_inputs(run: RunFolder, record: RunRecord, given: RunSettings)
             differences += [f"{path} was edited or added" for path in edited_files(hashes, corpus, given.data)]
 
     earlier, base = record.settings["model"].get("init_from"), given.model.init_from
-    if base != earlier and not (base and Base.load(base).weights_hash() == record.base_weights):
+    if base != earlier and not (
+        base and Base.load(base, given.trust_remote_code).weights_hash() == record.base_weights
+    ):
         differences.append(f"{setting('model.init_from')}: was {earlier}, is now {base}, whose weights differ")
     if differences:
         raise run.different_run_error(differences)

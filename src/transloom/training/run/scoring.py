@@ -18,6 +18,7 @@ from transloom.storage.run_folder import RunFolder, TextPairs
 
 from ..datamodule import TranslationData
 from ..module import TranslationModule
+from ..network import named_class
 from ..settings import ModelSettings
 from .settings import RunSettings
 from .trainer import build_trainer
@@ -66,7 +67,7 @@ class Scoring:
         if not trainer.is_global_zero:
             logging.getLogger("transloom").setLevel(logging.ERROR)
         checkpoint = read_checkpoint(self._checkpoint_path())
-        network, vocabulary = restore_network(checkpoint)
+        network, vocabulary = restore_network(checkpoint, self.given.trust_remote_code, named_class(self.given.model))
         _apply_changes(network, self.stored.model, self.given.model)
 
         settings = self.given.data

@@ -23,6 +23,7 @@ class RunSettings:
     Args:
         seed_everything: Decides the first weights, the batches and dropout. With true, one is drawn.
         checkpoint_every_n_steps: The default is every two minutes. A run also saves after each validation.
+        trust_remote_code: Lets a variant run the code that is stored with it. A run never stores this flag.
         wandb: The mode of Weights & Biases.
         wandb_project: The run's project there.
         wandb_entity: Its team or user.
@@ -36,6 +37,7 @@ class RunSettings:
     model: ModelSettings
     data: DataSettings
     checkpoint_every_n_steps: int | None = None
+    trust_remote_code: bool = False
     wandb: Literal["offline", "online", "disabled"] = "offline"
     wandb_project: str | None = None
     wandb_entity: str | None = None
@@ -59,7 +61,7 @@ class RunSettings:
         return cls(**config | sections)
 
     def as_config(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "trust_remote_code"}
 
 
 def recipes() -> dict[str, Path]:
