@@ -65,7 +65,7 @@ def help_text(command: str) -> str:
 
 def _flags_of(settings_class: Any, prefix: str) -> Flags:
     """Returns the help of each field of a dataclass, from the "Args" of its docstring and of its base classes'."""
-    descriptions = {}
+    descriptions: dict[str, str | None] = {}
     for owner in settings_class.__mro__[:-1]:
         descriptions |= {entry.arg_name: entry.description for entry in docstring_parser.parse(owner.__doc__).params}
     flags = [field for field in fields(settings_class) if field.name not in SECTIONS]

@@ -1,5 +1,8 @@
 """Batches that are sized in tokens, and that hold pairs of about the same length (section 5.1).
 
+An update is one step of the optimizer. Its pairs may be shared out over several processes and steps of gradient
+accumulation, and each such share is a batch.
+
 A batch is a pure function of the seed, the epoch, its index and the process's rank. So a run that is resumed sees just
 the batches that it would have seen anyway.
 """
@@ -113,14 +116,16 @@ class TrainingBatches:
     def __getitem__(self, index: int) -> Batch:
         update, accumulation_step = divmod(index, self.accumulation)
         progress = self.progress(self._epoch, update)
-        # Every process augments the whole update, so that the way it is shared out changes no random draw.
+        # Every process augments the whole update, so that the way it is shared out changes no random draw. The last
+        # number keeps the first update's draws apart from those of `plan_epoch`.
         random = np.random.default_rng([self.seed, self._epoch, update, 1])
         copies = self.augmentation.apply(*self.pairs.ids(self._updates[update]), progress, random)
 
         first_of_share = accumulation_step * self.world_size + self.rank
         share_count = self.accumulation * self.world_size
         share = [example for examples in copies for example in examples[first_of_share::share_count]]
-        # A small update may leave a process nothing, but every process must take part in every step.
+        # A small update may leave a process nothing, but every process must take part in every step. So it gets a
+        # pair whose target is all padding, which adds nothing to the loss.
         examples = share or copies[0][:1]
         pad_id = self.pairs.vocabulary.pad_id
         target = pad([example.target for example in examples], pad_id)
@@ -133,7 +138,7 @@ class TrainingBatches:
             source=pad([example.source for example in examples], pad_id),
             decoder_input=pad([example.decoder_input for example in examples], pad_id),
             target=target,
-            token_indices=indices_by_copy.T.flatten(),
+            token_indices=indices_by_copy.T.flatten(),  # a token's two copies come side by side
             consistency=self.augmentation.consistency if len(copies) == 2 else 0.0,
             update_tokens=len(copies) * sum(len(example.target) for example in copies[0]),
         )

@@ -3,6 +3,9 @@
 BPE starts from single characters, and keeps merging the commonest pair of neighbouring tokens into a new token. A
 character outside the vocabulary falls back to its UTF-8 bytes, such as `<0xE9>`. So there is no unknown token, and any
 text comes back exactly as it went in.
+
+A protected span is a part of a sentence that must come through unchanged, such as a link. The model sees a placeholder
+token in its stead, and copies that into the translation.
 """
 
 import hashlib
@@ -21,13 +24,14 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
 
 PAD, START, END = "<pad>", "<s>", "</s>"
-# Spare tokens, so that a new use for one needs no new vocabulary.
+# Every vocabulary has these, so that a new use for a token needs no new vocabulary. Three are still unused.
 RESERVED = [f"<reserved_{number}>" for number in range(29)]
 PLACEHOLDERS, HIDDEN, REVERSE_START = RESERVED[:24], RESERVED[27], RESERVED[28]
 CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
-MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + 32
+MIN_LEARNED_TOKENS = 32
+MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + MIN_LEARNED_TOKENS
 # Chinese alone could fill a small vocabulary with characters, and leave no room for English words.
 MAX_ALPHABET_SHARE = 2 / 3
 # Merges stay within a word, a short number or one punctuation mark, each with the space before it. So no merge
@@ -111,7 +115,7 @@ class Vocabulary:
         return ids
 
     def tokens_of(self, ids: Iterable[int]) -> list[str]:
-        """Returns the token of each id. A model may have more rows than there are tokens, and those spell nothing."""
+        """Returns the token of each id. An embedding table may be larger than the vocabulary: its spare ids give ''."""
         return [self._tokenizer.id_to_token(token_id) or "" for token_id in ids]
 
     def learned_tokens(self) -> dict[str, int]:

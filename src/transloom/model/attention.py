@@ -1,4 +1,7 @@
-"""Multi-head attention (section 3.2)."""
+"""Multi-head attention (section 3.2).
+
+A `cache` keeps the keys and values of earlier tokens while translating (see `cache.py`). In training it is None.
+"""
 
 import math
 
@@ -43,7 +46,8 @@ def attend(
     d_k = queries.size(-1)
     scores = queries @ keys.transpose(-2, -1) / math.sqrt(d_k)
     if mask is not None:
-        # The lowest number gets a weight of 0, as -inf would. But a row of nothing but padding gives no NaN.
+        # The paper masks with -inf. The lowest finite number gets a weight of 0 too, and unlike -inf it gives no NaN
+        # for a query whose keys are all masked.
         scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
     weights = scores.softmax(dim=-1)
     return weights @ values, weights

@@ -29,6 +29,8 @@ class LayerCache(Protocol):
 
 
 class DecoderCache(Protocol):
+    """The caches of all the decoder's layers. It knows how many tokens have gone before."""
+
     @property
     def layers(self) -> Sequence[LayerCache]: ...
 

@@ -25,15 +25,15 @@ class TransloomConfig(PreTrainedConfig):
         embedding_scale: The factor on token embeddings before positions are added. None means sqrt(d_model).
 
     The network itself uses none of the following. They are facts about its training, which travel with it for the
-    search, the text handling and the scoring.
+    search, the text handling, the scoring and `explain`.
 
     Attributes:
-        max_length_ratio: A translation may have this many tokens for each source token, and ten more.
+        max_length_ratio: The longest translation has this many tokens for each source token, plus ten.
         length_offset: The offset in beam search's length penalty. The paper's is 5.
         usual_source_tokens: Nearly all training sources had at most this many tokens. Longer ones are split.
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
-            in both (b) or in neither (-).
+            in both (b) or in neither (-). With it, `explain` shows a token's neighbours in each language.
         vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
         carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
         format_version: The version of the model folder's layout.

@@ -5,7 +5,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
-TAPE_STARTS = 2**20
+TAPE_STARTS = 2**20  # the number of places at which a mask may begin in the tape
 
 
 def dropout(x: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:
@@ -26,7 +26,8 @@ class Dropout(nn.Dropout):
 def dropout_from_tape(x: Tensor, rate: float) -> Tensor:
     """Applies dropout with a single random draw. On a CPU, a draw for each element costs more than a layer.
 
-    The tape is `dropout` applied once to a long row of ones. Each call multiplies by a random stretch of it.
+    The tape is one very long dropout mask, which is made once. Each call draws a place in it, and takes the numbers
+    from there on as its own mask.
     """
     # The length is rounded up, so that a few tapes serve inputs of every size.
     tape = _tape(rate, TAPE_STARTS + 2 ** x.numel().bit_length(), x.dtype)

@@ -16,7 +16,7 @@ class TokenEmbedding(nn.Embedding):
     def __init__(self, config: TransloomConfig) -> None:
         super().__init__(config.vocab_size, config.d_model)
         self.scale = cast(float, config.embedding_scale)  # the config has replaced None
-        # The check waits for the GPU, so a caller that trusts its ids may turn it off.
+        # Checking the ids makes the CPU wait for a GPU to catch up, so a caller that trusts them may turn it off.
         self.check_ids = True
 
     def forward(self, ids: Tensor) -> Tensor:

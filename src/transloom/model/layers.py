@@ -30,7 +30,7 @@ class FeedForward(nn.Module):
 
 
 class Residual(nn.Module):
-    """The "Add & Norm" around a sublayer. The sublayer reads from the stream `x`, and its result is added back to it.
+    """The "Add & Norm" around a sublayer. The sublayer reads `x`, and its result is added back to `x`.
 
     post-norm: LayerNorm(x + sublayer(x))        pre-norm: x + sublayer(LayerNorm(x))
     """
@@ -46,7 +46,7 @@ class Residual(nn.Module):
         return self.norm(x) if self.pre_norm else x
 
     def add(self, x: Tensor, update: Tensor) -> Tensor:
-        """Returns the stream with the sublayer's output added to it."""
+        """Returns `x` with the sublayer's output added to it."""
         x = x + self.dropout(update)
         return x if self.pre_norm else self.norm(x)
 

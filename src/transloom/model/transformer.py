@@ -82,6 +82,7 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
                 decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
         if decoder_attention_mask is None and cache is None:
             decoder_attention_mask = self._target_mask(decoder_input_ids)
+        # A caller who decodes step by step gets a new cache at the first step, and passes it back at each later one.
         if use_cache and cache is None and labels is None and not (self.training and self.is_activation_checkpointing):
             cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
 
@@ -169,5 +170,6 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
         return requested_attention
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        """Saves the model as transformers does, and with it the code of its translation pipeline."""
         carry_pipeline_files(self.config, Path(save_directory))
         super().save_pretrained(save_directory, *args, **kwargs)

@@ -33,7 +33,10 @@ class Stepper(Protocol):
         """
 
     def reorder(self, sentences: Tensor, parents: Tensor) -> None:
-        """Keeps only the given sentences. Beam j of row i then continues beam `parents[i, j]` of `sentences[i]`."""
+        """Drops the beams and sentences that the search has given up, and copies each beam that has several children.
+
+        Afterwards, row i is the sentence that was row `sentences[i]`, and its beam j continues beam `parents[i, j]`.
+        """
 
 
 class PlainStepper:
@@ -96,8 +99,8 @@ def beam_search(
         if length == 1:
             logprobs[:, policy.end_id] = -math.inf  # a translation is never empty
 
-        # Every live beam can be extended by every token. Each beam can end only once, so among twice as many
-        # candidates as beams, enough go on.
+        # Every live beam can be extended by every token. At most one candidate of each beam is the end token, so the
+        # best 2 * beam_size candidates hold at least beam_size that can go on.
         totals = torch.tensor([beam.logprob for beam in live], device=device)[:, None] + logprobs
         best = totals.flatten().topk(min(2 * policy.beam_size, totals.numel()))
         candidates = []
@@ -106,7 +109,7 @@ def beam_search(
             if total > -math.inf:
                 candidates.append(Beam([*live[parent].ids, token], total, parent))
 
-        # A candidate within the beam's width is finished if it ends. At the length limit it is cut off.
+        # One of the best beam_size candidates is finished if its token is the end token, or if it has no room to go on.
         ended = [beam for beam in candidates[: policy.beam_size] if beam.ids[-1] == policy.end_id or length == limit]
         finished += [Hypothesis(beam.ids, policy.score(beam.logprob, length)) for beam in ended]
         live = [beam for beam in candidates if beam.ids[-1] != policy.end_id][: policy.beam_size]

@@ -31,7 +31,7 @@ class SearchPolicy:
     start_id: int
     end_id: int
     banned_ids: Sequence[int] = ()
-    placeholder_ids: Sequence[int] = ()  # banned too, unless the source has placeholders
+    placeholder_ids: Sequence[int] = ()  # those of the banned ids that a source with placeholders allows
     beam_size: int = 4
     length_penalty: float = 1.0
     length_offset: int = 0

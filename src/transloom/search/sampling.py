@@ -49,7 +49,10 @@ def sample(
 
 
 def _draw(logprobs: Tensor, temperature: float, uniform: Tensor) -> Tensor:
-    """Returns a token for each row, (sentences, 1): the one at which the cumulative probability passes its number."""
+    """Draws a token for each row, (sentences, 1), by inverse transform sampling.
+
+    The tokens' probabilities are laid end to end, and the row's uniform random number says which of them is hit.
+    """
     weights = ((logprobs - logprobs.amax(dim=-1, keepdim=True)) / temperature).exp()
     cumulative = weights.cumsum(dim=-1)
     # The numbers can be 0 but never 1. Turned round, they never choose a first token whose probability is 0.

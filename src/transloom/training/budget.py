@@ -59,9 +59,11 @@ class Clock(Callback):
         self.seconds = time.monotonic() - self._started
         if self.max_seconds == math.inf:
             return
+        # Every process takes the first one's time, since the others offer 0.
         [self.seconds] = highest_of_any_process(self.seconds if trainer.is_global_zero else 0.0)
         self._recent_step_seconds.append(self.seconds - previous_seconds)
-        # The median is taken because a few steps also hold a validation or a save.
+        # Stop if two more steps would not fit: this one has yet to end, and the next would run whole. The median is
+        # taken because a few steps also hold a validation or a save.
         if self.seconds + 2 * median_low(self._recent_step_seconds) >= self.max_seconds:
             trainer.should_stop = True
 

@@ -128,17 +128,17 @@ class TranslationData(LightningDataModule):
             for_gpu=trainer.strategy.root_device.type == "cuda",
             progress=progress,
             batches_done=lambda: trainer.fit_loop.batch_idx + 1,
-            repeats_first_epoch=bool(trainer.overfit_batches),
+            repeats_first_epoch=bool(trainer.overfit_batches),  # type: ignore[attr-defined]
         )
 
     def val_dataloader(self) -> HeldOutBatches:
-        return self._held_out_batches("validation", self.trainer and self.trainer.limit_val_batches)
+        return self._held_out_batches("validation", self.trainer.limit_val_batches if self.trainer else None)
 
     def test_dataloader(self) -> HeldOutBatches:
-        return self._held_out_batches("test", self.trainer and self.trainer.limit_test_batches)
+        return self._held_out_batches("test", self.trainer.limit_test_batches if self.trainer else None)
 
     def predict_dataloader(self) -> HeldOutBatches:
-        return self._held_out_batches("test", self.trainer and self.trainer.limit_predict_batches)
+        return self._held_out_batches("test", self.trainer.limit_predict_batches if self.trainer else None)
 
     def _held_out_batches(self, name: str, limit: float | None) -> HeldOutBatches:
         if name not in self.held_out:

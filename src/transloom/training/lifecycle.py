@@ -62,10 +62,10 @@ class ModuleWithNetwork(LightningModule):
         return module
 
     @classmethod
-    def load_from_checkpoint(cls, *arguments: Any, **settings: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, *arguments: Any, **settings: Any) -> Self:
         """Loads a checkpoint as Lightning does. A variant's needs `network=` or `trust_remote_code=True`."""
         # Lightning would take these from the checkpoint, whose author must not decide which code runs.
-        withheld = {"network": None, "trust_remote_code": False}
+        withheld: dict[str, Any] = {"network": None, "trust_remote_code": False}
         return super().load_from_checkpoint(*arguments, **withheld | settings)
 
     def _adopt(

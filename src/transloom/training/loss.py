@@ -1,4 +1,4 @@
-"""The training loss, written plainly. `fused_loss.py` computes the same gradients faster, and is tested by it."""
+"""The training loss, written plainly. `fused_loss.py` computes the same gradients faster, and is tested against it."""
 
 from torch import Tensor
 

@@ -51,6 +51,7 @@ class TranslationModule(ModuleWithNetwork):
         targets = batch["target"].flatten().index_select(0, batch["token_indices"])
         smoothing, consistency = self.settings.label_smoothing, batch["consistency"]
         if has_standard_output(self.network):
+            # The fused loss applies the output projection itself, so the logits are never all in memory at once.
             embedding = self.network.output_projection.weight
             summed_loss = fused_loss(self._hidden_states(*inputs), embedding, targets, smoothing, consistency)
         else:

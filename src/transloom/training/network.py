@@ -20,8 +20,10 @@ log = logging.getLogger(__name__)
 
 # The length statistics cover this share of the training pairs, and never fall below these values.
 COVERED_SHARE, MIN_LENGTH_RATIO, MIN_USUAL_TOKENS = 0.999, 2.0, 20
-# A token belongs to a side that has at least a tenth of its uses. Names stray into both languages.
+# A token counts as a side's own unless the other side uses it nine times as often. A stray use, as in a name, does not.
 MAX_SIDE_ODDS = 9
+# `generate()` has one length limit for all sources, so that limit allows for a source of at least this many tokens.
+GENERATE_SOURCE_TOKENS = 256
 
 
 def named_class(settings: ModelSettings) -> type[TransloomForConditionalGeneration] | None:
@@ -104,7 +106,7 @@ def build_network(
         num_beams=settings.beam_size,
         # transformers refuses to save a length penalty for greedy search.
         length_penalty=settings.length_penalty if settings.beam_size > 1 else None,
-        max_length=length_limit(max(256, int(pairs.source_lengths.max())), config.max_length_ratio),
+        max_length=length_limit(max(GENERATE_SOURCE_TOKENS, int(pairs.source_lengths.max())), config.max_length_ratio),
         begin_suppress_tokens=[vocabulary.end_id],
         suppress_tokens=vocabulary.banned_ids,
     )

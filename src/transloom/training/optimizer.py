@@ -14,9 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-MOMENTUM = 0.95
-BETAS = (0.9, 0.98)
-EPSILON = 1e-9
+MOMENTUM = 0.95  # Muon's
+BETAS, EPSILON = (0.9, 0.98), 1e-9  # Adam's, as the paper has them
 # The typical size of an AdamW update. Muon's is scaled to it, so that one learning rate serves both.
 UPDATE_RMS = 0.2
 # Muon's own coefficients. They trade exactness for speed, so the singular values end between 0.7 and 1.2.
