@@ -87,8 +87,8 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
     record = read_record(run) if run.is_run() else None
     with ExitStack() as stack:
         if record:
-            refuse_other_variant(run, record, given)
             refuse_changed_settings(run, record, given)
+            refuse_other_variant(run, record, given)
             refuse_changed_inputs(run, record, given)
             if run.is_finished():
                 training_on = setting("model.init_from", str(run))
