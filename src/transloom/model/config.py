@@ -5,7 +5,8 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+ACTIVATIONS = ("relu", "gelu", "swish")
 
 
 class TransloomConfig(PreTrainedConfig):
@@ -19,19 +20,20 @@ class TransloomConfig(PreTrainedConfig):
         dropout: The dropout rate on the embeddings and on each sublayer's output.
         norm: "post" normalises after each residual sum, as the paper does. "pre" normalises each
             sublayer's input, which stays stable at higher learning rates.
+        activation: The function inside the feed-forward network: "relu", as in the paper, "gelu" or "swish".
         bias: Whether linear layers and LayerNorm have biases.
         embedding_scale: The factor on token embeddings before positions are added. None means sqrt(d_model).
 
     The network itself uses none of the following. They are facts about its training, which travel with it for the
-    search, the text handling and the scoring.
+    search, the text handling, the scoring and `explain`.
 
     Attributes:
-        max_length_ratio: A translation may have this many tokens for each source token, and ten more.
+        max_length_ratio: The longest translation has this many tokens for each source token, plus ten.
         length_offset: The offset in beam search's length penalty. The paper's is 5.
         usual_source_tokens: Nearly all training sources had at most this many tokens. Longer ones are split.
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
-            in both (b) or in neither (-).
+            in both (b) or in neither (-). With it, `explain` shows a token's neighbours in each language.
         vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
         carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
         protected_patterns: The user's regular expressions whose matches training showed as placeholders.
@@ -55,6 +57,7 @@ class TransloomConfig(PreTrainedConfig):
     decoder_layers: int = 6
     dropout: float = 0.1
     norm: str = "post"
+    activation: str = "relu"
     bias: bool = True
     embedding_scale: float | None = None
 
@@ -81,6 +84,7 @@ class TransloomConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self._refuse_impossible_values()
+        self.format_version = FORMAT_VERSION  # whichever version was read, this is the one that will be written
         if self.embedding_scale is None:
             self.embedding_scale = math.sqrt(self.d_model)
 
@@ -99,6 +103,8 @@ class TransloomConfig(PreTrainedConfig):
             raise ValueError(f"d_model ({self.d_model}) must be even: positions come in sine and cosine pairs.")
         if self.norm not in ("pre", "post"):
             raise ValueError(f"norm must be 'pre' or 'post', not {self.norm!r}.")
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r}.")
         patterns = self.protected_patterns or []
         if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
             raise ValueError(f"protected_patterns must be a list of strings, not {patterns!r}.")
