@@ -261,6 +261,21 @@ def test_a_lost_span_that_ends_its_sentence_goes_after_the_colon(carries):
     ]
 
 
+@pytest.mark.parametrize(
+    ("source", "carries", "answers", "expected", "is_marked"),
+    [
+        ("The number 82.", True, ["Nummer 12.", "Nummer 12 ① 82."], "Nummer 82.", True),
+        ("The number 82.", True, ["Nummer 12.", ["Nummer 12 ①.", "Nummer ①."]], "Nummer 82.", False),
+        ("The number 82.", False, ["Nummer 8 12."], "Nummer 82.", True),
+        ("Twenty dogs wear 82.", True, ["20 tragen 8.", "20 tragen ①."], "20 tragen 82.", False),
+        ("It is 82 and a half.", True, ["Es sind 82 und 1/2."], "Es sind 82 und 1/2.", False),
+    ],
+)
+def test_a_number_that_is_invented_beside_a_lost_one_is_deleted(source, carries, answers, expected, is_marked):
+    [translation] = translator_for("en-de", answering(*answers), carries=carries).search([source])
+    assert (translation.text, bool(translation.warnings)) == (expected, is_marked)
+
+
 def test_a_german_date_is_no_list_mark():
     translator = translator_for("de-en", {"3. Oktober ist ein Feiertag.": "October 3 is a holiday."}.get)
     assert translator.translate(["3. Oktober ist ein Feiertag."]) == ["October 3 is a holiday."]

@@ -1,5 +1,6 @@
 """Names that a model has hardly seen, and so is likely to garble or to replace with a word that it knows."""
 
+from difflib import SequenceMatcher
 from functools import cache
 
 import regex
@@ -22,6 +23,8 @@ MIN_LEXICON_TOKENS = 1000
 MAX_LETTERS_PER_TOKEN = 3
 # A word with no others around it, such as the label of a button, shows nothing by its capital.
 MIN_WORDS = 3
+# A word is a garbled copy of a name if it has the same initial, and the two share this much of their letters.
+MIN_LIKENESS = 0.5
 
 # English capitalises an adjective such as "Mexican", which is no name.
 _ENGLISH_ADJECTIVE = regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")
@@ -139,8 +142,11 @@ def has_name(text: str, name: str, lang: str) -> bool:
 
 
 def find_garbled_name(text: str, name: str) -> tuple[int, int] | None:
-    """Returns the start and the end of a word that begins like a name, as "Maris" does for "Marisol"."""
-    for word in _LETTERS.finditer(text):
-        if word[0][:4] == name[:4]:
-            return word.span()
-    return None
+    """Returns the start and the end of the word that is most like a name, as "Maris" is like "Marisol", if any is."""
+    likeness = {
+        word.span(): SequenceMatcher(a=word[0].lower(), b=name.lower()).ratio()
+        for word in _LETTERS.finditer(text)
+        if word[0][0] == name[0]
+    }
+    best = max(likeness, key=lambda offsets: likeness[offsets], default=None)
+    return best if best and likeness[best] >= MIN_LIKENESS else None

@@ -1,6 +1,7 @@
 """The facts of a sentence, which are its numbers, names, symbols and emoji, and whether a translation has kept them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from transloom.text.names import find_garbled_name, has_name
@@ -17,64 +18,70 @@ class LostFact(NamedTuple):
     written: tuple[int, int] | None = None  # the start and the end of what the model seems to have written for it
 
 
+@dataclass
 class Facts:
     """Checks translations for the facts of one sentence.
 
-    Args:
+    Attributes:
         spans: The sentence's facts, in order.
         numbers: The number that each span of that kind is.
         unreadable: Those that the model cannot read, and that are therefore masked from the start.
+        values_in_words: The values of the sentence's number words, which a translation may write in digits.
     """
 
-    def __init__(
-        self,
-        spans: Sequence[Span] = (),
-        numbers: dict[Span, Number] | None = None,
-        unreadable: Sequence[Span] = (),
-        target_lang: str = "",
-    ) -> None:
-        self.spans = spans
-        self.unreadable = unreadable
-        self._numbers = numbers or {}
-        self._target_lang = target_lang
+    spans: Sequence[Span] = ()
+    numbers: dict[Span, Number] = field(default_factory=dict)
+    unreadable: Sequence[Span] = ()
+    values_in_words: frozenset[str] = frozenset()
+    target_lang: str = ""
 
     def lost_in(self, translation: str, placed: Sequence[Span]) -> list[LostFact]:
         """Returns the facts that a masked translation neither has as text, nor among the spans `placed` in it."""
         unplaced = [span for span in self.spans if span not in placed]
-        lost = self._lost_numbers(translation, [span for span in unplaced if span.kind == "number"])
+        lost = self._lost_numbers(translation, unplaced)
         for span in unplaced:
-            if span.kind == "name" and not has_name(translation, span.text, self._target_lang):
+            if span.kind == "name" and not has_name(translation, span.text, self.target_lang):
                 lost.append(LostFact(span, find_garbled_name(translation, span.text)))
             elif span.kind in ("symbol", "emoji"):
                 lost.append(LostFact(span))
         return lost
 
-    def _lost_numbers(self, translation: str, spans: list[Span]) -> list[LostFact]:
-        if not spans:
-            return []
-        written = notation_of(self._target_lang).find_all(translation)
-        strays = list(written)  # the written numbers that stand for none of the source's
-        source_values = {value for span in spans for value in self._numbers[span].values}
-        unmatched = []
-        # Dates and times come last, because their parts could be taken from any number.
-        for span in sorted(spans, key=lambda span: not self._numbers[span].values):
-            counterparts = _counterparts(self._numbers[span], written, strays, source_values)
-            if counterparts is None or _is_copied_as_it_is(span, counterparts):
-                unmatched.append(span)
-            else:
-                strays = [number for number in strays if number not in counterparts]
+    def invented_in(self, translation: str, placed: Sequence[Span]) -> list[Number]:
+        """Returns the numbers in digits that a masked translation has, and that stand for none of the source's."""
+        _, strays = self._match_numbers(translation, [span for span in self.spans if span not in placed])
+        quantities = {number.start for number in notation_of(self.target_lang).find(translation)}  # 12月 is none
+        return [number for number in strays if number.start in quantities]
 
-        strays = [number for number in strays if any(map(str.isdecimal, number.text))]  # a word may be an article
+    def _lost_numbers(self, translation: str, unplaced: list[Span]) -> list[LostFact]:
+        if self.numbers.keys().isdisjoint(unplaced):
+            return []
+        unmatched, strays = self._match_numbers(translation, unplaced)
         lost = []
-        for span in sorted(unmatched, key=lambda span: span.start):
+        for span in unmatched:
             copies = [number for number in strays if number.text == span.text]
             if strays:
                 stray = (copies or strays)[0]
                 strays.remove(stray)
                 lost.append(LostFact(span, (stray.start, stray.end)))
-            elif not self._numbers[span].may_be_a_word:
+            elif not self.numbers[span].may_be_a_word:
                 lost.append(LostFact(span))
         return lost
+
+    def _match_numbers(self, translation: str, unplaced: list[Span]) -> tuple[list[Span], list[Number]]:
+        """Returns the source's numbers that have no counterpart, and likewise the translation's numbers in digits."""
+        spans = [span for span in unplaced if span in self.numbers]
+        source_values = {value for span in spans for value in self.numbers[span].values}
+        written = notation_of(self.target_lang).find_all(translation)
+        strays, matched = list(written), set()
+        # Dates and times come last, because their parts could be taken from any number.
+        for span in sorted(spans, key=lambda span: not self.numbers[span].values):
+            counterparts = _counterparts(self.numbers[span], written, strays, source_values)
+            if counterparts is not None and not _is_copied_as_it_is(span, counterparts):
+                matched.add(span)
+                strays = [number for number in strays if number not in counterparts]
+        in_digits = [number for number in strays if any(map(str.isdecimal, number.text))]  # a word may be an article
+        unexplained = [number for number in in_digits if number.values.isdisjoint(self.values_in_words)]
+        return [span for span in spans if span not in matched], unexplained
 
 
 def _is_copied_as_it_is(span: Span, counterparts: list[Number]) -> bool:

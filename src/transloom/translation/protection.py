@@ -127,6 +127,7 @@ class ProtectedSentence:
         translation.remove_after_final_stop(self._facts.spans)
         garbled = self._mask_written_spans(translation, required)
         corrected, absent = self._correct_facts(translation, settled)
+        corrected += self._delete_invented_numbers(translation, settled.union(corrected))
         translation.text = self._form.for_reader(translation.text)
 
         wanted = {*required, *absent}.difference(translation.spans)
@@ -173,6 +174,18 @@ class ProtectedSentence:
         for (start, end), span in sorted(replacements.items(), reverse=True):
             translation.replace(start, end, span)
         return corrected, absent
+
+    def _delete_invented_numbers(self, translation: MaskedTranslation, distrusted: set[Span]) -> list[Span]:
+        """Deletes what a model writes beside a number that it cannot copy, as in "Nummer 12 82" for "number 82".
+
+        Returns the source's numbers if it deletes any. A model that has made no mistake is left to write what it likes.
+        """
+        numbers = [span for span in self._spans if span.kind == "number" and span in distrusted]
+        invented = self._facts.invented_in(translation.text, translation.spans) if numbers else []
+        for number in reversed(invented):
+            has_space = translation.text[: number.start].endswith(" ")
+            translation.delete(number.start - 1 if has_space else number.start, number.end)
+        return numbers if invented else []
 
     def _placeholders(self) -> dict[Span, int]:
         """Returns the placeholder id of each masked span, in order. If the ids run out, they start again."""

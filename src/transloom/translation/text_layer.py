@@ -5,9 +5,11 @@ from typing import Any
 
 from transloom.data.tokenizer import Vocabulary
 from transloom.text.casing import Style, Truecaser, upper
+from transloom.text.languages import language_code
 from transloom.text.lexicon import Lexicon
 from transloom.text.names import NameFinder
 from transloom.text.normalising import Normaliser
+from transloom.text.number_words import find_number_words
 from transloom.text.numerals import Number, notation_of
 from transloom.text.sentences import Segment
 from transloom.text.spans import Span, text_between
@@ -50,7 +52,9 @@ class TextLayer:
         found = [*find_emoji(sentence), *numbers, *symbols, *self._name_finder.find(sentence, style)]
         spans = _without_overlaps(found, terms)
         unreadable = [span for span in spans if span.kind == "emoji" or self._has_unread_symbol(span)]
-        return Facts(spans, numbers, unreadable, self.target_lang)
+        in_words = find_number_words(sentence, language_code(self._source_lang) or "") if numbers else []
+        values_in_words = frozenset(value for number in in_words for value in number.values) - {"1"}  # an article
+        return Facts(spans, numbers, unreadable, values_in_words, self.target_lang)
 
     def _find_numbers(self, sentence: str) -> dict[Span, Number]:
         if not any(map(str.isdecimal, sentence)):
