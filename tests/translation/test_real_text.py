@@ -295,6 +295,12 @@ def test_names_are_kept_from_other_languages_too(languages, source, seen):
     assert (translator.translate([source]), translator.seen[1]) == (["Xa Marisol."], seen)
 
 
+@pytest.mark.parametrize("written", ["Maran spielt mit einem Hund.", "spielt mit einem Hund."])
+def test_a_model_without_placeholders_is_not_asked_again_without_the_name(written):
+    translator = translator_for("en-de", answering(written), carries=False)
+    assert translator.translate(["Marisol plays with a dog."]) == ["Marisol spielt mit einem Hund."]
+
+
 def test_a_lost_name_is_masked():
     translator = translator_for("en-de", answering("Maris spielt mit einem Hund.", "① spielt mit einem Hund."))
     [translation] = translator.search(["Marisol plays with a dog."])

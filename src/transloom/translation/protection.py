@@ -119,6 +119,8 @@ class ProtectedSentence:
         What is `given_up` went in as text, and is now repaired instead of being reported as lost.
         """
         settled = self._masked.union(given_up)
+        if not self._vocabulary.placeholder_ids:  # a retry could only leave the fact out, which spoils the grammar
+            settled.update(self._facts.spans)
         # The model translates the other terms and facts by itself. Every other span is written for it.
         unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in settled]
         required = [span for span in self._spans if span.kind not in FACT_KINDS and span not in unmasked_terms]
@@ -127,7 +129,7 @@ class ProtectedSentence:
         translation.remove_after_final_stop(self._facts.spans)
         garbled = self._mask_written_spans(translation, required)
         corrected, absent = self._correct_facts(translation, settled)
-        corrected += self._delete_invented_numbers(translation, settled.union(corrected))
+        corrected += self._delete_invented_numbers(translation, self._masked.union(corrected, absent))
         translation.text = self._form.for_reader(translation.text)
 
         wanted = {*required, *absent}.difference(translation.spans)
@@ -164,8 +166,7 @@ class ProtectedSentence:
         corrected, absent, replacements = [], [], {}
         for span, written in self._facts.lost_in(translation.text, translation.spans):
             is_copy = written is not None and translation.text[slice(*written)] == span.text  # as 4,817 in German
-            is_final = span in settled or not self._vocabulary.placeholder_ids
-            if written is None or written in replacements or not (is_copy or is_final):
+            if written is None or written in replacements or not (is_copy or span in settled):
                 absent.append(span)
                 continue
             replacements[written] = span
