@@ -215,7 +215,11 @@ def _add_protection(parser: argparse.ArgumentParser) -> None:
         "--protect", metavar="REGEX", action="append", help="keep this unchanged too, as links, fields and tags are"
     )
     group.add_argument(
-        "--no_protect", action="store_false", dest="protect", default=None, help="protect no links, fields or tags"
+        "--no_protect",
+        action="store_false",
+        dest="protect",
+        default=None,
+        help="protect no links, fields, tags, numbers or names",
     )
 
 

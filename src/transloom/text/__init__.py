@@ -1,1 +1,1 @@
-"""Facts about text that need no model: languages, writing systems, sentence boundaries and protected spans."""
+"""Facts about text that need no model: languages, sentence ends, protected spans, case, numbers and names."""

@@ -12,5 +12,9 @@ This is the way of the line "Open {name}. Then wait." from English into German:
    (`protection.py`, `repair.py`). Those with the fewest faults become *candidates*, which are texts with a score.
 6. The pieces' candidates are joined into the line's `Translation` (`assembly.py`, `results.py`).
 
+Between two languages, the *text layer* takes part in steps 3 and 5 (`text_layer.py`). It respells a segment as the
+model's corpus would have it, and finds its *facts*: numbers, names and emoji (`facts.py`). A piece that has lost a fact
+or a clause (`omissions.py`) goes through steps 3 to 5 again.
+
 A *passage* belongs to `documents/`. It is a text with a file's markup in it, and comes here as lines with tags.
 """
