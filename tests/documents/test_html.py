@@ -16,9 +16,9 @@ def translated(page, translator):
 @pytest.mark.parametrize(
     ("page", "seen", "expected"),
     [
-        ('<p title="a > b">\n one\n two <br/>x &lt; y</p>', ["one two", "x < y"],
+        ('<p title="a > b">\n one\n two <br/>x &lt; y</p>', ["one two", "x ① y"],
          '<p title="a > b">\n ONE TWO <br/>X &lt; Y</p>'),
-        ("<!-- a --><script>a<b</script><code>a</code> a < b", ["① a < b"],
+        ("<!-- a --><script>a<b</script><code>a</code> a < b", ["① a ② b"],
          "<!-- a --><script>a<b</script><code>a</code> A &lt; B"),
         ('<li>Go <a href="x">to it</a> now.</li>', ["Go① to it② now."], '<li>GO <a href="x">TO IT</a> NOW.</li>'),
         ("<a>Home</a> | <a>About us</a>", ["Home", "About us"], "<a>HOME</a> | <a>ABOUT US</a>"),

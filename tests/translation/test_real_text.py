@@ -301,6 +301,12 @@ def test_a_model_without_placeholders_is_not_asked_again_without_the_name(writte
     assert translator.translate(["Marisol plays with a dog."]) == ["Marisol spielt mit einem Hund."]
 
 
+@pytest.mark.parametrize("languages", ["en-de", "en-zh", "de-en"])
+@pytest.mark.parametrize("name", ["ASP.NET", "iPhone", "my_dog", "notes.txt"])
+def test_a_name_with_a_codes_shape_is_kept_where_other_names_are_not(languages, name):
+    assert translator_for(languages, answering("Xa xe.", "Xa ①.")).translate([f"Qaba {name}."]) == [f"Xa {name}."]
+
+
 def test_a_lost_name_is_masked():
     translator = translator_for("en-de", answering("Maris spielt mit einem Hund.", "① spielt mit einem Hund."))
     [translation] = translator.search(["Marisol plays with a dog."])
@@ -328,6 +334,7 @@ def test_a_lost_name_is_masked():
         ("cs-de", "Pes bydlí v Hamburku.", "Der Hund wohnt in Hamburg."),
         ("cs-de", "Sedm psů si hraje.", "Sieben Hunde spielen."),
         ("fr-de", "Ouvrez la porte.", "Öffnen Sie die Tür."),
+        ("en-de", "A dog runs.the man sleeps inThe park.", "Ein Hund läuft, der Mann schläft im Park."),
         ("en-de", "Gold Ingot", "Goldbarren"),
         ("en-de", "People see a dog.", "Leute sehen einen Hund."),
     ],
@@ -345,11 +352,12 @@ def test_neither_a_noun_nor_a_name_that_the_target_respells_is_copied(languages,
         ("A dog 👩‍🚀🇧🇷 runs.", "Ein Hund 👩‍🚀🇧🇷 läuft."),
         ("A dog runs ❤️.", "Ein Hund läuft ❤️."),
         ("1️⃣ A dog runs. 👍🏽", "1️⃣ Ein Hund läuft. 👍🏽"),
+        ("A dog runs :)", "Ein Hund läuft :)"),
         ("😀", "😀"),
     ],
 )
 def test_an_emoji_is_kept_and_the_model_never_sees_it(source, expected, carries):
-    known = {"A dog runs.": "Ein Hund läuft.", "A man sleeps.": "Ein Mann schläft."}
+    known = {"A dog runs.": "Ein Hund läuft.", "A man sleeps.": "Ein Mann schläft.", "A dog runs": "Ein Hund läuft."}
     [translation] = translator_for("en-de", known.__getitem__, carries=carries).search([source])
     assert (translation.text, translation.warnings) == (expected, [])
 
@@ -358,6 +366,15 @@ def test_a_symbol_that_the_model_has_never_read_is_a_placeholder():
     translator = translator_for("en-de", answering("Er kostet ① im Park②."))
     assert translator.translate(["It is 5 € in the park™."]) == ["Er kostet 5 € im Park™."]
     assert translator.seen == ["It is ① in the park②."]
+
+
+def test_a_comparison_that_the_model_has_never_read_stays_with_its_number():
+    translator = translator_for("en-de", answering("Hunde ① oder ②."))
+    assert translator.translate(["A dog <18 and >4,817."]) == ["Hunde <18 oder >4.817."]
+
+
+def test_a_colon_before_a_last_span_is_not_moved_behind_it():
+    assert translator_for("en-de", answering("Aufruf: ①.")).translate(["Usage: /home"]) == ["Aufruf: /home"]
 
 
 def test_no_protect_leaves_facts_to_the_model_but_still_normalises():

@@ -48,6 +48,11 @@ _ENGLISH_ORDINARY_WORD = regex.compile(
 
 _LATIN_NAME = regex.compile(r"(?=\p{Lu})[\p{Latin}\p{M}]{2,}+(?:['’]\p{Lu}\p{Ll}\p{Latin}*+)?")
 _HYPHENATED_PARTS = regex.compile(r"(?:-\p{Lu}\p{Latin}*+){0,5}+")  # as in Spider-Man
+# The name of a product, a file or a variable, such as ASP.NET, iPhone or my_dog, is spelled alike in every language.
+_CODE_NAME = regex.compile(
+    r"(?<![\p{Latin}\d_.'’-])(?:[a-zA-Z]{2,40}+(?:[._][a-zA-Z]{2,40}+){1,9}+|[a-z]{1,40}+[A-Z][a-zA-Z]{2,40}+)(?![\p{Latin}\d_])"
+)
+_SEAM = regex.compile(r"\.|(?<=[a-z])(?=[A-Z])")
 _LETTERS = regex.compile(r"[\p{Latin}\p{M}]++")
 _LOWER_CASE_WORD = regex.compile(r"(?<!\p{LC})\p{Ll}|\p{Lo}")
 
@@ -70,15 +75,28 @@ class NameFinder:
         self._target_lang = target.code if target else ""
         # In the text of another script, a word in Latin letters is foreign, and so stands in its plain form.
         self._has_other_script = bool(source and source.usual_script != "Latn" and source.code not in SEVERAL_SCRIPTS)
-        # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg".
+        # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg", and "isiZulu" is "Zulu".
         has_plain_names = self._has_other_script or self._source_lang in LEAVES_NAMES_UNINFLECTED
-        self._finds_any = (
-            len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names and copies_names(source_lang, target_lang)
-        )
+        self._finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names
+        self._copies_names = copies_names(source_lang, target_lang)
 
     def find(self, sentence: str, style: Style) -> list[Span]:
+        """Returns the names of a sentence. They may overlap, and the surest come first."""
+        if not self._finds_any:
+            return []
+        return self._code_names(sentence) + self._capitalised_names(sentence, style)
+
+    def _code_names(self, sentence: str) -> list[Span]:
+        """Returns the words that have a code's shape, except where a space is missing between two known words."""
+        return [
+            Span(match[0], "name", *match.span())
+            for match in _CODE_NAME.finditer(sentence)
+            if not self._lexicon.words.issuperset(map(str.lower, _SEAM.split(match[0])))
+        ]
+
+    def _capitalised_names(self, sentence: str, style: Style) -> list[Span]:
         """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
-        if not self._finds_any or style == "lower":
+        if not self._copies_names or style == "lower":
             return []
         if not _LOWER_CASE_WORD.search(sentence) and (style == "usual" or len(sentence.split()) < MIN_WORDS):
             return []
@@ -137,7 +155,7 @@ def has_name(text: str, name: str, lang: str) -> bool:
         forms = [word + "s?" for word in words]
     else:
         forms = [regex.sub(r"(?<=...)[aeo]$", r"\\p{Ll}", word) + r"\p{Ll}{0,6}" for word in words]
-    pattern = r"(?<!\p{Latin})" + r"\W?".join(forms) + r"(?!\p{Latin})"
+    pattern = r"(?<!\p{Latin})" + r"[\W_]?".join(forms) + r"(?!\p{Latin})"
     return bool(regex.search(pattern, text, regex.IGNORECASE))
 
 

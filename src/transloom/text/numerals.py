@@ -19,6 +19,7 @@ from .number_words import HAN_SCALE, as_value, find_number_words, han_value
 MAX_DIGITS = 20  # a longer number is no quantity, and is only ever copied
 
 _NUMBER = (
+    r"[<>≤≥≈±]?"
     r"(?:(?<!\p{LC})(?P<letters>\p{LC}{1,20}+)|(?<![\w)])(?P<minus>[-−]))?"  # A4, -5
     r"(?P<currency>\p{Sc})?"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,:：/٫٬]\d++)*+)"

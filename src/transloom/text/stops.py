@@ -27,4 +27,6 @@ def match_final_stop(source: str, translation: str) -> str:
         return translation
     plain, full_width = _PAUSES.get(last, ("", ""))
     start, end = added.span("stop")
+    if translation[:start].endswith(MARK) and source.endswith(MARK):  # as in "Usage: /home", the colon is not last
+        return translation[:start] + translation[end:]
     return translation[:start] + (full_width if "。" in added["stop"] else plain) + translation[end:]

@@ -7,22 +7,21 @@ from .spans import Span
 
 # One emoji is a picture, a flag's letter or a keycap, with whatever sets its colour or joins it to the next.
 _PICTURE = r"\p{Emoji_Presentation}|(?=[\u2600-\U0001ffff])\p{Extended_Pictographic}|\p{Emoji}\ufe0f|[\d#*]\u20e3"
-_ONE_EMOJI = rf"(?:{_PICTURE})[\ufe0e\ufe0f\u20e3\u200d\U000e0020-\U000e007f]*+"
+_SMILEY = r"(?<!\S)[:;]-?[()DP](?![\w(])"  # :)
+_ONE_EMOJI = rf"(?:{_PICTURE}|{_SMILEY})[\ufe0e\ufe0f\u20e3\u200d\U000e0020-\U000e007f]*+"
 _EMOJI = regex.compile(rf"{_ONE_EMOJI}(?: ?{_ONE_EMOJI})*+")
-_SYMBOL = regex.compile(r"(?:(?![\x00-\x7f])[\p{Sc}\p{Sm}\p{So}\p{No}])++")
+_SYMBOL = regex.compile(r"[\p{Sc}\p{Sm}\p{So}\p{No}]++")
 
 
 def find_emoji(text: str) -> list[Span]:
     """Returns each run of emoji in a text."""
-    if text.isascii():
+    if text.isascii() and ":" not in text and ";" not in text:
         return []
     return [Span(match[0], "emoji", *match.span()) for match in _EMOJI.finditer(text)]
 
 
 def find_symbols(text: str) -> list[Span]:
-    """Returns each run of symbols that are not on every keyboard, such as `€`, `™`, `≤` and `½`."""
-    if text.isascii():
-        return []
+    """Returns each run of symbols, such as `€`, `™`, `<` and `½`."""
     return [Span(match[0], "symbol", *match.span()) for match in _SYMBOL.finditer(text)]
 
 
