@@ -266,6 +266,8 @@ def test_a_lost_span_that_ends_its_sentence_goes_after_the_colon(carries):
     [
         ("The number 82.", True, ["Nummer 12.", "Nummer 12 ① 82."], "Nummer 82.", True),
         ("The number 82.", True, ["Nummer 12.", ["Nummer 12 ①.", "Nummer ①."]], "Nummer 82.", False),
+        ("The number 82.", True, [["Nummer 12.", "Nummer 3 82."]], "Nummer 82.", True),
+        ("Two dogs wear 82.", True, ["Zwei tragen 8.", "Zwei tragen 2 ①."], "Zwei tragen 82.", True),
         ("The number 82.", False, ["Nummer 8 12."], "Nummer 82.", True),
         ("Twenty dogs wear 82.", True, ["20 tragen 8.", "20 tragen ①."], "20 tragen 82.", False),
         ("It is 82 and a half.", True, ["Es sind 82 und 1/2."], "Es sind 82 und 1/2.", False),

@@ -41,7 +41,7 @@ _ENGLISH_AFTER_NO_NAME = (
 )
 _ENGLISH_ORDINARY_WORD = regex.compile(
     rf"(?:{_ENGLISH_OPENING_WORDS})\b|\p{{L}}+n['’]t\b"
-    r"|\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ir]ly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
+    r"|\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ilr]ly|[au]lly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
     rf"|\p{{L}}+ (?:{_ENGLISH_AFTER_NO_NAME})\b",
     regex.IGNORECASE,
 )
@@ -50,7 +50,8 @@ _LATIN_NAME = regex.compile(r"(?=\p{Lu})[\p{Latin}\p{M}]{2,}+(?:['’]\p{Lu}\p{L
 _HYPHENATED_PARTS = regex.compile(r"(?:-\p{Lu}\p{Latin}*+){0,5}+")  # as in Spider-Man
 # The name of a product, a file or a variable, such as ASP.NET, iPhone or my_dog, is spelled alike in every language.
 _CODE_NAME = regex.compile(
-    r"(?<![\p{Latin}\d_.'’-])(?:[a-zA-Z]{2,40}+(?:[._][a-zA-Z]{2,40}+){1,9}+|[a-z]{1,40}+[A-Z][a-zA-Z]{2,40}+)(?![\p{Latin}\d_])"
+    r"(?<![\p{Latin}\d_.'’-])(?:[a-zA-Z]{2,40}+(?:[._][a-zA-Z]{2,40}+){1,9}+|[a-z]{1,40}+[A-Z][a-zA-Z]{2,40}+)"
+    r"(?![\p{Latin}\d_])"
 )
 _SEAM = regex.compile(r"\.|(?<=[a-z])(?=[A-Z])")
 _LETTERS = regex.compile(r"[\p{Latin}\p{M}]++")

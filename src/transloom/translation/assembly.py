@@ -82,6 +82,8 @@ def _restore_all(piece: Piece, hypotheses: list[Hypothesis], preprocessor: Prepr
     outputs = []
     for hypothesis in hypotheses:
         outputs.append(_restore(piece, hypothesis, preprocessor))
+        if piece.protected:
+            piece.protected.distrust(outputs[-1].restored)
         if n_best == 1 and not any(outputs[-1].faults):
             break
     return outputs

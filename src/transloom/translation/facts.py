@@ -80,7 +80,8 @@ class Facts:
                 matched.add(span)
                 strays = [number for number in strays if number not in counterparts]
         in_digits = [number for number in strays if any(map(str.isdecimal, number.text))]  # a word may be an article
-        unexplained = [number for number in in_digits if number.values.isdisjoint(self.values_in_words)]
+        now_in_digits = self.values_in_words.difference(*(word.values for word in strays if word not in in_digits))
+        unexplained = [number for number in in_digits if number.values.isdisjoint(now_in_digits)]
         return [span for span in spans if span not in matched], unexplained
 
 

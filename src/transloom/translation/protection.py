@@ -73,6 +73,7 @@ class ProtectedSentence:
         self._facts = facts
         self._form = form
         self._masked: set[Span] = set(facts.unreadable)
+        self._distrusted: set[Span] = set()
         if vocabulary.placeholder_ids:
             self.mask_protected_spans()
 
@@ -96,6 +97,10 @@ class ProtectedSentence:
         """Masks what the model has lost. After that it is not trusted with any protected span as text."""
         self._masked.update(lost)
         self.mask_protected_spans()
+
+    def distrust(self, restored: RestoredText) -> None:
+        """Notes what a hypothesis has got wrong, so that the lesser ones are looked at more closely."""
+        self._distrusted.update(restored.lost, restored.repaired)
 
     def model_input(self) -> ModelInput:
         """Returns the sentence as the model is to read it, with the spans that are masked by now."""
@@ -129,7 +134,7 @@ class ProtectedSentence:
         translation.remove_after_final_stop(self._facts.spans)
         garbled = self._mask_written_spans(translation, required)
         corrected, absent = self._correct_facts(translation, settled)
-        corrected += self._delete_invented_numbers(translation, self._masked.union(corrected, absent))
+        corrected += self._delete_invented_numbers(translation, self._distrusted.union(corrected, absent))
         translation.text = self._form.for_reader(translation.text)
 
         wanted = {*required, *absent}.difference(translation.spans)
