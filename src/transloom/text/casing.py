@@ -34,7 +34,7 @@ WORD = regex.compile(
     r"\p{LC}[\p{LC}\p{M}]{0,63}+(?:['’]\p{LC}{1,63}+)?"
     r"(?![\p{LC}\p{M}\d_(/\\]|\.\p{LC})"
 )
-_CAPITALS_ONLY = regex.compile(r"[^\p{Ll}\p{Lo}]*+")
+_CASELESS_LETTER = regex.compile(r"[^\P{Lo}\p{Latin}]")
 # A sentence in capitals may still have a few small letters, as in "5 km".
 MIN_CAPITALS_SHARE = 0.85
 # A title may leave its short words in lower case, as in "A Man in the Park".
@@ -42,6 +42,7 @@ _LONG_LOWER_CASE_WORD = regex.compile(r"(?<![\w'’&-])\p{Ll}{5}")
 _START_OF_SENTENCE = regex.compile(rf"[^\w{MARK}]{{0,20}}+")
 # Fewer words, with no stop, are a label or a term, which a capital would turn into the start of a sentence.
 MIN_SENTENCE_WORDS = 3
+_BEFORE_A_CODE = ("*", "-", ".")  # as in the parameter *path*, --help and .profile
 _VARIABLE = regex.compile(r"[b-df-hj-np-tv-z]")
 _ENDS_IN_STOP = regex.compile(r"\p{Sentence_Terminal}$")
 
@@ -70,9 +71,11 @@ class Truecaser:
 
     def style(self, sentence: str) -> Style:
         """Returns the way in which a sentence departs from the usual case, if it does."""
+        if not sentence.isascii() and _CASELESS_LETTER.search(sentence):
+            return "usual"  # a Latin word amid Chinese or Arabic is a name or a code
         if sentence.islower():
             return "lower"
-        if sentence.isupper() and _CAPITALS_ONLY.fullmatch(sentence):
+        if sentence.isupper():
             # Abbreviations, such as "TV" or "OK", are in capitals anyway.
             is_usual = all(len(word) == 1 or self._lexicon.has_word(word) for word in WORD.findall(sentence))
             return "usual" if is_usual else "capitals"
@@ -99,6 +102,8 @@ class Truecaser:
 
         def respell(match: regex.Match[str]) -> str:
             word = self._usual_spelling(match[0], style)
+            if style == "lower" and sentence.endswith(_BEFORE_A_CODE, 0, match.start()):
+                return match[0]
             return self._as_first_word(word, style) if is_sentence and is_first_word(match) else word
 
         return WORD.sub(respell, sentence)

@@ -11,7 +11,7 @@ import regex
 class _Spelling(NamedTuple):
     """The number words of one language. A bar parts the forms of one word."""
 
-    from_one: str
+    from_zero: str
     from_twenty: str = ""  # the tens
     compound: str = ""  # how a ten and a unit are joined
     scales: str = ""  # for 100, 1000, a million and a billion
@@ -20,21 +20,21 @@ class _Spelling(NamedTuple):
 # In a language that is not listed, a translation has to keep the digits.
 _SPELLINGS = {
     "en": _Spelling(
-        "one|a|an two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+        "zero one|a|an two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
         "seventeen eighteen nineteen",
         "twenty thirty forty fifty sixty seventy eighty ninety",
         "{ten}-{unit}",
         "hundred thousand million billion",
     ),
     "de": _Spelling(
-        "ein|eins|eine|einem|einen|einer|eines zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn "
+        "null ein|eins|eine|einem|einen|einer|eines zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn "
         "vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn",
         "zwanzig dreißig vierzig fünfzig sechzig siebzig achtzig neunzig",
         "{unit}und{ten}",
         "hundert tausend million|millionen milliarde|milliarden",
     ),
-    "es": _Spelling("uno|un|una dos tres cuatro cinco seis siete ocho nueve diez once doce"),
-    "fr": _Spelling("un|une deux trois quatre cinq six sept huit neuf dix onze douze"),
+    "es": _Spelling("cero uno|un|una dos tres cuatro cinco seis siete ocho nueve diez once doce"),
+    "fr": _Spelling("zéro un|une deux trois quatre cinq six sept huit neuf dix onze douze"),
 }
 _SCALE_VALUES = (100, 1000, 10**6, 10**9)
 _IN_WORDS = r"\b(?:\L<small>|\L<scales>)(?: ?\L<scales>|(?<=\L<scales>)(?: and |und| )?\L<small>){0,9}\b"
@@ -56,7 +56,7 @@ class NumberInWords(NamedTuple):
 
 def find_number_words(text: str, code: str) -> list[NumberInWords]:
     """Returns the numbers that a text has in Chinese numerals, or in the words of the language `code`."""
-    numbers = [NumberInWords(*match.span(), _han_values(match[0])) for match in _HAN_NUMBER.finditer(text)]
+    numbers = [NumberInWords(han.start(), han.end(), _han_values(han[0])) for han in _HAN_NUMBER.finditer(text)]
     if code in _SPELLINGS:
         numbers += _reader(code).find(text)
     return numbers
@@ -66,10 +66,10 @@ class _Reader:
     """Finds the numbers that are written in the words of one language."""
 
     def __init__(self, spelling: _Spelling) -> None:
-        self._small = _values_by_word(spelling.from_one, range(1, 20))
+        self._small = _values_by_word(spelling.from_zero, range(20))
         for ten, ten_value in _values_by_word(spelling.from_twenty, range(20, 100, 10)).items():
             self._small[ten] = ten_value
-            for unit_value, forms in enumerate(spelling.from_one.split()[:9], start=1):
+            for unit_value, forms in enumerate(spelling.from_zero.split()[1:10], start=1):
                 self._small[spelling.compound.format(ten=ten, unit=forms.split("|")[0])] = ten_value + unit_value
         self._scales = _values_by_word(spelling.scales, _SCALE_VALUES)
         self._number = regex.compile(_IN_WORDS, regex.IGNORECASE, small=self._small, scales=self._scales or ["\0"])

@@ -167,7 +167,7 @@ class Notation:
         whole, separator, fraction = _split_at_last_separator(digits)
         if separator in (".", ",") and _without_groups(digits) == value:
             digits = target._write_in_groups(value)
-        elif separator in (".", ",") and target._decimal_separator:
+        elif separator == self._decimal_separator and target._decimal_separator:
             # "3.11" may be a version or a section, which keeps its point in every language.
             is_quantity = separator == "," or len(fraction) == 3 or match["currency"] or match["unit"]
             if not whole.isdigit():

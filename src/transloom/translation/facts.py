@@ -100,7 +100,8 @@ def _counterparts(
     if number.values:
         # It may have become a time, as "10.30" becomes "10:30", or a part of a score, as "2-0" becomes "2:0".
         for candidate in written:
-            if not candidate.values and (candidate.parts == number.parts or _is_part(number, candidate, source_values)):
+            is_same_time = not candidate.values and candidate.parts == number.parts
+            if is_same_time or _is_part(number, candidate, source_values):
                 return [candidate]
         return None
     # A date or a time may be written in parts, and in another order.
@@ -115,5 +116,7 @@ def _counterparts(
 
 def _is_part(number: Number, whole: Number, source_values: set[str]) -> bool:
     """Whether a number is among the parts of another, all of which come from the source. Zeros are not listed there."""
+    if whole.values and len(whole.parts) < 2:
+        return False
     is_among_them = "0" in number.values or any(part & number.values for part in whole.parts)
     return is_among_them and all(part & source_values for part in whole.parts)
