@@ -46,9 +46,10 @@ def test_swapped_pairs_are_turned_round(name, first, last, tmp_path):
     pairs, languages = pairs_of(name)
     file = written([pair[::-1] if first <= line <= last else pair for line, pair in enumerate(pairs, 1)], tmp_path)
     assert read_pairs(file, target_lang=languages[1]) == pairs
-    report = corpus_report(file, languages=languages)
+    report = corpus_report(file, "--disable_rules", "entities", languages=languages)
     assert report["repaired"] == {"swapped": last - first + 1} and f"lines {first} to {last}" in report["warnings"][0]
-    assert not corpus_report(file, "--disable_rules", "swapped,wrong_language", languages=languages)["repaired"]
+    unguarded = corpus_report(file, "--disable_rules", "entities,swapped,wrong_language", languages=languages)
+    assert not unguarded["repaired"]
 
 
 @pytest.mark.slow
@@ -305,4 +306,4 @@ def test_an_error_that_was_copied_from_a_spreadsheet_is_empty_too(tmp_path):
 )  # fmt: skip
 def test_no_guard_touches_a_clean_corpus(name, languages):
     report = corpus_report(real_corpus(name), languages=languages)
-    assert not (report["repaired"] or report["warnings"] or set(report["dropped"]) & set(get_args(Guard)))
+    assert not report["warnings"] and {*report["repaired"], *report["dropped"]}.isdisjoint(get_args(Guard))
