@@ -52,6 +52,8 @@ def answering(*answers):
         ("zh", "他有一只猫,你呢?", "他有一只猫，你呢？"),
         ("zh", "他有\u3000一只猫。", "他有一只猫。"),
         ("zh", "他有３.５只猫，你呢？", "他有3.5只猫，你呢？"),
+        ("zh", "qab 他有 Qac，Qad 猫。", "qab 他有 Qac，Qad 猫。"),
+        ("en", "*dog* runs in the park.", "*dog* runs in the park."),
         ("fa", "من مي‌روم كتاب.", "من می‌روم کتاب."),
         ("en", "A DOG RUNS IN LONDON ON TV.", "A dog runs in London on TV."),
         ("en", "THE MAN'S DOG AND I SEE A BOY.", "The man's dog and I see a boy."),
@@ -167,6 +169,9 @@ def test_capitals_come_back_and_no_stop_is_added(languages, typed, written, expe
         ("zh-en", "他3点半有第2只猫。", "He has a second cat at 3:30."),
         ("zh-en", "他2：30有猫。", "He has a cat at 2:30."),
         ("en-de", "It is 231 or 30.", "Es sind zweihunderteinunddreißig oder dreißig."),
+        ("en-zh", "It is in [1,12].", "在[1,12]。"),
+        ("en-zh", "It is in [1, 12].", "在[1,12]。"),
+        ("zh-en", "他有0只猫。", "He has zero cats."),
         ("en-de", "It is 2-0.", "Es steht 2:0."),
         ("en-de", "It is 2/3 or 2.53.", "Es sind 2,53 oder 2/3."),
         ("zh-en", "他跑了5千米。", "He ran 5 km."),
@@ -189,6 +194,7 @@ def test_a_number_may_rightly_change_its_form(languages, source, written):
         ("en-de", "20", "einundzwanzig", "20"),
         ("de-en", "17", "seventy", "17"),
         ("en-de", "5", "5:30", "5"),
+        ("en-de", "5", "0,5", "5"),
         ("en-de", "-5", "5", "-5"),
         ("en-de", "007", "7", "007"),
         ("en-de", "A4", "A5", "A4"),
@@ -261,6 +267,23 @@ def test_a_lost_span_that_ends_its_sentence_goes_after_the_colon(carries):
     ]
 
 
+@pytest.mark.parametrize(
+    ("source", "carries", "answers", "expected", "is_marked"),
+    [
+        ("The number 82.", True, ["Nummer 12.", "Nummer 12 ① 82."], "Nummer 82.", True),
+        ("The number 82.", True, ["Nummer 12.", ["Nummer 12 ①.", "Nummer ①."]], "Nummer 82.", False),
+        ("The number 82.", True, [["Nummer 12.", "Nummer 3 82."]], "Nummer 82.", True),
+        ("Two dogs wear 82.", True, ["Zwei tragen 8.", "Zwei tragen 2 ①."], "Zwei tragen 82.", True),
+        ("The number 82.", False, ["Nummer 8 12."], "Nummer 82.", True),
+        ("Twenty dogs wear 82.", True, ["20 tragen 8.", "20 tragen ①."], "20 tragen 82.", False),
+        ("It is 82 and a half.", True, ["Es sind 82 und 1/2."], "Es sind 82 und 1/2.", False),
+    ],
+)
+def test_a_number_that_is_invented_beside_a_lost_one_is_deleted(source, carries, answers, expected, is_marked):
+    [translation] = translator_for("en-de", answering(*answers), carries=carries).search([source])
+    assert (translation.text, bool(translation.warnings)) == (expected, is_marked)
+
+
 def test_a_german_date_is_no_list_mark():
     translator = translator_for("de-en", {"3. Oktober ist ein Feiertag.": "October 3 is a holiday."}.get)
     assert translator.translate(["3. Oktober ist ein Feiertag."]) == ["October 3 is a holiday."]
@@ -278,6 +301,18 @@ def test_a_beam_that_keeps_a_fact_saves_the_retry():
 def test_names_are_kept_from_other_languages_too(languages, source, seen):
     translator = translator_for(languages, answering("Xa Mary.", "Xa ①."))
     assert (translator.translate([source]), translator.seen[1]) == (["Xa Marisol."], seen)
+
+
+@pytest.mark.parametrize("written", ["Maran spielt mit einem Hund.", "spielt mit einem Hund."])
+def test_a_model_without_placeholders_is_not_asked_again_without_the_name(written):
+    translator = translator_for("en-de", answering(written), carries=False)
+    assert translator.translate(["Marisol plays with a dog."]) == ["Marisol spielt mit einem Hund."]
+
+
+@pytest.mark.parametrize("languages", ["en-de", "en-zh", "de-en"])
+@pytest.mark.parametrize("name", ["ASP.NET", "iPhone", "my_dog", "notes.txt"])
+def test_a_name_with_a_codes_shape_is_kept_where_other_names_are_not(languages, name):
+    assert translator_for(languages, answering("Xa xe.", "Xa ①.")).translate([f"Qaba {name}."]) == [f"Xa {name}."]
 
 
 def test_a_lost_name_is_masked():
@@ -307,6 +342,7 @@ def test_a_lost_name_is_masked():
         ("cs-de", "Pes bydlí v Hamburku.", "Der Hund wohnt in Hamburg."),
         ("cs-de", "Sedm psů si hraje.", "Sieben Hunde spielen."),
         ("fr-de", "Ouvrez la porte.", "Öffnen Sie die Tür."),
+        ("en-de", "A dog runs.the man sleeps inThe park.", "Ein Hund läuft, der Mann schläft im Park."),
         ("en-de", "Gold Ingot", "Goldbarren"),
         ("en-de", "People see a dog.", "Leute sehen einen Hund."),
     ],
@@ -324,11 +360,12 @@ def test_neither_a_noun_nor_a_name_that_the_target_respells_is_copied(languages,
         ("A dog 👩‍🚀🇧🇷 runs.", "Ein Hund 👩‍🚀🇧🇷 läuft."),
         ("A dog runs ❤️.", "Ein Hund läuft ❤️."),
         ("1️⃣ A dog runs. 👍🏽", "1️⃣ Ein Hund läuft. 👍🏽"),
+        ("A dog runs :)", "Ein Hund läuft :)"),
         ("😀", "😀"),
     ],
 )
 def test_an_emoji_is_kept_and_the_model_never_sees_it(source, expected, carries):
-    known = {"A dog runs.": "Ein Hund läuft.", "A man sleeps.": "Ein Mann schläft."}
+    known = {"A dog runs.": "Ein Hund läuft.", "A man sleeps.": "Ein Mann schläft.", "A dog runs": "Ein Hund läuft."}
     [translation] = translator_for("en-de", known.__getitem__, carries=carries).search([source])
     assert (translation.text, translation.warnings) == (expected, [])
 
@@ -337,6 +374,15 @@ def test_a_symbol_that_the_model_has_never_read_is_a_placeholder():
     translator = translator_for("en-de", answering("Er kostet ① im Park②."))
     assert translator.translate(["It is 5 € in the park™."]) == ["Er kostet 5 € im Park™."]
     assert translator.seen == ["It is ① in the park②."]
+
+
+def test_a_comparison_that_the_model_has_never_read_stays_with_its_number():
+    translator = translator_for("en-de", answering("Hunde ① oder ②."))
+    assert translator.translate(["A dog <18 and >4,817."]) == ["Hunde <18 oder >4.817."]
+
+
+def test_a_colon_before_a_last_span_is_not_moved_behind_it():
+    assert translator_for("en-de", answering("Aufruf: ①.")).translate(["Usage: /home"]) == ["Aufruf: /home"]
 
 
 def test_no_protect_leaves_facts_to_the_model_but_still_normalises():

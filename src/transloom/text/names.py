@@ -1,5 +1,6 @@
 """Names that a model has hardly seen, and so is likely to garble or to replace with a word that it knows."""
 
+from difflib import SequenceMatcher
 from functools import cache
 
 import regex
@@ -22,6 +23,8 @@ MIN_LEXICON_TOKENS = 1000
 MAX_LETTERS_PER_TOKEN = 3
 # A word with no others around it, such as the label of a button, shows nothing by its capital.
 MIN_WORDS = 3
+# A word is a garbled copy of a name if it has the same initial, and the two share this much of their letters.
+MIN_LIKENESS = 0.5
 
 # English capitalises an adjective such as "Mexican", which is no name.
 _ENGLISH_ADJECTIVE = regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")
@@ -38,13 +41,19 @@ _ENGLISH_AFTER_NO_NAME = (
 )
 _ENGLISH_ORDINARY_WORD = regex.compile(
     rf"(?:{_ENGLISH_OPENING_WORDS})\b|\p{{L}}+n['’]t\b"
-    r"|\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ir]ly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
+    r"|\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ilr]ly|[au]lly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
     rf"|\p{{L}}+ (?:{_ENGLISH_AFTER_NO_NAME})\b",
     regex.IGNORECASE,
 )
 
 _LATIN_NAME = regex.compile(r"(?=\p{Lu})[\p{Latin}\p{M}]{2,}+(?:['’]\p{Lu}\p{Ll}\p{Latin}*+)?")
 _HYPHENATED_PARTS = regex.compile(r"(?:-\p{Lu}\p{Latin}*+){0,5}+")  # as in Spider-Man
+# The name of a product, a file or a variable, such as ASP.NET, iPhone or my_dog, is spelled alike in every language.
+_CODE_NAME = regex.compile(
+    r"(?<![\p{Latin}\d_.'’-])(?:[a-zA-Z]{2,40}+(?:[._][a-zA-Z]{2,40}+){1,9}+|[a-z]{1,40}+[A-Z][a-zA-Z]{2,40}+)"
+    r"(?![\p{Latin}\d_])"
+)
+_SEAM = regex.compile(r"\.|(?<=[a-z])(?=[A-Z])")
 _LETTERS = regex.compile(r"[\p{Latin}\p{M}]++")
 _LOWER_CASE_WORD = regex.compile(r"(?<!\p{LC})\p{Ll}|\p{Lo}")
 
@@ -67,15 +76,28 @@ class NameFinder:
         self._target_lang = target.code if target else ""
         # In the text of another script, a word in Latin letters is foreign, and so stands in its plain form.
         self._has_other_script = bool(source and source.usual_script != "Latn" and source.code not in SEVERAL_SCRIPTS)
-        # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg".
+        # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg", and "isiZulu" is "Zulu".
         has_plain_names = self._has_other_script or self._source_lang in LEAVES_NAMES_UNINFLECTED
-        self._finds_any = (
-            len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names and copies_names(source_lang, target_lang)
-        )
+        self._finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names
+        self._copies_names = copies_names(source_lang, target_lang)
 
     def find(self, sentence: str, style: Style) -> list[Span]:
+        """Returns the names of a sentence. They may overlap, and the surest come first."""
+        if not self._finds_any:
+            return []
+        return self._code_names(sentence) + self._capitalised_names(sentence, style)
+
+    def _code_names(self, sentence: str) -> list[Span]:
+        """Returns the words that have a code's shape, except where a space is missing between two known words."""
+        return [
+            Span(match[0], "name", *match.span())
+            for match in _CODE_NAME.finditer(sentence)
+            if not self._lexicon.words.issuperset(map(str.lower, _SEAM.split(match[0])))
+        ]
+
+    def _capitalised_names(self, sentence: str, style: Style) -> list[Span]:
         """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
-        if not self._finds_any or style == "lower":
+        if not self._copies_names or style == "lower":
             return []
         if not _LOWER_CASE_WORD.search(sentence) and (style == "usual" or len(sentence.split()) < MIN_WORDS):
             return []
@@ -134,13 +156,16 @@ def has_name(text: str, name: str, lang: str) -> bool:
         forms = [word + "s?" for word in words]
     else:
         forms = [regex.sub(r"(?<=...)[aeo]$", r"\\p{Ll}", word) + r"\p{Ll}{0,6}" for word in words]
-    pattern = r"(?<!\p{Latin})" + r"\W?".join(forms) + r"(?!\p{Latin})"
+    pattern = r"(?<!\p{Latin})" + r"[\W_]?".join(forms) + r"(?!\p{Latin})"
     return bool(regex.search(pattern, text, regex.IGNORECASE))
 
 
 def find_garbled_name(text: str, name: str) -> tuple[int, int] | None:
-    """Returns the start and the end of a word that begins like a name, as "Maris" does for "Marisol"."""
-    for word in _LETTERS.finditer(text):
-        if word[0][:4] == name[:4]:
-            return word.span()
-    return None
+    """Returns the start and the end of the word that is most like a name, as "Maris" is like "Marisol", if any is."""
+    likeness = {
+        word.span(): SequenceMatcher(a=word[0].lower(), b=name.lower()).ratio()
+        for word in _LETTERS.finditer(text)
+        if word[0][0] == name[0]
+    }
+    best = max(likeness, key=lambda offsets: likeness[offsets], default=None)
+    return best if best and likeness[best] >= MIN_LIKENESS else None

@@ -19,6 +19,7 @@ from .number_words import HAN_SCALE, as_value, find_number_words, han_value
 MAX_DIGITS = 20  # a longer number is no quantity, and is only ever copied
 
 _NUMBER = (
+    r"[<>≤≥≈±]?"
     r"(?:(?<!\p{LC})(?P<letters>\p{LC}{1,20}+)|(?<![\w)])(?P<minus>[-−]))?"  # A4, -5
     r"(?P<currency>\p{Sc})?"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,:：/٫٬]\d++)*+)"
@@ -166,7 +167,7 @@ class Notation:
         whole, separator, fraction = _split_at_last_separator(digits)
         if separator in (".", ",") and _without_groups(digits) == value:
             digits = target._write_in_groups(value)
-        elif separator in (".", ",") and target._decimal_separator:
+        elif separator == self._decimal_separator and target._decimal_separator:
             # "3.11" may be a version or a section, which keeps its point in every language.
             is_quantity = separator == "," or len(fraction) == 3 or match["currency"] or match["unit"]
             if not whole.isdigit():

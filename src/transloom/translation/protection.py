@@ -73,6 +73,7 @@ class ProtectedSentence:
         self._facts = facts
         self._form = form
         self._masked: set[Span] = set(facts.unreadable)
+        self._distrusted: set[Span] = set()
         if vocabulary.placeholder_ids:
             self.mask_protected_spans()
 
@@ -97,6 +98,10 @@ class ProtectedSentence:
         self._masked.update(lost)
         self.mask_protected_spans()
 
+    def distrust(self, restored: RestoredText) -> None:
+        """Notes what a hypothesis has got wrong, so that the lesser ones are looked at more closely."""
+        self._distrusted.update(restored.lost, restored.repaired)
+
     def model_input(self) -> ModelInput:
         """Returns the sentence as the model is to read it, with the spans that are masked by now."""
         between, spans = self._write_out(lambda span: span.kind in _WORD_KINDS and span not in self._masked)
@@ -119,6 +124,8 @@ class ProtectedSentence:
         What is `given_up` went in as text, and is now repaired instead of being reported as lost.
         """
         settled = self._masked.union(given_up)
+        if not self._vocabulary.placeholder_ids:  # a retry could only leave the fact out, which spoils the grammar
+            settled.update(self._facts.spans)
         # The model translates the other terms and facts by itself. Every other span is written for it.
         unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in settled]
         required = [span for span in self._spans if span.kind not in FACT_KINDS and span not in unmasked_terms]
@@ -127,6 +134,7 @@ class ProtectedSentence:
         translation.remove_after_final_stop(self._facts.spans)
         garbled = self._mask_written_spans(translation, required)
         corrected, absent = self._correct_facts(translation, settled)
+        corrected += self._delete_invented_numbers(translation, self._distrusted.union(corrected, absent))
         translation.text = self._form.for_reader(translation.text)
 
         wanted = {*required, *absent}.difference(translation.spans)
@@ -163,8 +171,7 @@ class ProtectedSentence:
         corrected, absent, replacements = [], [], {}
         for span, written in self._facts.lost_in(translation.text, translation.spans):
             is_copy = written is not None and translation.text[slice(*written)] == span.text  # as 4,817 in German
-            is_final = span in settled or not self._vocabulary.placeholder_ids
-            if written is None or written in replacements or not (is_copy or is_final):
+            if written is None or written in replacements or not (is_copy or span in settled):
                 absent.append(span)
                 continue
             replacements[written] = span
@@ -173,6 +180,18 @@ class ProtectedSentence:
         for (start, end), span in sorted(replacements.items(), reverse=True):
             translation.replace(start, end, span)
         return corrected, absent
+
+    def _delete_invented_numbers(self, translation: MaskedTranslation, distrusted: set[Span]) -> list[Span]:
+        """Deletes what a model writes beside a number that it cannot copy, as in "Nummer 12 82" for "number 82".
+
+        Returns the source's numbers if it deletes any. A model that has made no mistake is left to write what it likes.
+        """
+        numbers = [span for span in self._spans if span.kind == "number" and span in distrusted]
+        invented = self._facts.invented_in(translation.text, translation.spans) if numbers else []
+        for number in reversed(invented):
+            has_space = translation.text[: number.start].endswith(" ")
+            translation.delete(number.start - 1 if has_space else number.start, number.end)
+        return numbers if invented else []
 
     def _placeholders(self) -> dict[Span, int]:
         """Returns the placeholder id of each masked span, in order. If the ids run out, they start again."""
