@@ -12,6 +12,7 @@ import pytest
 import torch
 import yaml
 from support import ROOT, read_json, read_lines, refusal, transloom, write_lines
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from transloom import Translator
 from transloom.storage.run_folder import FORMAT_VERSION
@@ -43,22 +44,29 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def test_every_export_and_the_checkpoint_give_their_recorded_output(recorded):
-    sources = [json.loads(line)["source"] for line in read_lines(Path("runs/finished/splits/test.jsonl"))]
+def stored_sources():
+    return [json.loads(line)["source"] for line in read_lines(Path("runs/finished/splits/test.jsonl"))]
+
+
+def test_every_export_and_the_checkpoint_give_the_stored_models_probabilities(recorded):
+    """A release may search by other rules. So the reference is transformers' own class, on the stored stock export."""
+    sources, targets = stored_sources(), recorded["finished"]["translations"]
+    stock, tokenizer = (kind.from_pretrained("exports/stock") for kind in (AutoModelForSeq2SeqLM, AutoTokenizer))
+    expected = [
+        -stock(**tokenizer(source, text_target=target, return_tensors="pt")).loss.item()
+        for source, target in zip(sources, targets, strict=True)
+    ]
     transloom("export", "runs/finished/checkpoints/best.ckpt", "exports/again")
-    expected = recorded["finished"]["translations"]
-    for model in ("runs/finished", "exports/hub", "exports/stock", "exports/again"):
-        assert Translator.from_pretrained(model).translate(sources) == expected
-    # CTranslate2's search stops by another rule than ours, so it is held to the same probabilities.
-    ours, theirs = (Translator.from_pretrained(f"exports/{name}") for name in ("hub", "ctranslate2"))
-    assert theirs.rate(sources, expected) == pytest.approx(ours.rate(sources, expected), abs=1e-3)
+    for model in ("runs/finished", "exports/hub", "exports/stock", "exports/again", "exports/ctranslate2"):
+        assert Translator.from_pretrained(model).rate(sources, targets) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_finished_run_needs_no_corpus_and_is_not_changed(recorded):
     shutil.rmtree("corpora")
     before = contents("runs/finished")
     assert "is finished" in transloom("fit", "--config", "runs/finished/config.yaml", "--run_dir", "runs/finished").err
-    assert transloom("predict", "--run_dir", "runs/finished").out.splitlines() == recorded["finished"]["translations"]
+    expected = Translator.from_pretrained("exports/hub").translate(stored_sources())
+    assert transloom("predict", "--run_dir", "runs/finished").out.splitlines() == expected
     assert contents("runs/finished") == before
 
 
