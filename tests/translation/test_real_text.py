@@ -60,6 +60,7 @@ def answering(*answers):
         ("en", "The Man'S Dog Runs In London.", "The man's dog runs in London."),
         ("en", "A Dog Runs in the Park on TV", "A dog runs in the park on TV"),
         ("en", "a dog runs in london, and i see it.", "A dog runs in London, and I see it."),
+        ("en", "it's london's dog, and i'm in it.", "It's London's dog, and I'm in it."),
         ("en", "DOG", "dog"),
         ("en", "A DOG RUNS 5 km IN THE PARK.", "A dog runs 5 km in the park."),
         ("en", "I see Park.", "I see Park."),

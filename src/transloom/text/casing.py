@@ -43,6 +43,7 @@ _START_OF_SENTENCE = regex.compile(rf"[^\w{MARK}]{{0,20}}+")
 # Fewer words, with no stop, are a label or a term, which a capital would turn into the start of a sentence.
 MIN_SENTENCE_WORDS = 3
 _BEFORE_A_CODE = ("*", "-", ".")  # as in the parameter *path*, --help and .profile
+_STEM_AND_ENDING = regex.compile(r"([^'’]+)(.*)")
 _VARIABLE = regex.compile(r"[b-df-hj-np-tv-z]")
 _ENDS_IN_STOP = regex.compile(r"\p{Sentence_Terminal}$")
 
@@ -101,10 +102,13 @@ class Truecaser:
         is_sentence = len(sentence.split()) >= MIN_SENTENCE_WORDS or _ENDS_IN_STOP.search(sentence)
 
         def respell(match: regex.Match[str]) -> str:
-            word = self._usual_spelling(match[0], style)
-            if style == "lower" and sentence.endswith(_BEFORE_A_CODE, 0, match.start()):
-                return match[0]
-            return self._as_first_word(word, style) if is_sentence and is_first_word(match) else word
+            word, ending = match[0], ""
+            if style == "lower":
+                if sentence.endswith(_BEFORE_A_CODE, 0, match.start()):
+                    return word
+                word, ending = _STEM_AND_ENDING.fullmatch(word).groups()  # no token holds the whole of "tom's"
+            word = self._usual_spelling(word, style)
+            return (self._as_first_word(word, style) if is_sentence and is_first_word(match) else word) + ending
 
         return WORD.sub(respell, sentence)
 
