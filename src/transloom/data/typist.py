@@ -35,7 +35,7 @@ class Typist:
         if not indices:
             return source
         index = indices[random.integers(len(indices))]
-        first, second = text[index : index + 2]
+        first, second = text[index], text[index + 1]
         # The wrong letter comes from the same text, so it suits any script and any keyboard.
         wrong = text[indices[random.integers(len(indices))] + 1]
         typos = [first, first + second + second, second + first, first + wrong]
