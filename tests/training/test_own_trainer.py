@@ -177,7 +177,8 @@ def test_a_share_of_the_validation_split(tiny_corpus):
 
 
 def test_the_data_serves_without_a_trainer_and_for_any_module(tiny_corpus):
-    data = TranslationData(tiny_corpus, reverse_fraction=0, token_dropout=0, placeholder_rate=0, **TINY_DATA)
+    unaltered = {"reverse_fraction": 0, "token_dropout": 0, "placeholder_rate": 0, "noise_rate": 0}
+    data = TranslationData(tiny_corpus, **unaltered, **TINY_DATA)
     data.setup("fit")
     source = data.train.vocabulary.decode(next(iter(data.train_dataloader()))["source"][0].tolist())
     assert source in [line.split("\t")[0] for line in read_lines(tiny_corpus / "train.tsv")]
@@ -191,8 +192,9 @@ def test_the_data_serves_without_a_trainer_and_for_any_module(tiny_corpus):
         def configure_optimizers(self):
             return None
 
-    counter, _ = train(tiny_corpus, Counter(), max_epochs=1, enable_checkpointing=False)
-    assert counter.tokens >= data.train.target_lengths.sum()
+    counter = Counter()
+    trainer(max_epochs=1, enable_checkpointing=False).fit(counter, datamodule=data)
+    assert counter.tokens == data.train.target_lengths.sum()
 
 
 @pytest.mark.parametrize(
