@@ -1,14 +1,17 @@
 import atexit
 import json
+import logging
 import os
+import runpy
 import shutil
 import tempfile
+from pathlib import Path
 
 # Before any library reads them. The tests stay off the network and out of the user's own caches.
 _HOME = tempfile.mkdtemp(prefix="transloom-tests-")
 atexit.register(shutil.rmtree, _HOME, ignore_errors=True)
-for _name in [name for name in os.environ if name.startswith(("HF_", "WANDB_", "TRANSLOOM_"))]:
-    if _name != "TRANSLOOM_TEST_DATA":
+for _name in [name for name in os.environ if name.startswith(("HF_", "WANDB_", "TRANSLOOM_", "SLURM_"))]:
+    if not _name.startswith("TRANSLOOM_TEST_"):
         del os.environ[_name]
 os.environ |= {
     "HF_HOME": _HOME,
@@ -19,6 +22,11 @@ os.environ |= {
     "OMP_NUM_THREADS": "1",
     "RAYON_NUM_THREADS": "1",
 }
+
+_TESTS = Path(__file__).parent
+runpy.run_path(str(_TESTS / "open_files" / "sitecustomize.py"))
+_search_path = [str(_TESTS / "open_files"), str(_TESTS), os.environ.get("PYTHONPATH")]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, _search_path))
 
 import pytest  # noqa: E402
 from filelock import FileLock  # noqa: E402
@@ -32,6 +40,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _FIXTURES_THAT_TRAIN & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def caplog(caplog, monkeypatch):
+    """Once a command has run in this process, our log no longer reaches pytest by itself."""
+    monkeypatch.setattr(logging.getLogger("transloom"), "propagate", True)
+    return caplog
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,13 @@
 
 import multiprocessing
 import os
-import resource
 import signal
 import tempfile
 from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
 
+import psutil
 from lightning.pytorch import Callback
 from support import Result
 
@@ -36,6 +36,8 @@ def _fit(arguments, log, signal_number, moment, max_file_bytes):
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
     if max_file_bytes:
+        import resource  # Windows lacks it
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (max_file_bytes, max_file_bytes))
     if moment:
         owner_name, _, name = moment[0].rpartition(".")
@@ -58,3 +60,14 @@ class TerminateAtStep(Callback):
     def on_train_batch_end(self, trainer, *_):
         if os.environ.get("TERMINATE_AT") == f"rank {trainer.global_rank} step {trainer.global_step}":
             os.kill(os.getpid(), signal.SIGTERM)
+
+
+class TerminateAllAtStep(Callback):
+    """As SLURM does, it signals the run's helpers too. The step's metrics are logged only after that."""
+
+    def on_before_optimizer_step(self, trainer, *_):
+        if trainer.global_step == 3:
+            helpers = psutil.Process().children(recursive=True)
+            for process in [*helpers, psutil.Process()]:
+                process.terminate()
+            psutil.wait_procs(helpers, timeout=30)

@@ -1,5 +1,7 @@
 import datasets
 import numpy as np
+import pytest
+from support import tokenized
 
 from transloom.corpus.cache import StoredTable
 
@@ -14,3 +16,22 @@ def test_it_reads_what_datasets_does(tmp_path):
     assert table.take(rows) == dataset[rows.tolist()]
     assert [text for batch in table.batches(rows) for text in batch["text"]] == dataset[rows.tolist()]["text"]
     assert table.take(rows[:0]) == {"text": [], "odd": []}
+
+
+@pytest.mark.parametrize("damage", ["cut", "zeroed", "deleted"])
+def test_a_damaged_cache_rebuilds_itself(damage, tiny_corpus, tmp_path, monkeypatch):
+    def prepared():
+        pairs = tokenized(tiny_corpus)
+        return pairs.vocabulary.serialized, pairs.dataset.to_dict()
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path)
+    expected = prepared()
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".lock"]
+    assert {path.suffix for path in files} >= {".arrow", ".json"}
+    for path in files:
+        content = path.read_bytes()
+        half = content[: len(content) // 2]
+        path.unlink()
+        if damage != "deleted":
+            path.write_bytes(half if damage == "cut" else half.ljust(len(content), b"\0"))
+        assert prepared() == expected, path

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 from hub_stand_in import hub
-from support import process, read_lines
+from support import COMMAND, process, read_lines
 
 SUBSETS = b"""---
 configs:
@@ -45,3 +45,11 @@ main(["corpus", "me/nested", *languages])
         for line in read_lines(tmp_path / f"{name}.jsonl")
     ]
     assert [(row["en"], row["de"]) for row in rows] == [("dog", "Hund"), ("cat", "Katze"), ("cow", "Kuh")]
+
+
+@pytest.mark.slow
+def test_a_dataset_that_is_a_script_gets_the_command_for_its_parquet_copy(tmp_path):
+    with hub({"me/talks": {"talks.py": b"raise SystemExit('it ran')"}}, tmp_path / "cache") as env:
+        flags = ["--name", "en-de", "--source_lang", "en", "--target_lang", "de"]
+        message = process(*COMMAND, "corpus", "me/talks", *flags, env=env, cwd=tmp_path, expect=2).err
+    assert "--revision refs/convert/parquet --include 'en-de/*'" in message and "mirror" not in message

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import zipfile
 
 import openpyxl
 import pandas
@@ -235,3 +236,15 @@ def test_an_error_in_utf_16_names_its_line_though_characters_hold_the_byte_of_a_
     (tmp_path / "c.tsv").write_bytes(("on top\t上上上\n" * 3).encode("utf-16") + b"\x00\xd8a\x00")
     with pytest.raises(InputError, match="line 4:"):
         read_pairs(tmp_path / "c.tsv", target_lang="zh")
+
+
+def test_a_cell_that_points_past_the_workbooks_strings_is_named_as_damage(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["en", "de"])
+    book.active.append([4711, "Hund"])
+    book.save(tmp_path / "whole.xlsx")
+    with zipfile.ZipFile(tmp_path / "whole.xlsx") as whole, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as damaged:
+        for name in whole.namelist():
+            damaged.writestr(name, whole.read(name).replace(b't="n"><v>4711', b't="s"><v>4711'))
+    with pytest.raises(InputError, match=r"a\.xlsx"):
+        read_pairs(tmp_path / "a.xlsx")

@@ -71,3 +71,7 @@ def test_a_vocabulary_too_small_for_the_bytes_is_refused():
 def test_the_vocabulary_needs_neither_torch_nor_transformers():
     script = "import sys, transloom.data.tokenizer; print({'torch', 'transformers'} & set(sys.modules))"
     assert process(sys.executable, "-c", script).out.strip() == "set()"
+
+
+def test_a_vast_vocabulary_size_learns_all_that_there_is_to_learn():
+    assert train_tokenizer(TEXTS, 99_999_999_999).to_str() == train_tokenizer(TEXTS, 100_000).to_str()

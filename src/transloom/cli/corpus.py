@@ -1,6 +1,7 @@
 """The commands that read a corpus and write its pairs as JSON Lines: `corpus` cleans them, and `rate` scores them."""
 
 import logging
+import math
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -86,6 +87,8 @@ def _file_names_of_splits(split_names: list[str], output: str) -> dict[str, str]
 def run_rate(arguments: Namespace) -> None:
     """Writes a corpus's training pairs with a model's score for each, or only those that reach --min_score."""
     check_search(None, arguments.batch_size)
+    if arguments.min_score is not None and math.isnan(arguments.min_score):
+        raise InputError("--min_score must be a number, such as -2.")
     translator = Translator.from_pretrained(
         arguments.model, device=arguments.device, trust_remote_code=arguments.trust_remote_code
     )
@@ -108,9 +111,9 @@ def run_rate(arguments: Namespace) -> None:
 
 def _check_pairs_output(name: str | None, inputs: Iterable[Path]) -> None:
     """Refuses what `check_output` does, and a name whose ending promises another format than JSON Lines."""
-    check_output(name, inputs)
     if name and Path(name).suffix.lower() in _OTHER_FORMATS_SUFFIXES:
         raise InputError(f"--output writes plain JSON Lines, so give {name} the ending .jsonl.")
+    check_output(name, inputs)
 
 
 @contextmanager

@@ -70,6 +70,10 @@ def check_output(output: str | None, inputs: Iterable[str | Path | IO[str]] = ()
         # The shell may have redirected it to an input.
         _refuse_input_as_output("Standard output", _file_status(sys.stdout), inputs)
         return
+    if output.endswith(("/", os.sep)):
+        raise InputError(f"{output} names a folder. Give a file.")
+    if output.lower().endswith(".gz"):
+        raise InputError(f"An output is not compressed, so {output} would be misnamed. Leave out the .gz.")
     _refuse_file_of_run_or_model(Path(output).expanduser())
     status = _file_status(output)
     if status is not None:

@@ -1,8 +1,9 @@
 """Writing a file or folder so that it is whole or absent, whenever the process dies."""
 
 import os
+import secrets
 import shutil
-import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 DRAFT_PREFIX = ".draft-transloom-"
 LAST_FILE = "config.json"  # a folder counts as a model once it has this, so it is moved in last
 READ_AND_WRITE_BITS = 0o666
+REPLACE_ATTEMPTS, SECONDS_BETWEEN_ATTEMPTS = 40, 0.25
 
 
 @contextmanager
@@ -21,7 +23,7 @@ def written_atomically(path: Path) -> Iterator[Path]:
         _flush_to_disk(draft)
         if path.is_file():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        _replace(draft, path)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -49,17 +51,36 @@ def filled_atomically(path: Path) -> Iterator[Path]:
             file.chmod(file_mode)
         if exists:
             for file in files:
-                file.replace(path / file.name)
+                _replace(file, path / file.name)
         else:
+            _replace(draft, path)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Renames a draft. Windows refuses that while another program, such as a virus scanner, has either file open."""
+    for _ in range(REPLACE_ATTEMPTS - 1):
+        try:
             draft.replace(path)
+            return
+        except PermissionError as error:
+            if not hasattr(error, "winerror"):  # on other systems, waiting would not help
+                raise
+            time.sleep(SECONDS_BETWEEN_ATTEMPTS)
+    draft.replace(path)
 
 
 @contextmanager
 def _draft_folder(parent: Path) -> Iterator[Path]:
     """Yields a temporary folder within `parent`, because a rename is atomic only within one filesystem."""
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+    folder = parent / f"{DRAFT_PREFIX}{secrets.token_hex(4)}"
+    # A draft is private until it has its final permissions. But on Windows a file from a private folder, such as
+    # `tempfile` makes, would stay private wherever it is moved.
+    folder.mkdir(mode=0o777 if os.name == "nt" else 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _flush_to_disk(file: Path) -> None:

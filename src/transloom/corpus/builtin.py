@@ -97,8 +97,10 @@ def _write_toy_corpus(folder: Path) -> dict[str, File]:
     for split, pairs in toy_corpus().items():
         path = folder / f"{split}.tsv"
         rows = [("en", "zh"), *pairs]
-        with written_atomically(path) as draft:
-            draft.write_text("".join(f"{english}\t{chinese}\n" for english, chinese in rows), encoding="utf-8")
+        content = "".join(f"{english}\t{chinese}\n" for english, chinese in rows).encode()
+        if not path.exists() or path.read_bytes() != content:  # Windows cannot replace it while another run reads it
+            with written_atomically(path) as draft:
+                draft.write_bytes(content)
         files[path.name] = File(path)
     return files
 

@@ -1,5 +1,7 @@
 """Work on a corpus is kept as tables in the `datasets` cache, under a key made of everything that it depends on."""
 
+import hashlib
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -9,8 +11,8 @@ import datasets
 import numpy as np
 import pyarrow as pa
 import xxhash
+from filelock import FileLock
 
-from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError
 from transloom.common.progress import progress
 
@@ -47,6 +49,37 @@ def _code_fingerprint() -> str:
         for file in sorted((root / package).rglob("*.py")):
             digest.update(file.read_bytes())
     return digest.hexdigest()
+
+
+def cached(key: str, fill: Callable[[Path], object]) -> Path:
+    """Returns the folder for a key. Unless it is there and whole, `fill` first writes its files, and is given its path.
+
+    A checksum is written last. So work that was cut short, and files that were damaged later, are both made anew.
+    """
+    folder = cache_folder() / "work" / key
+    checksum = folder / "checksum"
+    with FileLock(folder.with_suffix(".lock")):
+        if not checksum.is_file() or checksum.read_bytes() != _checksum_of(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(exist_ok=True)
+            fill(folder)
+            checksum.write_bytes(_checksum_of(folder))
+    return folder
+
+
+def _checksum_of(folder: Path) -> bytes:
+    digests = []
+    for path in sorted([*folder.rglob("*.arrow"), *folder.rglob("*.json")]):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())
+    return " ".join(digests).encode()
+
+
+def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """Writes an Arrow file. Given only a path, Arrow would leave the file open, and Windows could not rename it."""
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
 
 
 class _BatchLocation(NamedTuple):
@@ -142,15 +175,13 @@ def derive_columns(
     `key` must hold everything else that the result depends on. `description` labels the progress bar.
     """
     fingerprint = cache_key(pairs.fingerprint, xxhash.xxh3_64_hexdigest(rows.tobytes()), description, key)
-    path = cache_folder() / "columns" / f"{fingerprint}.arrow"
-    if not path.exists():
-        schema = pa.schema(types)
-        with (
-            progress(description, len(rows)) as bar,
-            written_atomically(path) as draft,
-            pa.ipc.new_stream(str(draft), schema) as writer,
-        ):
+    schema = pa.schema(types)
+
+    def computed_batches() -> Iterator[pa.RecordBatch]:
+        with progress(description, len(rows)) as bar:
             for batch in pairs.batches(rows):
-                writer.write_batch(pa.RecordBatch.from_pydict(compute(batch), schema))
+                yield pa.RecordBatch.from_pydict(compute(batch), schema)
                 bar.update(len(batch["source"]))
-    return StoredTable([str(path)], fingerprint)
+
+    folder = cached(fingerprint, lambda folder: write_table(folder / "columns.arrow", schema, computed_batches()))
+    return StoredTable([str(folder / "columns.arrow")], fingerprint)

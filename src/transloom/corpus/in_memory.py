@@ -4,6 +4,7 @@ It is written to the cache, under a name that follows its content, and is then r
 checks, other processes can read it, and a run that is resumed notices if it has changed.
 """
 
+import filecmp
 import json
 import os
 import tempfile
@@ -13,13 +14,12 @@ from typing import Any
 
 import datasets
 import pandas as pd
-import pyarrow as pa
 import xxhash
 
 from transloom.common.errors import InputError
 from transloom.common.files import File
 
-from .cache import cache_folder
+from .cache import cache_folder, write_table
 from .settings import CORPUS_SETTINGS, Names
 
 BATCH_ROWS = 10_000
@@ -49,8 +49,9 @@ def _name_of(corpus: Any) -> str:
         folder = cache_folder() / "given" / xxhash.xxh3_128_hexdigest(content.encode()) / "pairs-from-python"
         folder.mkdir(parents=True, exist_ok=True)
         for file in files:
-            if not (folder / file.name).exists():
-                file.replace(folder / file.name)
+            stored = folder / file.name
+            if not (stored.exists() and filecmp.cmp(file, stored, shallow=False)):
+                file.replace(stored)
     return str(folder)
 
 
@@ -60,9 +61,9 @@ def _write_split(pairs: Any, folder: Path, name: str) -> Path:
         raise InputError(f"{name!r} is no name for a split. The names are train, validation and test.")
     if isinstance(pairs, datasets.Dataset):
         path = folder / f"{name}.arrow"
-        with pa.ipc.new_stream(str(path), pairs.features.arrow_schema) as writer:
-            for batch in pairs.with_format("arrow").iter(BATCH_ROWS):
-                writer.write_table(batch.combine_chunks())
+        tables = pairs.with_format("arrow").iter(BATCH_ROWS)
+        batches = (batch for table in tables for batch in table.combine_chunks().to_batches())
+        write_table(path, pairs.features.arrow_schema, batches)
         return path
     path = folder / f"{name}.jsonl"
     with path.open("w", encoding="ascii", newline="\n") as file:

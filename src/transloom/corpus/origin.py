@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 import datasets
@@ -18,7 +19,7 @@ from transloom.common.progress import progress
 from transloom.text.languages import language_code
 from transloom.text.writing_systems import has_half_character, trim
 
-from .cache import Columns, StoredTable, cache_folder, cache_key, derive_columns
+from .cache import Columns, StoredTable, cache_key, cached, derive_columns
 from .cleaning import Measures, measure
 from .parts import Part, Unread, first_names
 from .readers.pair import OtherLanguagesError, Pair
@@ -141,16 +142,20 @@ def _read_table(parts: list[Part], settings: ReadSettings) -> StoredTable:
     # Only the settings for reading count, so that a change to those for cleaning reads nothing again.
     read_settings = [getattr(settings, read_setting.name) for read_setting in fields(ReadSettings)]
     key = cache_key([part.fingerprint() for part in parts], read_settings)
-    try:
-        dataset = datasets.Dataset.from_generator(
-            lambda: _table_rows(parts, settings),
-            features=datasets.Features({name: datasets.Value(kind) for name, kind in _COLUMN_TYPES.items()}),
-            cache_dir=str(cache_folder()),
-            fingerprint=key,
-        )
-    except datasets.exceptions.DatasetGenerationError as error:  # it wraps the reader's error, which says more
-        raise (error.__cause__ or error) from None
-    return StoredTable([file["filename"] for file in dataset.cache_files], key)
+
+    def read_into(folder: Path) -> None:
+        try:
+            datasets.Dataset.from_generator(
+                lambda: _table_rows(parts, settings),
+                features=datasets.Features({name: datasets.Value(kind) for name, kind in _COLUMN_TYPES.items()}),
+                cache_dir=str(folder),
+                fingerprint=key,
+            )
+        except datasets.exceptions.DatasetGenerationError as error:  # it wraps the reader's error, which says more
+            raise (error.__cause__ or error) from None
+
+    shards = sorted(cached(key, read_into).rglob("*.arrow"))
+    return StoredTable(map(str, shards), key)
 
 
 def _table_rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import datasets
 
-from transloom.common.errors import InputError, setting
+from transloom.common.errors import InputError, command_line, setting
 from transloom.common.files import CORPUS_FORMATS, File, announce_hub_request
 
 from .readers.gettext import read_po
@@ -117,11 +117,24 @@ def hub_parts(dataset_id: str, settings: ReadSettings) -> Contents:
     try:
         splits = datasets.load_dataset(dataset_id, settings.name)
     except Exception as error:  # datasets, the Hub client and the network each raise errors of their own
+        if "scripts are no longer supported" in str(error):
+            raise _script_dataset_error(dataset_id, settings.name or "SUBSET") from error
         raise InputError(
             f"{dataset_id} is no local file, and loading it from the Hub failed: {error}\n"
             f"Choose a subset with {setting('data.name')}, or a mirror with the HF_ENDPOINT variable."
         ) from error
     return {str(split): _dataset_part(f"{dataset_id} ({split})", rows, settings) for split, rows in splits.items()}
+
+
+def _script_dataset_error(dataset_id: str, subset: str) -> InputError:
+    download = command_line(
+        *("hf", "download", dataset_id, "--repo-type", "dataset", "--revision", "refs/convert/parquet"),
+        *("--include", f"{subset}/*", "--local-dir", "parquet"),
+    )
+    return InputError(
+        f"{dataset_id} is a script, and `datasets` no longer runs those. If the Hub has made a Parquet copy of it, "
+        f"download that, and give the folder parquet/{subset} as the corpus:\n  {download}"
+    )
 
 
 def _dataset_part(name: str, dataset: datasets.Dataset, settings: ReadSettings) -> Part:

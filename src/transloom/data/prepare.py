@@ -7,9 +7,9 @@ import datasets
 import numpy as np
 import pyarrow as pa
 
-from transloom.common.atomic import write_text, written_atomically
+from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError, setting
-from transloom.corpus.cache import Columns, StoredTable, cache_folder, cache_key, derive_columns
+from transloom.corpus.cache import Columns, StoredTable, cache_key, cached, derive_columns, write_table
 from transloom.corpus.hashes import mix
 from transloom.corpus.splits import Split
 from transloom.text.spans import SpanFinder
@@ -45,10 +45,14 @@ class TokenizedPairs:
         return self.ids(np.concatenate([indices[:STRETCH_PAIRS] for indices in stretches]))
 
     def save(self, path: Path) -> None:
+        """Writes the ids of the pairs that are kept, so that a run can resume without the corpus or the cache."""
         table = StoredTable((file["filename"] for file in self.dataset.cache_files), fingerprint="")
-        with written_atomically(path) as draft, pa.ipc.new_stream(str(draft), pa.schema(table.types)) as writer:
-            for batch in table.record_batches(self.rows):
-                writer.write_batch(batch)
+        with written_atomically(path) as draft:
+            write_table(draft, pa.schema(table.types), table.record_batches(self.rows))
+
+    def close(self) -> None:
+        """Lets go of the file of ids, which Windows could not delete while it is mapped into memory."""
+        del self.dataset
 
     @classmethod
     def load(cls, path: Path, vocabulary: Vocabulary) -> "TokenizedPairs":
@@ -80,15 +84,18 @@ def prepare(train: Split, settings: DataSettings, vocabulary: Vocabulary | None 
 
 def _train_tokenizer_once(train: Split, vocab_size: int) -> str:
     """Returns the serialized tokenizer of a split, from the cache if it is there."""
-    path = cache_folder() / "tokenizers" / f"{cache_key(train.fingerprint(), vocab_size)}.json"
-    if not path.exists():
+
+    def train_into(folder: Path) -> None:
         measures = train.origin.measures
+        # Sorting by a hash is a shuffle that needs no seed, and does not depend on the order of the files.
         shuffled = train.rows[np.argsort(mix(measures.pair_hash[train.rows]), kind="stable")]
         letters_so_far = np.cumsum(measures.source.width[shuffled] + measures.target.width[shuffled])
         sample = Split(train.origin, np.sort(shuffled[letters_so_far <= TOKENIZER_SAMPLE_LETTERS]))
         sources, targets = sample.texts()
-        write_text(path, train_tokenizer(sources + targets, vocab_size).to_str())
-    return path.read_text(encoding="utf-8")
+        (folder / "tokenizer.json").write_text(train_tokenizer(sources + targets, vocab_size).to_str(), "utf-8")
+
+    folder = cached(cache_key(train.fingerprint(), vocab_size), train_into)
+    return (folder / "tokenizer.json").read_text("utf-8")
 
 
 def _tokenize_once(train: Split, vocabulary: Vocabulary, patterns: list[str]) -> StoredTable:

@@ -13,7 +13,8 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
@@ -148,7 +149,8 @@ def train_tokenizer(texts: Sequence[str], vocab_size: int) -> Tokenizer:
     learner = Tokenizer(models.BPE())
     learner.pre_tokenizer = pre_tokenizers.Split(Regex(WORD_PATTERN), behavior="isolated")
     trainer = trainers.BpeTrainer(
-        vocab_size=vocab_size,
+        # It reserves memory for so many, and there cannot be more letters and merges than characters in the texts.
+        vocab_size=min(vocab_size, len(fixed_tokens) + 2 * sum(map(len, texts))),
         special_tokens=fixed_tokens,
         initial_alphabet=alphabet,
         limit_alphabet=len(alphabet),
@@ -186,13 +188,23 @@ def load_tokenizer(serialized: str) -> "PreTrainedTokenizerFast":
     """Returns the transformers tokenizer for the content of a `tokenizer.json`. Exported models carry this kind."""
     from transformers import PreTrainedTokenizerFast  # only now, because `Vocabulary` does without transformers
 
-    return PreTrainedTokenizerFast(
-        tokenizer_object=Tokenizer.from_str(serialized),
-        pad_token=PAD,
-        bos_token=START,
-        eos_token=END,
-        extra_special_tokens=RESERVED,
-        split_special_tokens=True,  # a literal "</s>" in a sentence is text
-        clean_up_tokenization_spaces=False,
-        model_input_names=["input_ids", "attention_mask"],
-    )
+    return PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(serialized), **_transformers_settings())
+
+
+def save_tokenizer(vocabulary: Vocabulary, folder: Path) -> None:
+    """Writes the two files of that tokenizer. Those that transformers 5 would write do not load under version 4."""
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", **_transformers_settings()}
+    (folder / "tokenizer.json").write_bytes(vocabulary.serialized.encode())
+    (folder / "tokenizer_config.json").write_bytes(json.dumps(config, indent=2).encode())
+
+
+def _transformers_settings() -> dict[str, Any]:
+    return {
+        "pad_token": PAD,
+        "bos_token": START,
+        "eos_token": END,
+        "additional_special_tokens": list(RESERVED),
+        "split_special_tokens": True,  # a literal "</s>" in a sentence is text
+        "clean_up_tokenization_spaces": False,
+        "model_input_names": ["input_ids", "attention_mask"],
+    }

@@ -91,7 +91,7 @@ def _open_workbook(file: File) -> Iterator[Any]:
                 yield book
         except InputError:  # which is a ValueError too, but already names its cause
             raise
-        except (zipfile.BadZipFile, KeyError, ValueError, TypeError, SyntaxError) as error:
+        except (zipfile.BadZipFile, LookupError, ValueError, TypeError, SyntaxError) as error:
             raise InputError(f"{file} is damaged, has a password or is not an .xlsx workbook: {error}") from error
 
 
