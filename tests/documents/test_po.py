@@ -156,3 +156,13 @@ def test_the_command_fills_a_file_that_is_then_not_trained_on(trained, tmp_path)
     (tmp_path / "de.po").write_text(GERMAN + ENTRIES, encoding="utf-8")
     assert "into de, but the model" in refusal("translate", trained.model, "--input", tmp_path / "de.po")
     assert "no --n_best" in refusal("translate", trained.model, "--input", tmp_path / "in.po", "--n_best", 2)
+
+
+@pytest.mark.parametrize(("target", "code"), [("German", "de"), ("ZH-cn", "zh_CN"), ("tl", "tl"), ("deu", "de")])
+def test_the_header_gets_a_code_whatever_the_model_calls_its_language(target, code, tmp_path):
+    assert f'"Language: {code}\\n"' in filled(tmp_path, TEMPLATE + ENTRIES, target=target)[0]
+
+
+def test_plural_forms_that_are_stated_twice_count_once(tmp_path):
+    twice = HEADER.format("de", "UTF-8", "nplurals=2; plural=(n != 1); " * 2)
+    assert 'msgstr[0] "ONE FILE"' in filled(tmp_path, twice + ENTRIES)[0]

@@ -122,3 +122,9 @@ def test_a_real_file(tmp_path):
     result, count = filled(tmp_path, content, target="zh")
     changed = set(canonical(result).splitlines()) - set(canonical(content).splitlines())
     assert count == len(changed) == 6 and all(REVIEW in line for line in changed)
+
+
+def test_the_file_gets_a_code_whatever_the_model_calls_its_language(tmp_path):
+    (tmp_path / "in.xlf").write_text(version_1("<source>a</source>", language=""), encoding="utf-8")
+    settings = ReadSettings(source_lang="English", target_lang="German")
+    assert b'target-language="de"' in translate_file(File(tmp_path / "in.xlf"), "xliff", settings, scripted(str.upper))

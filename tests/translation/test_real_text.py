@@ -44,7 +44,7 @@ def answering(*answers):
 @pytest.mark.parametrize(
     ("lang", "typed", "seen"),
     [
-        ("en", "A  dog\u00a0runs\tin\u202fthe\u3000park.", "A dog runs in the park."),
+        ("en", "A  dog\u00a0runs in\u202fthe\u3000park.", "A dog runs in the park."),
         ("en", "A skate\u00adboard\u200b runs\u2060.", "A skateboard runs."),
         ("en", "The man’s “dog” sleeps…", 'The man\'s "dog" sleeps...'),
         ("en", "Ａ ｄｏｇ ｒｕｎｓ ｉｎ ２０２６！", "A dog runs in 2026!"),

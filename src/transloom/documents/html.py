@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
 
 from .document import Source, read_text
@@ -137,7 +138,7 @@ def _split_block(tokens: list[_Token]) -> Iterator[_Piece]:
     So the links of a menu are translated one by one, and not as a sentence.
     """
     nodes = _outermost_nodes(tokens)
-    bare_text = "".join(html.unescape(node[0].source) for node in nodes if node[0].is_text)
+    bare_text = "".join(_unescape(node[0].source) for node in nodes if node[0].is_text)
     if any(character.isalpha() for character in bare_text):
         yield from _as_passage(tokens)
         return
@@ -175,10 +176,17 @@ def _as_passage(tokens: list[_Token]) -> list[_Piece]:
                 text = text.lstrip()
             if index == len(tokens) - 1:
                 text = text.rstrip()
-            passage.add_text(_SPACES.sub(" ", html.unescape(text)))
+            passage.add_text(_SPACES.sub(" ", _unescape(text)))
         elif token.partner_start is not None and token.partner_start < token.start:
             passage.add_closing_markup(token, key=token.partner_start)
         else:
             passage.add_markup(token, key=token.start)
     space_before, _, space_after = source.partition(source.strip())
     return [space_before, passage, space_after]
+
+
+def _unescape(text: str) -> str:
+    try:
+        return html.unescape(text)
+    except ValueError:  # Python refuses to read a number with thousands of digits
+        raise InputError("The HTML has a character reference, &#…, with thousands of digits.") from None

@@ -12,7 +12,7 @@ from babel.messages.plurals import get_plural
 from babel.messages.pofile import normalize
 
 from transloom.common.errors import InputError
-from transloom.text.languages import language_code
+from transloom.text.languages import language_code, language_tag
 
 _PART_OF_TRANSLATION = re.compile(r'\s*("|msgstr|$)')
 _COMMENT_OR_BLANK = re.compile(r"\s*(#(?!~)|$)")  # "#~" starts a line of an obsolete entry
@@ -132,7 +132,7 @@ class Header:
 
     def numbers_by_plural_form(self) -> list[list[int]]:
         """Returns the small numbers that each plural form covers. For German they are [[1], [0, 2, 3, ...]]."""
-        [(count, formula)] = _PLURAL_FORMS.findall(self._plural_forms())
+        count, formula = _PLURAL_FORMS.findall(self._plural_forms())[0]  # as gettext does, if there are several
         try:
             form_of = gettext.c2py(formula)
             return [[number for number in _TRIED_NUMBERS if form_of(number) == form] for form in range(int(count))]
@@ -141,7 +141,7 @@ class Header:
 
     def completed(self, has_plurals: bool) -> str:
         """Returns the text with a language, with plural forms if they are needed, and with UTF-8 as its charset."""
-        wanted = {"Language": self.field("Language") or self.target_lang.replace("-", "_")}
+        wanted = {"Language": self.field("Language") or language_tag(self.target_lang).replace("-", "_")}
         if "charset=utf-8" not in self.field("Content-Type").lower():
             wanted["Content-Type"] = "text/plain; charset=UTF-8"
         if has_plurals:

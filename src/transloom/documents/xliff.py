@@ -13,7 +13,7 @@ from transloom.common.files import File
 from transloom.corpus.readers import xliff
 from transloom.corpus.readers.xml import Element, name_of, whole_tree
 from transloom.corpus.settings import ReadSettings
-from transloom.text.languages import language_code
+from transloom.text.languages import language_tag
 
 from .localisation import StoredTranslation, check_languages, log_filled_units
 from .passage import Parts, Passage
@@ -132,12 +132,12 @@ def _add_target(unit: Element, source: Element, after: Element) -> Element:
 
 def _state_target_language(unit: Element, target_lang: str) -> None:
     """Writes the model's target language into a file that states none."""
-    if not language_code(target_lang):
+    if not language_tag(target_lang):
         return
     ancestor_name, attribute = ("xliff", "trgLang") if _is_version_2(unit) else ("file", "target-language")
     for ancestor in unit.iterancestors(f"{{*}}{ancestor_name}"):
         if not ancestor.get(attribute):
-            ancestor.set(attribute, target_lang.replace("_", "-"))
+            ancestor.set(attribute, language_tag(target_lang))
 
 
 def _mark_for_review(unit: Element) -> None:

@@ -104,6 +104,17 @@ def language_code(label: str | None) -> str | None:
     return language.code if language else None
 
 
+def language_tag(label: str) -> str:
+    """Returns a label as a file should state it, such as `de` for `German` or `zh-CN` for `ZH_cn`. It may be empty."""
+    language = parse_language(label)
+    if not language:
+        return ""
+    written_code = normalise_label(label).split()[0]
+    # Babel renames some current codes, such as `tl` to `fil`. The user's own is what their other tools know.
+    code = written_code if len(written_code) == 2 and written_code.isascii() else language.code
+    return "-".join(part for part in (code, language.script, language.region) if part)
+
+
 def locale_of(label: str) -> Locale | None:
     """Returns Babel's facts about a language, for its script and region if it has those. It lacks many languages."""
     language = parse_language(label)

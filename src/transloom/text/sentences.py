@@ -17,7 +17,8 @@ _CUT_POINTS = [
     regex.compile(r"[;:؛፤]\s+|[；：]|\s[-–—]+\s+"),  # after a semicolon, a colon or a dash
     regex.compile(r"[,،፣၊།߸᠂]\s+|[，、]"),  # after a comma
     regex.compile(r"\s+"),  # between words
-    regex.compile(r"\X"),  # between any two characters
+    # Between any two characters. A flag is named first, because `\X` would count all the flags before each one.
+    regex.compile(r"\p{Regional_Indicator}{1,2}|\X"),
 ]
 # Each part of a cut sentence has more than this share of it. Less would be a fragment, beside a rest still too long.
 MIN_SHARE = 0.15

@@ -1,11 +1,14 @@
-"""Line breaks within a text. No model sees them, and its translation has them in the same places."""
+"""Line breaks and tabs within a text. No model sees them, and its translation has them in the same places.
+
+A tab counts as a break, because it parts the columns of a table.
+"""
 
 import regex
 
 from transloom.text.sentences import Segment, indentation, join
 
-# Whatever `str.splitlines` cuts at, with all the space around it.
-_BREAK = regex.compile(r"((?<![\s\x1c-\x1f])[\s\x1c-\x1f]*?[\n-\r\x1c-\x1e\x85\u2028\u2029][\s\x1c-\x1f]*+)")
+# A tab, or whatever `str.splitlines` cuts at, with all the space around it.
+_BREAK = regex.compile(r"((?<![\s\x1c-\x1f])[\s\x1c-\x1f]*?[\t-\r\x1c-\x1e\x85\u2028\u2029][\s\x1c-\x1f]*+)")
 
 
 def split_into_rows(text: str) -> list[tuple[str, str]]:
@@ -31,4 +34,7 @@ def join_rows(segments: list[Segment], translations: list[str], lang: str | None
 
 def on_one_line(text: str) -> str:
     """Returns a text with spaces for its line breaks, for an output that has one line for each input."""
-    return " ".join(row for _, row in split_into_rows(text) if row)
+    lines = text.splitlines()
+    if lines == [text]:
+        return text
+    return " ".join(line.strip(" ") for line in lines if line.strip())

@@ -32,18 +32,18 @@ class Translation:
 
 
 class _Beam(NamedTuple):
-    """One choice of candidates for the segments so far."""
+    """One choice of candidates for the segments so far. It links to the earlier ones, since copying them is slow."""
 
-    texts: list[str]
+    earlier: "_Beam | None"
+    text: str  # that of the latest segment
     total: float  # the sum of their scores
 
-
-class _Extension(NamedTuple):
-    """A beam, and a candidate for the next segment."""
-
-    beam: _Beam
-    candidate: Candidate
-    total: float
+    def texts(self) -> list[str]:
+        texts, beam = [], self
+        while beam.earlier:
+            texts.append(beam.text)
+            beam = beam.earlier
+        return texts[::-1]
 
 
 def best_combinations(options: list[list[Candidate]], count: int) -> list[tuple[list[str], float]]:
@@ -52,15 +52,14 @@ def best_combinations(options: list[list[Candidate]], count: int) -> list[tuple[
     The first way takes each segment's first candidate, even where a later one, from a wider beam, scores higher.
     """
     # This is a beam search over the segments.
-    beams = [_Beam(texts=[], total=0.0)]
+    beams = [_Beam(earlier=None, text="", total=0.0)]
     for candidates in options:
         first, *others = [
-            _Extension(beam, candidate, beam.total + candidate.score) for beam, candidate in product(beams, candidates)
+            _Beam(beam, candidate.text, beam.total + candidate.score) for beam, candidate in product(beams, candidates)
         ]
-        others.sort(key=lambda extension: extension.total, reverse=True)
-        kept = [first, *others][:count]
-        beams = [_Beam([*beam.texts, candidate.text], total) for beam, candidate, total in kept]
-    return [(beam.texts, beam.total / max(1, len(options))) for beam in beams]
+        others.sort(key=lambda beam: beam.total, reverse=True)
+        beams = [first, *others][:count]
+    return [(beam.texts(), beam.total / max(1, len(options))) for beam in beams]
 
 
 def has_loop(ids: Sequence[int]) -> bool:

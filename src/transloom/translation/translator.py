@@ -211,6 +211,10 @@ class Translator:
             source_ids, target_ids = encode_with_spans(vocabulary, sources, targets, SpanFinder(patterns))
         return self._model.backend.rate(source_ids, target_ids, batch_size or BATCH_SIZE)
 
+    def count_tokens(self, texts: Sequence[str]) -> int:
+        """Returns the number of tokens in these texts, with which the time to translate them grows."""
+        return sum(len(ids) - 1 for ids in self._model.vocabulary.encode(texts))  # each has an end token
+
     def _preprocessor_for(self, split: bool | None) -> Preprocessor:
         return self._preprocessor if split is None else replace(self._preprocessor, split=split)
 
