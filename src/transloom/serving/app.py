@@ -1,12 +1,14 @@
 """The server's routes, which are LibreTranslate's, and the JSON form of its errors."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException as StarletteHTTPException
+from starlette.requests import ClientDisconnect
 
 from transloom.common.errors import InputError
 from transloom.translation.translator import Translator
@@ -17,6 +19,7 @@ from .origins import guard_origins
 from .parameters import MAX_CHARACTERS, read_parameters
 from .service import TranslationService
 
+Value = TypeVar("Value")
 Explainer = Callable[[str, str], str]  # takes a sentence and the page's language, and returns the page as HTML
 
 
@@ -33,7 +36,7 @@ def build_app(
     """
     app = FastAPI(openapi_url=None)  # FastAPI's own documentation pages would load scripts from elsewhere
     guard_origins(app, origins, on_loopback)
-    for error_type in (StarletteHTTPException, InputError, QueueFullError, Exception):
+    for error_type in (StarletteHTTPException, InputError, QueueFullError, ClientDisconnect, Exception):
         app.add_exception_handler(error_type, _answer_error)
     service = TranslationService(translator)
     source, target = service.source, service.target
@@ -42,7 +45,7 @@ def build_app(
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
         parameters = await read_parameters(request, api_key)
-        return JSONResponse(await service.answer(parameters))
+        return JSONResponse(await _while_connected(request, service.answer(parameters)))
 
     @app.post("/detect")
     async def detect_language(request: Request) -> list[dict[str, Any]]:
@@ -85,9 +88,24 @@ def build_app(
         page_lang = parameters.string("lang", default="en")
         if not explain:
             raise HTTPException(400, "A CTranslate2 model cannot be explained")
-        return HTMLResponse(await service.batcher.run_alone(lambda: explain(sentence, page_lang)))
+        work = service.batcher.run_alone(lambda: explain(sentence, page_lang))
+        return HTMLResponse(await _while_connected(request, work))
 
     return app
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, Value]) -> Value:
+    """Returns the work's result, or cancels it if the client leaves. One that retries must not lengthen the queue."""
+    working = asyncio.create_task(work)
+    leaving = asyncio.ensure_future(request.receive())  # once the body has been read, this is the only message left
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
 
 
 def _describe_language(code: str) -> dict[str, Any]:
@@ -103,6 +121,8 @@ async def _answer_error(request: Request, error: Exception) -> JSONResponse:
             status, message = 400, f"Invalid request: {error}"
         case QueueFullError():
             status, message = 429, f"Slowdown: {MAX_WAITING} requests are waiting"
+        case ClientDisconnect():  # nobody reads this answer, and it is no fault for the log
+            status, message = 400, "The client has left"
         case _:  # uvicorn logs the cause
             status, message = 500, "Cannot translate text"
     return JSONResponse({"error": message}, status)

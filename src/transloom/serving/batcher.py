@@ -57,7 +57,11 @@ class Batcher(Generic[Item, Result]):
             self._queue.append(job)
             if self._worker is None or self._worker.done():
                 self._worker = asyncio.create_task(self._empty_queue())
-            return await job.results
+            try:
+                return await job.results
+            finally:
+                if job in self._queue:  # it was cancelled, because its client has left
+                    self._queue.remove(job)
 
     async def run_alone(self, work: Callable[[], Value]) -> Value:
         """Runs other work that needs the model, between two batches, and returns its value."""

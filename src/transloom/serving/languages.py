@@ -15,7 +15,7 @@ from transloom.text.writing_systems import width
 MIN_CLEAR_LETTERS = 20
 CLEAR_ODDS = 30
 
-_OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant"}  # some clients still send these
+_OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant", "pb": "pt-BR"}  # some clients still send these
 _CHINESE_NAMES = {"zh-Hans": "Chinese", "zh-Hant": "Chinese (traditional)"}
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
 
@@ -27,6 +27,8 @@ def api_code(label: str) -> str:
         return label
     if language.code == "zh":
         return f"zh-{language.usual_script}"
+    if language.code == "fil":
+        return "tl"
     return language.code
 
 

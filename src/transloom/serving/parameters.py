@@ -1,5 +1,6 @@
 """Reading a request's parameters from JSON, a form or the query, and checking them against the limits."""
 
+import asyncio
 import json
 import secrets
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ MAX_BODY_BYTES = 256_000
 MAX_CHARACTERS = 10_000
 MAX_TEXTS = 200
 MAX_ALTERNATIVES = 10
+MAX_BODY_SECONDS = 30
 
 
 @dataclass
@@ -72,7 +74,10 @@ def _invalid(cause: str) -> HTTPException:
 
 async def read_parameters(request: Request, api_key: str | None) -> Parameters:
     """Returns the parameters of the query and the body, which outranks it. A request without the key is refused."""
-    body_values = await _read_body(_with_limited_body(request))
+    try:
+        body_values = await asyncio.wait_for(_read_body(_with_limited_body(request)), MAX_BODY_SECONDS)
+    except TimeoutError:  # a client that stalls would hold its connection, and keep a stopping server alive
+        raise HTTPException(408, f"The request did not arrive within {MAX_BODY_SECONDS} seconds") from None
     values = _parse_form(request.scope["query_string"]) | body_values
     if api_key:
         given_key = values.get("api_key")
@@ -88,6 +93,7 @@ async def _read_body(request: Request) -> dict[str, Any]:
     if "json" in content_type:
         return _parse_json(await request.body())
     if "multipart" in content_type:
+        await request.body()  # the form's parser alone may stop before the last bytes
         form = await request.form(max_files=0)
         return _fields_by_name(form.multi_items())
     return _parse_form(await request.body())

@@ -8,7 +8,9 @@ from fastapi import FastAPI
 
 from transloom.common.errors import InputError, setting
 
-# A client that stalls in the middle of its request must not keep a stopping server alive for longer than this.
+from .parameters import MAX_BODY_BYTES
+
+# A stopping server takes at most so long to answer the requests that it has accepted.
 SHUTDOWN_SECONDS = 600
 
 
@@ -27,7 +29,15 @@ def listen(host: str, port: int) -> socket.socket:
 
 def stoppable_server(app: FastAPI) -> uvicorn.Server:
     """Returns a uvicorn server that, on Ctrl-C or SIGTERM, finishes the requests that it has accepted and returns."""
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS))
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        # Some clients put the text in the URL. Of uvicorn's two parsers, only h11 can be told to take one so long.
+        http="h11",
+        h11_max_incomplete_event_size=MAX_BODY_BYTES,
+    )
+    server = uvicorn.Server(config)
 
     def stop(*_: object) -> None:
         server.should_exit = True

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import HTTPException
 
+from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
 from transloom.documents.document import Document, TranslatedDocument, open_document, texts_of, translate_documents
 from transloom.translation.document_formats import formats_for
@@ -11,14 +12,20 @@ from transloom.translation.translator import Translator
 
 from .batcher import Batcher
 from .languages import Detection, api_code, detect, english_name, names_language
-from .parameters import Parameters
+from .parameters import MAX_CHARACTERS, Parameters
+
+# The limit on a request's tokens times its candidates. A character has at most four tokens, so this refuses only
+# requests for alternatives.
+MAX_CANDIDATE_TOKENS = 4 * MAX_CHARACTERS
+# Weblate adds a server only if it answers this text, source and target, whatever languages it lists.
+_WEBLATES_PROBE = (["test"], "en", "de")
 
 
 class TranslationService:
     """Translates the texts of requests with one model. `source` and `target` are its languages, in the API's codes."""
 
     def __init__(self, translator: Translator) -> None:
-        config = translator.config
+        self._translator, config = translator, translator.config
         self.source = api_code(config.source_lang or "source")
         self.target = api_code(config.target_lang or "target")
         self._settings = ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "")
@@ -33,7 +40,8 @@ class TranslationService:
         texts = parameters.texts()
         alternatives = parameters.alternatives()
         asked_source = parameters.string("source")
-        needs_model = self._needs_model(asked_source, parameters.string("target"))
+        needs_model = self._needs_model(texts, asked_source, parameters.string("target"))
+        self._refuse_too_much_work(texts, alternatives)
         documents = self._parse(texts, parameters.string("format", default="text"))
         detections = []
         if asked_source == "auto":
@@ -51,15 +59,28 @@ class TranslationService:
             return answer
         return {key: values[0] for key, values in answer.items()}
 
-    def _needs_model(self, asked_source: str, asked_target: str) -> bool:
+    def _needs_model(self, texts: list[str], asked_source: str, asked_target: str) -> bool:
         """Returns True for the model's direction, and False from a language into itself. It refuses any other."""
         source_fits = asked_source == "auto" or names_language(asked_source, self.source)
         if source_fits and names_language(asked_target, self.target):
             return True
         if names_language(asked_source, api_code(asked_target)):
             return False
+        if (texts, asked_source, asked_target) == _WEBLATES_PROBE:
+            return False
         asked = f"{asked_source[:20]} to {asked_target[:20]}"
         raise HTTPException(400, f"{asked} is not supported: this server translates {self.source} to {self.target}")
+
+    def _refuse_too_much_work(self, texts: list[str], alternatives: int) -> None:
+        """The limit on characters does not bound the work: a script that the model lacks takes three tokens each."""
+        if not alternatives:
+            return
+        tokens = self._translator.count_tokens(texts)
+        if tokens * (1 + alternatives) > MAX_CANDIDATE_TOKENS:
+            raise InputError(
+                f"with {alternatives} alternatives, the text may have {MAX_CANDIDATE_TOKENS // (1 + alternatives)} "
+                f"tokens, and this one has {tokens}. Send less text, or ask for fewer alternatives"
+            )
 
     def _parse(self, texts: list[str], format_name: str) -> list[Document]:
         if format_name not in formats_for("serve"):
