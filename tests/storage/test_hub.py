@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 from hub_stand_in import hub
 from huggingface_hub import ModelCard
-from support import COMMAND, exported_weights, process, read_json, read_lines, refusal, transloom, write_lines
+from interruptions import fit_in_a_process
+from support import COMMAND, ROOT, exported_weights, process, read_json, read_lines, refusal, transloom, write_lines
 from transformers import AutoModelForSeq2SeqLM
 
 from transloom import Translator, TransloomForConditionalGeneration
 from transloom.corpus.toy import toy_corpus
+from transloom.model.config import MIN_TRANSFORMERS
 
 SENTENCES = [
     "I love you.", "", "Bob is a boy, he is smart.", "I love {name}. He is smart. See https://example.org/a.",
@@ -124,3 +126,31 @@ main(["translate", "me/second"])
         assert "me/third" in process(*COMMAND, "translate", "me/third", env=env, expect=2).err
     assert repositories["me/first"] == {path.name: path.read_bytes() for path in trained.model.iterdir()}
     assert result.out.splitlines()[-1:] == Translator.from_pretrained(trained.model).translate(["I love you."])
+
+
+def test_someone_who_was_given_a_model_can_convert_it_and_its_card_keeps_what_its_author_wrote(trained, tmp_path):
+    files = {path.name: path.read_bytes() for path in trained.model.iterdir()}
+    files["README.md"] = files["README.md"].replace(b"---\n", b"---\nlicense: cc-by-4.0\n", 1) + b"\n## Thanks\n"
+    with hub({"me/model": files}, tmp_path / "cache") as env:
+        process(*COMMAND, "export", "me/model", tmp_path / "stock", "--format", "stock", env=env, cwd=tmp_path)
+    card = ModelCard.load(tmp_path / "stock" / "README.md")
+    assert card.data.license == "cc-by-4.0" and card.data.eval_results
+    assert all(words in card.text for words in ("2,500 train", "## Thanks", "transformers 4.57"))
+    assert "pipeline" not in card.text
+
+    (tmp_path / "stock" / "README.md").unlink()
+    transloom("export", tmp_path / "stock", tmp_path / "model")
+    assert exported_weights(tmp_path) == exported_weights(trained.run)
+    assert f"transformers>={MIN_TRANSFORMERS}" in ModelCard.load(tmp_path / "model" / "README.md").text
+    assert_works_without_transloom(tmp_path / "model", trained)
+
+
+def test_the_models_minimum_of_transformers_is_the_packages():
+    assert f'"transformers>={MIN_TRANSFORMERS},' in (ROOT / "pyproject.toml").read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("format_name", ["hub", "stock"])
+def test_a_full_disk_is_a_message_and_leaves_nothing(format_name, trained, tmp_path):
+    result = fit_in_a_process(["export", trained.run, tmp_path / "out", "--format", format_name], max_file_bytes=20_000)
+    assert result.code == 2 and "Cannot write the weights" in result.err and not list(tmp_path.iterdir())

@@ -95,3 +95,18 @@ def test_another_models_tokenizer_is_refused(trained):
         Translator.from_model(model, load_tokenizer(train_tokenizer(TEXTS, 330).to_str()))
     with pytest.raises(TypeError, match="use from_pretrained"):
         Translator.from_model(trained.model, None)
+
+
+@pytest.mark.parametrize("byte", [b"\0", b"\xff"], ids=["zeros", "NaN"])
+def test_damaged_weights_are_refused(byte, trained, tmp_path):
+    weights = edited_copy(trained, tmp_path / "model", {}) / "model.safetensors"
+    content = weights.read_bytes()
+    weights.write_bytes(content[: len(content) // 2].ljust(len(content), byte))
+    assert "weights are damaged" in refusal("translate", weights.parent, stdin=TEXTS[0])
+
+
+def test_a_config_of_the_wrong_types_is_refused(trained, tmp_path):
+    folder = edited_copy(trained, tmp_path / "model", {"num_heads": "4"})
+    assert "num_heads must be at least 1, not '4'" in refusal("translate", folder)
+    (folder / "config.json").write_text("[]", encoding="utf-8")
+    assert "holds no settings" in refusal("translate", folder)

@@ -10,7 +10,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from transloom.common.errors import InputError, setting
 from transloom.common.progress import progress
 from transloom.search.backend import in_batches
-from transloom.storage.loading import LoadedModel, ModelName, choose_device, load_stored_model, opening_model
+from transloom.search.devices import default_device, named_device
+from transloom.storage.loading import LoadedModel, ModelName, load_stored_model, opening_model
 from transloom.storage.run_folder import RunFolder
 from transloom.translation.limits import SentenceTooLongError
 from transloom.translation.translator import Translator, translate_test_set
@@ -73,10 +74,10 @@ def load_any_model(
     name: ModelName, device_name: str | None = None, trust_remote_code: bool = False
 ) -> LoadedModel | ForeignModel:
     """Returns a model, whether or not it is a Transloom model, on the given device or else on the best one."""
-    device = choose_device(device_name)
+    device = named_device(device_name) if device_name else None
     with opening_model(name, trust_remote_code) as stored:
         if stored.format == "foreign":
-            return ForeignModel(stored.location, device)
+            return ForeignModel(stored.location, device or default_device())
         return load_stored_model(stored, device)
 
 

@@ -1,15 +1,25 @@
 """The model's settings, stored as `config.json`."""
 
 import math
+from numbers import Integral
 from typing import Any
 
-from transformers import PreTrainedConfig
+import transformers
+from transformers.utils.versions import require_version
+
+# A model folder carries this code to people with other versions, under which it could give wrong text in silence.
+MIN_TRANSFORMERS = "5.27.1"
+require_version(
+    f"transformers>={MIN_TRANSFORMERS}",
+    "Upgrade transformers, or use the model's stock export, which loads from 4.57 on: "
+    "transloom export MODEL OUT --format stock",
+)
 
 FORMAT_VERSION = 2
 ACTIVATIONS = ("relu", "gelu", "swish")
 
 
-class TransloomConfig(PreTrainedConfig):
+class TransloomConfig(transformers.PreTrainedConfig):
     """The sizes and options of a Transformer. The defaults are those of the paper's base model (table 3).
 
     Args:
@@ -33,7 +43,7 @@ class TransloomConfig(PreTrainedConfig):
         usual_source_tokens: Nearly all training sources had at most this many tokens. Longer ones are split.
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
-            in both (b) or in neither (-). With it, `explain` shows a token's neighbours in each language.
+            in both (b) or in neither (-). It tells the text layer and `explain` which language a token is of.
         vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
         carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
         protected_patterns: The user's regular expressions whose matches training showed as placeholders.
@@ -95,8 +105,9 @@ class TransloomConfig(PreTrainedConfig):
                 f"{FORMAT_VERSION}. Upgrade Transloom."
             )
         for name in ("vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers"):
-            if getattr(self, name) < 1:
-                raise ValueError(f"{name} must be at least 1, not {getattr(self, name)}.")
+            size = getattr(self, name)
+            if not isinstance(size, Integral) or size < 1:
+                raise ValueError(f"{name} must be at least 1, not {size!r}.")
         if self.d_model % self.num_heads:
             raise ValueError(f"d_model ({self.d_model}) must be a multiple of num_heads ({self.num_heads}).")
         if self.d_model % 2:

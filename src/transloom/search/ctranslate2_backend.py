@@ -1,6 +1,8 @@
 """Searching with the CTranslate2 engine, for a folder that `export --format ctranslate2` has written."""
 
+import os
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -11,6 +13,12 @@ from .backend import MAX_RATED_TOKENS, MAX_SEARCHED_TOKENS, Sentences, in_batche
 from .policy import Hypothesis, SearchPolicy, best_first
 
 
+def import_ctranslate2() -> Any:
+    if os.name == "nt":  # there, it and torch each bring Intel's OpenMP, whose second copy would end the process
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
+    return import_extra("ctranslate2", "ctranslate2")
+
+
 class CTranslate2Backend:
     """A `Backend` over CTranslate2, which takes and gives tokens as strings."""
 
@@ -18,9 +26,11 @@ class CTranslate2Backend:
         if device.type not in ("cpu", "cuda"):
             raise InputError(f"CTranslate2 runs on cpu or cuda, not {device.type}.")
         self._vocabulary = vocabulary
-        self._engine = import_extra("ctranslate2", "ctranslate2").Translator(
+        self._engine = import_ctranslate2().Translator(
             folder, device.type, device_index=device.index or 0, intra_threads=torch.get_num_threads()
         )
+        # It looks for its CUDA libraries only at the first sentence, and their lack should show while it is loaded.
+        self.rate([[vocabulary.end_id] * 2], [[vocabulary.end_id] * 2], batch_size=1)
 
     def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
         def search_batch(indices: list[int]) -> list[list[Hypothesis]]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import EvalResult, ModelCardData
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from transloom.common.files import looks_like_hub_id
-from transloom.model import TransloomForConditionalGeneration
+from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.model.config import MIN_TRANSFORMERS
 from transloom.text.languages import language_code
 
 from .variant import is_variant
@@ -31,7 +32,7 @@ _BARE_MODEL = "This is the bare model. It takes a list of single sentences, and 
 
 _HUB_USAGE = f"""{_WITH_TRANSLOOM}
 Without Transloom, the pipeline does the same. It runs the code in this folder, and needs
-`pip install "transformers>=5" torch regex sentencex babel`:
+`pip install "transformers>={MIN_TRANSFORMERS}" torch regex sentencex babel`:
 
 ```python
 from transformers import pipeline
@@ -42,7 +43,8 @@ print(translate("Your text.")[0]["translation_text"])
 """
 
 _STOCK_USAGE = f"""{_WITH_TRANSLOOM}
-Without Transloom, it needs only transformers' own classes. {_BARE_MODEL}:
+Without Transloom, it needs only transformers 4.57 or later, and runs no code from this folder.
+{_BARE_MODEL}:
 
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -72,6 +74,9 @@ for result in translator.translate_batch([tokenizer.encode(text).tokens for text
 
 _VARIANT_NOTE = "This model is a variant, which runs the code in this folder. Read that first.\n\n"
 
+_CONVERSION_NOTE = "This folder was converted from another, on which any scores here were measured."
+_USE_SECTION = re.compile(r"^## Use\r?\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
+
 _USAGE_BY_FORMAT = {"hub": _HUB_USAGE, "stock": _STOCK_USAGE, "ctranslate2": _CTRANSLATE2_USAGE}
 
 
@@ -91,6 +96,10 @@ class Provenance:
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split
 
 
+# What is known of a model's past: its provenance or, if it comes from a model folder, the text of that folder's card.
+History = Provenance | str
+
+
 def public_name(name: str) -> str:
     """Returns the name of a corpus or a model without the user's folders, because a card may be published."""
     if name.startswith("builtin:") or looks_like_hub_id(name):
@@ -98,31 +107,58 @@ def public_name(name: str) -> str:
     return Path(name).expanduser().resolve().name
 
 
-def model_card(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str = "hub") -> str:
+def model_card(model: TransloomForConditionalGeneration, history: History, format_name: str = "hub") -> str:
     """Returns the README.md of a model folder in the given export format."""
-    config = model.config
-    split_sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
-    origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
-    score_table = _score_table(provenance, model.generation_config.num_beams, format_name)
-    scores_and_notes = "\n\n".join([score_table, *_score_notes(provenance)])
+    if isinstance(history, Provenance):
+        return _new_card(model, history, format_name)
+    return _converted_card(model, history, format_name)
+
+
+def _use_section(model: TransloomForConditionalGeneration, format_name: str) -> str:
     usage = _USAGE_BY_FORMAT[format_name]
     if is_variant(model):
         usage = _VARIANT_NOTE + usage.replace(
             'from_pretrained("MODEL")', 'from_pretrained("MODEL", trust_remote_code=True)'
         )
+    return f"## Use\n\nReplace `MODEL` with this folder's path or Hub id. {usage}"
+
+
+def _converted_card(model: TransloomForConditionalGeneration, earlier: str, format_name: str) -> str:
+    """Returns an earlier card with today's section on use. All else stays, such as its author's licence and credits."""
+    card = ModelCard(earlier, ignore_metadata_errors=True)
+    card.data["library_name"] = _library_name(format_name)
+    text = card.text if card.text.strip() else f"{_title(model.config)}\n\n"
+    use = f"{_use_section(model, format_name)}\n{_CONVERSION_NOTE}\n\n"
+    text, replaced = _USE_SECTION.subn(lambda _: use, text, count=1)
+    card.text = text if replaced else f"{text.rstrip()}\n\n{use}"
+    return card.content
+
+
+def _title(config: TransloomConfig) -> str:
+    return f"# Translator from {_code(config.source_lang)} to {_code(config.target_lang)}"
+
+
+def _library_name(format_name: str) -> str:
+    return "ctranslate2" if format_name == "ctranslate2" else "transformers"
+
+
+def _new_card(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str) -> str:
+    config = model.config
+    split_sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
+    origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
+    score_table = _score_table(provenance, model.generation_config.num_beams, format_name)
+    scores_and_notes = "\n\n".join([score_table, *_score_notes(provenance)])
     return f"""---
 {_metadata(model, provenance, format_name).to_yaml()}
 ---
 
-# Translator from {_code(config.source_lang)} to {_code(config.target_lang)}
+{_title(config)}
 
 An encoder-decoder Transformer with {model.num_parameters():,} parameters, {origin} with Transloom in \
 {provenance.steps:,} steps. It has {config.encoder_layers} encoder and {config.decoder_layers} decoder layers of \
 width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.
 
-## Use
-
-Replace `MODEL` with this folder's path or Hub id. {usage}
+{_use_section(model, format_name)}
 ## Data
 
 {_code(provenance.corpus)}, with {split_sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}
@@ -210,7 +246,7 @@ def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, 
             results.append(result)
     return ModelCardData(
         language=languages or None,
-        library_name="ctranslate2" if format_name == "ctranslate2" else "transformers",
+        library_name=_library_name(format_name),
         pipeline_tag="translation",
         tags=["transloom"],
         model_name=f"transloom-{source_lang}-{target_lang}",

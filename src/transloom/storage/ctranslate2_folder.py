@@ -13,25 +13,25 @@ import torch
 from torch import Tensor
 
 from transloom.common.atomic import filled_atomically
-from transloom.common.errors import import_extra
-from transloom.data.tokenizer import PAD, Vocabulary, load_tokenizer
+from transloom.data.tokenizer import PAD, Vocabulary, save_tokenizer
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
+from transloom.search.ctranslate2_backend import import_ctranslate2
 from transloom.search.policy import MAX_INPUT_TOKENS, length_limit
 
-from .card import Provenance, model_card
+from .card import History, model_card
 from .probe import refuse_if_unequal
 
 
 def write_ctranslate2_folder(
     model: TransloomForConditionalGeneration,
     vocabulary: Vocabulary,
-    provenance: Provenance,
+    history: History,
     folder: Path,
     int8: bool = False,
 ) -> None:
     """Writes a model in CTranslate2's format, with its tokenizer and its card. `int8` quantizes the weights."""
-    ctranslate2 = import_extra("ctranslate2", "ctranslate2")
+    ctranslate2 = import_ctranslate2()
     # The embedding table may have more rows than the vocabulary has tokens, and CTranslate2 needs a token for each.
     tokens = [token or PAD for token in vocabulary.tokens_of(range(model.config.vocab_size))]
     with filled_atomically(folder) as draft:
@@ -41,8 +41,8 @@ def write_ctranslate2_folder(
         if int8:
             _save(_spec_of(ctranslate2, model, tokens), draft, quantization="int8")
         model.generation_config.save_pretrained(draft)
-        load_tokenizer(vocabulary.serialized).save_pretrained(draft)
-        (draft / "README.md").write_text(model_card(model, provenance, "ctranslate2"), encoding="utf-8")
+        save_tokenizer(vocabulary, draft)
+        (draft / "README.md").write_text(model_card(model, history, "ctranslate2"), encoding="utf-8")
 
 
 def _save(spec: Any, folder: Path, quantization: str | None) -> None:

@@ -1,17 +1,20 @@
-"""From a run or a checkpoint to a model folder, in any of the export formats."""
+"""From a run, a checkpoint or another model folder to a model folder, in any of the export formats."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from transformers.utils import cached_file
 
 from transloom.common.atomic import DRAFT_PREFIX
 from transloom.common.errors import InputError, setting
 from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 
-from .card import Provenance
+from .card import History
 from .checkpoints import provenance_of, read_checkpoint, restore_network
 from .ctranslate2_folder import write_ctranslate2_folder
 from .hub_folder import write_hub_folder
+from .loading import load_model, opening_model
 from .run_folder import RunFolder, read_json
 from .stock import write_stock_folder
 from .variant import is_variant
@@ -24,10 +27,22 @@ class TrainedModel(NamedTuple):
 
     network: TransloomForConditionalGeneration
     vocabulary: Vocabulary
-    provenance: Provenance
+    history: History
 
 
-def read_trained_model(source: Path, trust_remote_code: bool = False) -> TrainedModel:
+def read_trained_model(name: str, trust_remote_code: bool = False) -> TrainedModel:
+    """Returns the model in a run, a checkpoint, a model folder or a repository of the Hub."""
+    path = Path(name).expanduser()
+    if path.is_file() or path.suffix == ".ckpt" or RunFolder(path).is_run():
+        return _read_checkpoint_of(path, trust_remote_code)
+    network, vocabulary = load_model(name, trust_remote_code)
+    network.config.vocabulary_hash = vocabulary.fingerprint()
+    with opening_model(name) as stored:
+        card = cached_file(stored.location, "README.md", _raise_exceptions_for_missing_entries=False)
+    return TrainedModel(network, vocabulary, Path(card).read_text("utf-8-sig", errors="replace") if card else "")
+
+
+def _read_checkpoint_of(source: Path, trust_remote_code: bool) -> TrainedModel:
     """Returns the model in a checkpoint file or, if `source` is a run folder, in the run's best checkpoint."""
     if source.is_dir():
         run = RunFolder(source)
@@ -61,7 +76,7 @@ def refuse_other_than_model(folder: Path) -> None:
 
 def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, int8: bool = False) -> None:
     """Writes a model folder. `int8` quantizes the weights, and applies only to the ctranslate2 format."""
-    network, vocabulary, provenance = model
+    network, vocabulary, history = model
     if format_name != "hub" and is_variant(network):
         raise InputError(
             f"The {format_name} format cannot express the variant {type(network).__name__}: it has only the standard "
@@ -70,8 +85,8 @@ def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, i
     folder = folder.resolve()
     match format_name:
         case "hub":
-            write_hub_folder(network, vocabulary, provenance, folder)
+            write_hub_folder(network, vocabulary, history, folder)
         case "stock":
-            write_stock_folder(network, vocabulary, provenance, folder)
+            write_stock_folder(network, vocabulary, history, folder)
         case "ctranslate2":
-            write_ctranslate2_folder(network, vocabulary, provenance, folder, int8)
+            write_ctranslate2_folder(network, vocabulary, history, folder, int8)

@@ -3,11 +3,14 @@
 import re
 from pathlib import Path
 
+from safetensors import SafetensorError
+from transformers import PreTrainedModel
+
 from transloom.common.atomic import filled_atomically
-from transloom.data.tokenizer import Vocabulary, load_tokenizer
+from transloom.data.tokenizer import Vocabulary, save_tokenizer
 from transloom.model import TransloomForConditionalGeneration
 
-from .card import Provenance, model_card
+from .card import History, model_card
 from .variant import as_exported, is_variant
 
 _PACKAGE = Path(__file__).parents[1]
@@ -17,13 +20,13 @@ _OUR_IMPORT = re.compile(r"^from (?:transloom\.(?P<package>\w+))?\.(?P<module>\w
 
 
 def write_hub_folder(
-    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, history: History, folder: Path
 ) -> list[Path]:
     """Writes a model with its code, its translation pipeline, its tokenizer and its card. Returns the files' paths."""
     if is_variant(model):
         model = as_exported(model)
     with filled_atomically(folder) as draft:
-        model.save_pretrained(draft)
+        save_weights(model, draft)
         # This entry tells `pipeline("translation")` which class to load from the folder.
         model.config.custom_pipelines = {
             "translation": {"impl": f"{_PIPELINE_FILE.stem}.TranslationPipeline", "pt": ["AutoModelForSeq2SeqLM"]}
@@ -31,9 +34,17 @@ def write_hub_folder(
         model.config.save_pretrained(draft)
         for name, code in _pipeline_code().items():
             (draft / name).write_text(code, encoding="utf-8", newline="\n")
-        load_tokenizer(vocabulary.serialized).save_pretrained(draft)
-        (draft / "README.md").write_text(model_card(model, provenance), encoding="utf-8")
+        save_tokenizer(vocabulary, draft)
+        (draft / "README.md").write_text(model_card(model, history), encoding="utf-8")
         return [folder / file.name for file in sorted(draft.iterdir())]
+
+
+def save_weights(model: PreTrainedModel, folder: Path) -> None:
+    """Saves a model as transformers does, but with the usual exception for a full disk."""
+    try:
+        model.save_pretrained(folder)
+    except SafetensorError as error:
+        raise OSError(f"Cannot write the weights: {error}") from error
 
 
 def _pipeline_code() -> dict[str, str]:

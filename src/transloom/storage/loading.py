@@ -20,11 +20,12 @@ from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.config import FORMAT_VERSION
 from transloom.search.backend import Backend, TorchBackend
 from transloom.search.ctranslate2_backend import CTranslate2Backend
+from transloom.search.devices import default_device, named_device
 from transloom.search.policy import SearchPolicy
 
 from .run_folder import RunFolder
 from .stock import from_stock, is_stock_export
-from .variant import stored_class_path, unknown_part, untrusted_code_error
+from .variant import is_variant, stored_class_path, unknown_part, untrusted_code_error
 from .variant_code import VariantCode
 
 ModelName = str | os.PathLike[str]
@@ -78,7 +79,7 @@ def load_for_translating(
     name: ModelName, device_name: str | None = None, trust_remote_code: bool = False
 ) -> LoadedModel:
     """Returns a model of any of our formats, on the given device or else on the best one."""
-    device = choose_device(device_name)
+    device = named_device(device_name) if device_name else None
     with opening_model(name, trust_remote_code) as stored:
         return load_stored_model(stored, device)
 
@@ -108,22 +109,14 @@ def load_from_memory(network: Any, tokenizer: Any) -> LoadedModel:
     return LoadedModel.from_network(network, vocabulary)
 
 
-def load_stored_model(stored: StoredModel, device: torch.device) -> LoadedModel:
-    """Returns a model that `opening_model` has found, ready to translate on the given device."""
+def load_stored_model(stored: StoredModel, device: torch.device | None) -> LoadedModel:
+    """Returns a model that `opening_model` has found, ready to translate on the given device or the default one."""
     if stored.format == "ctranslate2":
-        return _load_ctranslate2(stored, device)
+        # It needs other CUDA libraries than torch brings, so torch's having a GPU does not show that it has one.
+        return _load_ctranslate2(stored, device or torch.device("cpu"))
+    device = device or default_device()
     network, vocabulary = _load_network(stored)
     return LoadedModel.from_network(network.to(device), vocabulary, two_threads=device.type == "cpu")
-
-
-def choose_device(name: str | None) -> torch.device:
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        # A device can exist and still be unable to compute or to give its results back, so both are tried.
-        return torch.zeros(1, device=name).add(1).cpu().to(name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Cannot use the device {name!r}: {str(error).partition('. ')[0]}") from error
 
 
 @contextmanager
@@ -131,13 +124,20 @@ def opening_model(name: ModelName, trust_remote_code: bool = False) -> Iterator[
     """Finds a model. Whatever goes wrong while it is loaded within this context becomes an error that names it."""
     location = _find_model(name)
     try:
-        yield StoredModel(location, PreTrainedConfig.get_config_dict(location)[0], trust_remote_code)
+        yield StoredModel(location, _read_config(location), trust_remote_code)
     except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         if is_out_of_memory(error):
             raise
         was_found = Path(location).exists() or isinstance(error, InputError)
         hint = "" if was_found else "\nIt is no local folder. For a Hub mirror, set HF_ENDPOINT."
         raise InputError(f"Cannot load the model {name}: {error}{hint}") from error
+
+
+def _read_config(location: str) -> dict[str, Any]:
+    try:
+        return {**PreTrainedConfig.get_config_dict(location)[0]}
+    except (AttributeError, TypeError) as error:
+        raise ValueError("its config.json holds no settings. Export it again.") from error
 
 
 def _find_model(name: ModelName) -> str:
@@ -171,13 +171,25 @@ def _load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneratio
 
     generation_config = _load_generation_config(stored.location)
     model_class: Any = AutoModelForSeq2SeqLM if stored.format == "stock" else _network_class(stored)
-    network, report = model_class.from_pretrained(stored.location, output_loading_info=True, trust_remote_code=False)
+    # A file that is mapped into memory could not be replaced on Windows, as long as the model is in use.
+    network, report = model_class.from_pretrained(
+        stored.location, output_loading_info=True, trust_remote_code=False, disable_mmap=True
+    )
     if unmatched := report["missing_keys"] or report["unexpected_keys"]:
         raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
+    _refuse_damaged_weights(network, may_be_zero=stored.format == "hub" and is_variant(network))
     if stored.format == "stock":
         network = from_stock(network)
     network.generation_config = generation_config
     return network, _load_vocabulary(stored.location, network.config)
+
+
+def _refuse_damaged_weights(network: Any, may_be_zero: bool) -> None:
+    """The file has no checksum. But no training leaves NaN, nor a whole matrix of zeros, as a broken copy may."""
+    for name, weight in network.named_parameters():
+        is_blank = weight.ndim == 2 and not may_be_zero and not weight.any()
+        if is_blank or not weight.isfinite().all():
+            raise ValueError(f"its weights are damaged, at {name}. Copy it or export it again.")
 
 
 def _network_class(stored: StoredModel) -> type[TransloomForConditionalGeneration]:

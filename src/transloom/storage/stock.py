@@ -18,11 +18,12 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel
 
 from transloom.common.atomic import filled_atomically
 from transloom.common.errors import InputError, setting
-from transloom.data.tokenizer import Vocabulary, load_tokenizer
+from transloom.data.tokenizer import Vocabulary, save_tokenizer
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.policy import MAX_INPUT_TOKENS
 
-from .card import Provenance, model_card
+from .card import History, model_card
+from .hub_folder import save_weights
 from .probe import refuse_if_unequal, target_logprobs
 
 # These settings have the same name in both configs. transformers ignores those after the token ids, which are there
@@ -36,14 +37,14 @@ _SAME_SETTINGS = (
 
 
 def write_stock_folder(
-    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, folder: Path
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, history: History, folder: Path
 ) -> None:
     """Writes a model as a Marian or Pegasus model, with its tokenizer and its card."""
     stock = to_stock(model)
     with filled_atomically(folder) as draft:
-        stock.save_pretrained(draft)
-        load_tokenizer(vocabulary.serialized).save_pretrained(draft)
-        (draft / "README.md").write_text(model_card(model, provenance, "stock"), encoding="utf-8")
+        save_weights(stock, draft)
+        save_tokenizer(vocabulary, draft)
+        (draft / "README.md").write_text(model_card(model, history, "stock"), encoding="utf-8")
 
 
 def is_stock_export(stored_config: dict[str, Any]) -> bool:
