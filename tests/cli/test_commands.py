@@ -115,7 +115,7 @@ def test_flags_override_the_runs_checkpoint_and_pairs(trained, held_out, tmp_pat
         (["transalte"], "translate"),
         (["test"], "--run_dir"),
         (["fit"], "--data.corpus"),
-        (["export", ".", "out"], "not a run"),
+        (["export", ".", "out"], "neither a model folder"),
         (["score", "--hypothesis", "gone", "--reference", "gone", "--lang", "de"], "Cannot read gone"),
     ],
 )

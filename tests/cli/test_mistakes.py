@@ -4,8 +4,10 @@ import json
 import os
 import shlex
 import shutil
+import signal
 
 import pytest
+from interruptions import fit_in_a_process
 from support import COMMAND, process, read_json, read_lines, refusal, transloom, write_lines
 
 LANGUAGES = ["--source_lang", "en", "--target_lang", "zh"]
@@ -139,3 +141,23 @@ def test_rate_leaves_held_out_pairs_out_of_a_new_corpus(trained, tiny_corpus):
 
 def test_a_models_files_are_all_as_readable_as_each_other(trained):
     assert len({path.stat().st_mode for path in trained.model.iterdir()}) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and homes")
+def test_an_output_that_leads_nowhere_or_would_be_misnamed_is_refused(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loop").symlink_to("loop")
+    for name, cause in {"~nobody-here/x": "home", "loop": "loop", "out.txt.gz": ".gz", "new/": "folder"}.items():
+        assert cause in refusal("translate", trained.run, "--output", name, stdin="I love you.")
+    assert [path.name for path in tmp_path.iterdir()] == ["loop"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_sigterm_leaves_no_draft(trained, tmp_path):
+    moment = ("transloom.common.atomic._flush_to_disk", 1)
+    assert fit_in_a_process(["export", trained.run, tmp_path / "out"], signal.SIGTERM, moment).code == 143
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_minimum_score_that_is_no_number_is_refused(trained):
+    assert "--min_score" in refusal("rate", trained.run, trained.corpus, "--min_score", "nan")

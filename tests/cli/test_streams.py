@@ -83,3 +83,16 @@ def test_rating_filters_out_mismatched_and_overlong_pairs(trained, tmp_path):
     assert scores[-1] is None and min(scores[:20]) > max(scores[20:-1])
     transloom("rate", trained.model, corpus, "--min_score", min(scores[:20]), "--output", tmp_path / "kept.jsonl")
     assert ["\t".join(json.loads(row)["translation"].values()) for row in read_lines(tmp_path / "kept.jsonl")] == good
+
+
+def test_the_columns_of_a_line_stay_apart(trained):
+    lines = ["17\tI love you.\t\tHe is smart.\t", "\tI love you."]
+    assert transloom("translate", trained.model, stdin="\n".join(lines)).out.split("\n") == [
+        "17\t我爱你。\t\t他很聪明。\t",
+        "\t我爱你。",
+        "",
+    ]
+
+
+def test_a_line_separator_within_a_protected_span_makes_no_second_line(trained):
+    assert len(transloom("translate", trained.model, stdin="I love `a\u2028b`.").out.splitlines()) == 1

@@ -110,3 +110,22 @@ def test_the_papers_schedule(step):
 def test_warm_up_hold_and_decay():
     shares = [warmup_hold_decay(progress, 0.1, 0.5) for progress in (0, 0.05, 0.1, 0.3, 0.5, 0.75, 1)]
     assert shares == pytest.approx([0, 0.5, 1, 1, 1, 0.5, 0])
+
+
+def test_in_bf16_a_confident_models_gradient_is_as_exact_as_torchs_own(monkeypatch):
+    monkeypatch.setattr(fused_loss, "CPU_CHUNK_LOGITS", fused_loss.GPU_CHUNK_LOGITS)
+    torch.manual_seed(0)
+    embedding, targets = torch.randn(50, 32, requires_grad=True), torch.randint(50, (4000,))
+    hidden = 0.25 * embedding[targets].detach() + 0.05 * torch.randn(4000, 32)
+
+    def gradient(loss_of, in_bf16):
+        with torch.autocast("cpu", enabled=in_bf16):
+            loss = loss_of()
+        return torch.autograd.grad(loss, embedding)[0]
+
+    def torchs():
+        return F.cross_entropy(hidden @ embedding.T, targets, label_smoothing=0.1, reduction="sum")
+
+    exact = gradient(torchs, in_bf16=False)
+    ours = gradient(lambda: fused_loss.fused_loss(hidden, embedding, targets, 0.1), in_bf16=True)
+    assert (ours - exact).norm() < 1.5 * (gradient(torchs, in_bf16=True) - exact).norm()

@@ -1,16 +1,21 @@
 """What can be checked of the GPU path without a GPU."""
 
+import os
+import sys
 import threading
 from types import SimpleNamespace
 
 import pytest
 import torch
-from support import batches_of, random_model, refusal, tokenized, transloom
+from lightning.pytorch.accelerators import MPSAccelerator
+from support import ROOT, batches_of, process, random_model, refusal, tokenized, transloom, write_lines
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from transloom.model import attention
 from transloom.model.stacks import Encoder
+from transloom.search.devices import default_device
+from transloom.storage import loading
 from transloom.training.module import TranslationModule
 from transloom.training.settings import ModelSettings
 
@@ -82,3 +87,53 @@ def test_running_out_of_memory_names_the_cure(failure, tiny_fit, trained, tmp_pa
     monkeypatch.setattr(Encoder, "forward", failure)
     assert "--trainer.accumulate_grad_batches" in refusal(*tiny_fit, "--run_dir", tmp_path)
     assert "--batch_size" in refusal("translate", trained.model, stdin="I love you.")
+
+
+@pytest.fixture
+def fresh_device(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    default_device.cache_clear()
+    yield
+    default_device.cache_clear()
+
+
+@pytest.mark.parametrize(("capability", "expected"), [((7, 0), "cpu"), ((7, 5), "cuda"), ((12, 0), "cuda")])
+def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(capability, expected, fresh_device, monkeypatch, caplog):
+    answers = {"is_available": True, "device_count": 1, "get_device_name": "V100", "get_device_capability": capability}
+    for name, answer in (answers | {"get_arch_list": ["sm_75", "sm_90a", "sm_100", "compute_120"]}).items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    assert default_device().type == expected
+    assert ("no kernels for the V100" in caplog.text) == (expected == "cpu")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@pytest.mark.parametrize(("cuda", "cause"), [(None, "built without CUDA"), ("13.0", "a driver for CUDA 13.0")])
+def test_fit_says_so_if_there_is_a_gpu_that_torch_does_not_see(
+    cuda, cause, fresh_device, tiny_fit, tmp_path, monkeypatch
+):
+    write_lines(tmp_path / "bin" / "nvidia-smi", ["#!/bin/sh", "echo GPU 0: Tesla P100"]).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    said = transloom(*tiny_fit, "--trainer.max_steps", 1, "--run_dir", tmp_path / "run").err
+    assert said.count(cause) == 1 and "Training on the CPU, in 32-true" in said
+
+
+def test_a_mac_trains_on_its_cpu_unless_asked(tiny_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(MPSAccelerator, "is_available", staticmethod(lambda: True))
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    assert "Training on the CPU" in transloom(*tiny_fit, "--trainer.max_steps", 1, "--run_dir", tmp_path).err
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_ctranslate2_stays_on_the_cpu_though_torch_has_a_gpu(trained, tmp_path, monkeypatch):
+    transloom("export", trained.run, tmp_path, "--format", "ctranslate2")
+    monkeypatch.setattr(loading, "default_device", lambda: torch.device("cuda"))
+    assert transloom("translate", tmp_path, stdin="I love you.").out == "我爱你。\n"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+def test_the_gpu_check_passes_on_a_cpu_at_a_tiny_size():
+    table = process(ROOT / "scripts" / "check_gpu.sh", "--tiny", env={"PYTHON": sys.executable}).out
+    assert (table.count("| passed |"), table.count("| timed |")) == (7, 4)

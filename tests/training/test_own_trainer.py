@@ -7,13 +7,14 @@ import pytest
 import torch
 import yaml
 from lightning.pytorch import Callback, LightningModule, Trainer, seed_everything
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import EarlyStopping, EMAWeightAveraging, ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.loggers import CSVLogger
 from safetensors.torch import load
 from support import ROOT, TINY_DATA, TINY_MODEL, exported_weights, process, read_json, read_lines, transloom
 from torch.utils.data import DataLoader
+from transformers import AutoTokenizer
 
-from transloom import TranslationData, TranslationModule, Translator, fit
+from transloom import TranslationData, TranslationModule, Translator, TransloomForConditionalGeneration, fit
 from transloom.common.errors import InputError
 
 pytestmark = pytest.mark.slow
@@ -230,3 +231,76 @@ module.save_pretrained("two/model")
     for name, weight in load(exported_weights(tmp_path / "two")).items():
         torch.testing.assert_close(weight, alone.network.state_dict()[name], atol=1e-4, rtol=0)
     assert read_json(tmp_path / "two" / "model" / "config.json")["target_lang"] == "zh"
+
+
+def test_a_callback_that_copies_the_weights_finds_them_there(tiny_corpus):
+    plain, _ = train(tiny_corpus, max_steps=4)
+    averaged, own_trainer = train(tiny_corpus, max_steps=4, callbacks=[EMAWeightAveraging(decay=0.5)])
+    assert not torch.equal(averaged.network.output_projection.weight, plain.network.output_projection.weight)
+    loaded = TranslationModule.load_from_checkpoint(own_trainer.checkpoint_callback.best_model_path)
+    assert_same_weights(loaded, averaged.state_dict())
+
+
+def test_a_trial_run_changes_nothing_of_the_real_one(tiny_corpus):
+    tried, _ = train(tiny_corpus, fast_dev_run=True)
+    train(tiny_corpus, tried, max_steps=3)
+    assert_same_weights(tried, train(tiny_corpus, max_steps=3)[0].state_dict())
+
+
+def test_a_second_fit_keeps_its_rate_unless_the_corpus_or_the_hyperparameter_is_another(tiny_corpus, trained):
+    module, _ = train(tiny_corpus, max_steps=1)
+    assert train(tiny_corpus, module, max_steps=1)[0].settings.learning_rate == 0.005
+    assert train(trained.corpus, module, max_steps=1)[0].settings.learning_rate < 0.001
+    module.hparams.learning_rate = 0.03  # as Lightning's Tuner does
+    assert train(tiny_corpus, module, max_steps=1)[0].settings.learning_rate == 0.03
+
+
+def test_settings_that_are_given_with_a_checkpoint_take_effect(trained):
+    module = TranslationModule.load_from_checkpoint(trained.run / "checkpoints/best.ckpt", dropout=0.4, beam_size=1)
+    assert {part.p for part in module.modules() if isinstance(part, torch.nn.Dropout)} == {0.4}
+    module.save_pretrained("mine")
+    assert Translator.from_pretrained("mine").search(["I love you."])[0].text == "我爱你。"
+    assert TransloomForConditionalGeneration.from_pretrained("mine").generation_config.num_beams == 1
+
+
+def test_a_model_with_added_tokens_is_scored_and_then_fine_tuned(trained, tiny_corpus):
+    model, tokenizer = (
+        kind.from_pretrained(trained.model) for kind in (TransloomForConditionalGeneration, AutoTokenizer)
+    )
+    tokenizer.add_tokens(["Transloom"])
+    model.resize_token_embeddings(len(tokenizer))
+    for part in (model, tokenizer):
+        part.save_pretrained("mine")
+    module = TranslationModule(init_from="mine")
+    [scores] = trainer().validate(module, TranslationData(tiny_corpus, **TINY_DATA), verbose=False)
+    assert scores["validation/bleu"] > 80
+    train(tiny_corpus, module, max_steps=1)[0].save_pretrained("mine")
+    assert Translator.from_pretrained("mine").translate(["I love you."]) == ["我爱你。"]
+
+
+@pytest.mark.parametrize(
+    "loader", [["A dog.", "A cat."], DataLoader([{"en": "a", "zh": "b"}]), DataLoader([("a", "b")])]
+)
+def test_batches_of_another_kind_are_refused(loader, trained):
+    module = TranslationModule.load_from_checkpoint(trained.run / "checkpoints/best.ckpt")
+    for loop in (trainer().predict, trainer().test):
+        with pytest.raises(InputError, match="TranslationData"):
+            loop(module, loader)
+
+
+def test_a_network_that_could_not_be_loaded_again_is_refused(tiny_corpus):
+    class WithAnAdapter(TranslationModule):
+        def setup(self, stage):
+            self.network.encoder.adapter = torch.nn.Linear(2, 2)
+
+    with pytest.raises(InputError, match="could not be loaded"):
+        train(tiny_corpus, WithAnAdapter(**TINY_MODEL), max_steps=1)
+    module, _ = train(tiny_corpus, WithAnAdapter(**TINY_MODEL), max_steps=1, enable_checkpointing=False)
+    with pytest.raises(InputError, match="could not be loaded"):
+        module.save_pretrained("mine")
+
+
+def test_fit_takes_another_progress_bar(tiny_corpus, capsys):
+    settings = {"max_steps": 1, "callbacks": [TQDMProgressBar()]}
+    fit(data=TINY_DATA | {"corpus": tiny_corpus}, model=TINY_MODEL, trainer=settings, wandb="disabled")
+    assert "Epoch 0" in capsys.readouterr().out

@@ -19,6 +19,7 @@ from support import (
 )
 from wandb_records import history_of, of_kind, records_of
 
+from transloom import TranslationModule, fit
 from transloom.storage.run_folder import RunFolder
 
 if os.name == "nt":
@@ -235,3 +236,19 @@ def test_an_unfinished_run_can_be_exported(stopped, tmp_path):
     assert "transloom export" in refusal("translate", stopped)
     transloom("export", stopped, tmp_path / "out")
     assert transloom("translate", tmp_path / "out", stdin="I love you.\n").out.count("\n") == 1
+
+
+def test_junk_in_the_log_does_not_keep_a_run_from_resuming(stopped_original, undisturbed, tmp_path):
+    run = shutil.copytree(stopped_original, tmp_path / "run")
+    with (run / "metrics.csv").open("ab") as log:
+        log.write(b"\xff\xfe\0junk,\n")
+    transloom("fit", "--run_dir", run)
+    assert exported_weights(run) == exported_weights(undisturbed)
+    assert [row["step"] for row in logged_rows(run)] == [row["step"] for row in logged_rows(undisturbed)]
+
+
+def test_in_python_a_signal_raises_and_does_not_exit(stopped_original, tmp_path, monkeypatch):
+    run = shutil.copytree(stopped_original, tmp_path / "run")
+    monkeypatch.setattr(TranslationModule, "on_before_optimizer_step", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(KeyboardInterrupt, match="call fit again with run_dir="):
+        fit(run_dir=run)

@@ -9,7 +9,6 @@ import pytest
 import torch
 from support import (
     COMMAND,
-    ROOT,
     exported_weights,
     logged_rows,
     process,
@@ -92,9 +91,9 @@ def test_two_nodes(command, alone, tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_two_processes_resume_exactly_when_either_is_signalled(tiny_fit, tmp_path):
     flags = ["--trainer.devices", 2, "--trainer.callbacks", "interruptions.TerminateAtStep"]
-    command, env = [*COMMAND, *tiny_fit, *flags, "--run_dir"], {"PYTHONPATH": str(ROOT / "tests")}
-    process(*command, tmp_path / "whole", env=env)
-    stopped = process(*command, tmp_path / "pieces", env=env | {"TERMINATE_AT": "rank 1 step 4"}, expect=143)
+    command = [*COMMAND, *tiny_fit, *flags, "--run_dir"]
+    process(*command, tmp_path / "whole")
+    stopped = process(*command, tmp_path / "pieces", env={"TERMINATE_AT": "rank 1 step 4"}, expect=143)
     assert stopped.err.count("To resume") == 1
-    assert "Resuming from step 4" in process(*command, tmp_path / "pieces", env=env).err
+    assert "Resuming from step 4" in process(*command, tmp_path / "pieces").err
     assert exported_weights(tmp_path / "pieces") == exported_weights(tmp_path / "whole")

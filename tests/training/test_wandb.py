@@ -1,10 +1,15 @@
+import os
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import wandb
 import yaml
-from support import ROOT, logged_rows, read_json, transloom
+from support import ROOT, TINY_DATA, TINY_MODEL, logged_rows, read_json, transloom
 from wandb_records import history_of, of_kind, records_of, values
+
+from transloom import fit
 
 
 def test_the_offline_file_has_the_run_and_its_config(trained):
@@ -52,3 +57,36 @@ def test_each_trial_of_the_sweep_runs_in_its_own_folder(tiny_fit, tmp_path, monk
         config = yaml.safe_load((run / "config.yaml").read_bytes())
         assert {name: config[name.split(".")[0]][name.split(".")[1]] for name in trial} == trial
         assert sweep["metric"]["name"] in logged_rows(run)[-1] and not (run / "wandb").exists()
+
+
+@pytest.fixture
+def fit_in_a_thread(tiny_corpus, tmp_path, monkeypatch):
+    """W&B's Python agent runs each trial in a thread."""
+    monkeypatch.chdir(tmp_path)
+    settings = {"data": TINY_DATA | {"corpus": tiny_corpus}, "model": TINY_MODEL, "trainer": {"max_steps": 2}}
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda run_dir: tmp_path / pool.submit(fit, run_dir=run_dir, **settings).result()
+    wandb.teardown()
+
+
+def test_fit_works_in_a_thread_and_leaves_the_callers_own_run_alone(fit_in_a_thread, tmp_path):
+    with wandb.init(mode="offline", dir=tmp_path) as mine:
+        runs = [fit_in_a_thread(name) for name in ("first", "second")]
+        assert wandb.run is mine and "WANDB_DATA_DIR" not in os.environ
+        mine.log({"mine": 1})
+    assert [row.keys() & {"mine", "test/bleu"} for row in history_of(tmp_path)] == [{"mine"}]
+    for run in runs:
+        assert "test/bleu" in history_of(run)[-1]
+        [model] = [artifact for artifact in of_kind(records_of(run), "artifact") if artifact.type == "model"]
+        assert all(Path(entry.local_path).resolve().is_relative_to(run) for entry in model.manifest.contents)
+
+
+def test_in_a_sweep_the_scores_go_to_the_run_that_the_trial_has_started(fit_in_a_thread, tmp_path, monkeypatch):
+    wandb.teardown()
+    monkeypatch.setenv("WANDB_RUN_ID", "trial1")
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep1")
+    with wandb.init(mode="offline", dir=tmp_path) as trial:
+        run = fit_in_a_thread("run")
+        assert trial.summary["validation/bleu"] == read_json(run / "metrics.json")["validation"]["bleu"]
+        trial.log({"mine": 1})
+    assert [row.keys() & {"mine", "test/bleu"} for row in history_of(tmp_path)] == [{"test/bleu"}, {"mine"}]

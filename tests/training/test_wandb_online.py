@@ -7,7 +7,7 @@ import signal
 from http.server import BaseHTTPRequestHandler
 
 import pytest
-from support import COMMAND, ROOT, logged_rows, process, serving
+from support import COMMAND, logged_rows, process, serving
 
 
 class WandbServer(BaseHTTPRequestHandler):
@@ -60,7 +60,7 @@ def test_an_interrupted_run_goes_on_as_one_online_run(tiny_fit, tmp_path):
     command = [*COMMAND, *tiny_fit, *flags, "--trainer.callbacks", "interruptions.TerminateAtStep"]
     with serving(WandbServer) as server:
         server.runs, server.history, server.uploads, server.artifacts = set(), {}, {}, []
-        env = {"WANDB_BASE_URL": server.url, "WANDB_API_KEY": "0" * 40, "PYTHONPATH": str(ROOT / "tests")}
+        env = {"WANDB_BASE_URL": server.url, "WANDB_API_KEY": "0" * 40}
         process(*command, env=env | {"TERMINATE_AT": "rank 0 step 5"}, expect=143)
         result = process(*command, env=env)
     history, rows = [json.loads(row) for row in server.history.values()], logged_rows(tmp_path)

@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 import sys
+from importlib.util import find_spec
 from typing import Any
 
 from jsonargparse import Namespace
@@ -18,6 +19,7 @@ from transloom.training.run.fit import choose_folder, fit_run
 from transloom.training.run.parsing import SettingsParser, last_path, read_config, stored_settings
 from transloom.training.run.scoring import Scoring
 from transloom.training.run.signals import Interrupted
+from transloom.training.run.slurm import as_slurm_task
 from transloom.training.run.trainer import quieten_lightning
 
 from .parser import PlainParser
@@ -30,7 +32,13 @@ _RUN_DIR_VARIABLE = "TRANSLOOM_RUN_DIR"
 
 def run(argv: list[str]) -> None:
     quieten_lightning()
-    TransloomCLI(argv)
+    # Lightning starts further processes as `python -m` with the program's module. On Windows, transloom.exe is a zip
+    # file whose module has the name "__main__", by which they would find nothing.
+    program = sys.modules["__main__"]
+    if program.__spec__ and program.__spec__.name == "__main__":
+        program.__spec__ = find_spec("transloom.__main__")
+    with as_slurm_task():
+        TransloomCLI(argv)
 
 
 class TransloomCLI(LightningCLI):

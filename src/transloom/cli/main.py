@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,9 +27,13 @@ _COMMANDS = {
 }
 
 _EXIT_MISTAKE = 2
-# These two are what a shell reports for a program that the signal has ended: 128 and the signal's number.
+# These are what a shell reports for a program that the signal has ended: 128 and the signal's number.
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
+_EXIT_TERMINATED = 143
+
+# pathlib raises a plain RuntimeError for `~nobody` and for a link that leads to itself.
+_WRONG_PATH_PHRASES = ("Could not determine home directory", "Symlink loop")
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -41,7 +46,7 @@ def main(argv: list[str] | None = None) -> None:
     _print_in_utf8()
     show_log()
     try:
-        with _explaining_lack_of_memory(command), spelling_settings(partial(as_flag, command)):
+        with _explaining_runtime_errors(command), spelling_settings(partial(as_flag, command)):
             _run_command(argv)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has had enough, as with `| head`
@@ -67,6 +72,8 @@ def _run_command(argv: list[str]) -> None:
     else:
         arguments = build_parser().parse_args(argv)
         run = resolve_name(_COMMANDS[arguments.command])
+        # Left to itself, SIGTERM would skip all tidying up, and leave the draft of an output behind.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_EXIT_TERMINATED))
         run(arguments)
 
 
@@ -78,13 +85,15 @@ def _print_in_utf8() -> None:
 
 
 @contextmanager
-def _explaining_lack_of_memory(command: str) -> Iterator[None]:
-    """Within this context, running out of memory becomes a message that names the flags which can cure it."""
+def _explaining_runtime_errors(command: str) -> Iterator[None]:
+    """Within this context, running out of memory and a path that leads nowhere each become a message."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
         if is_out_of_memory(error):
             raise InputError(_out_of_memory_message(command)) from error
+        if str(error).startswith(_WRONG_PATH_PHRASES):
+            raise InputError(f"A path in this command leads nowhere: {error}") from error
         raise
 
 

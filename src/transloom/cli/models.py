@@ -21,7 +21,7 @@ KEY_VARIABLE = "TRANSLOOM_API_KEY"
 
 
 def run_export(arguments: Namespace) -> None:
-    """Writes a run's or a checkpoint's model to a new folder, and with --push_to_hub uploads that folder."""
+    """Writes a model to a new folder, and with --push_to_hub uploads that folder."""
     from transloom.storage.export import read_trained_model, refuse_used_folder, write_export
     from transloom.storage.push import Push
 
@@ -33,7 +33,7 @@ def run_export(arguments: Namespace) -> None:
         if getattr(arguments, flag) and not arguments.push_to_hub:
             raise InputError(f"--{flag} needs --push_to_hub.")
 
-    model = read_trained_model(Path(arguments.source).expanduser(), arguments.trust_remote_code)
+    model = read_trained_model(arguments.source, arguments.trust_remote_code)
     push = None
     if arguments.push_to_hub:
         push = Push(arguments.push_to_hub, arguments.public, arguments.overwrite)

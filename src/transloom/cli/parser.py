@@ -145,7 +145,7 @@ def _add_score_command(commands: Any) -> None:
 
 def _add_export_command(commands: Any) -> None:
     parser = _add_command(commands, "export", "write a model folder")
-    parser.add_argument("source", metavar="RUN_OR_CHECKPOINT")
+    parser.add_argument("source", metavar="MODEL", help="a run, a checkpoint, a model folder or a Hub id")
     parser.add_argument("out", metavar="OUT", help="a new or empty folder")
     parser.add_argument(
         "--format",
@@ -237,7 +237,7 @@ def _add_batching(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_device(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: cuda if there is one)")
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: cuda if it works; cpu for CTranslate2)")
 
 
 def _add_trust(parser: argparse.ArgumentParser) -> None:

@@ -65,24 +65,28 @@ class TranslationData(LightningDataModule):
         if self._is_prepared_by_run:
             return
         if stage == "fit":
-            self.start = start = self._find_start()
-            pairs = start.tokenize()
-            self._serve(start.data, pairs.vocabulary, start.held_out(), pairs)
-            if not self.trainer or self.trainer.is_global_zero:
-                start.announce()
+            self._set_up_training()
         elif not self.held_out:
             self.held_out = _read_held_out(self._given)
 
-    def _find_start(self) -> Start:
+    def _set_up_training(self) -> None:
         """The settings on auto depend on the model, the budget and the device too, which the Trainer knows."""
         if not self._given.corpus:
             raise InputError("To train, TranslationData needs a corpus.")
-        model, base, budget, has_gpu = ModelSettings(), None, Budget(), False
+        module, model, base, budget, has_gpu = None, ModelSettings(), None, Budget(), False
         if trainer := self.trainer:
-            budget, has_gpu = budget_of_trainer(trainer), trainer.strategy.root_device.type != "cpu"
-            if isinstance(module := trainer.lightning_module, TranslationModule):
-                model, base = module.given_settings, module.base()
-        return find_start(self._given, model, base, budget, has_gpu)
+            budget, has_gpu = budget_of_trainer(trainer), trainer.strategy.root_device.type == "cuda"
+            if isinstance(trainer.lightning_module, TranslationModule):
+                module = trainer.lightning_module
+                model, base = module.starting_point(self._given)
+
+        self.start = start = find_start(self._given, model, base, budget, has_gpu)
+        pairs = start.tokenize()
+        self._serve(start.data, pairs.vocabulary, start.held_out(), pairs)
+        if not trainer or trainer.is_global_zero:
+            start.announce()
+        if module:
+            module.start_training(start, pairs)
 
     def _serve(
         self,

@@ -34,7 +34,8 @@ class _FusedLoss(torch.autograd.Function):
 
         loss = logsumexp(E h) - (q E) . h        d loss / d h = p E - q E        d loss / d E = (p - q) h
 
-    The terms with q need no logits. Those with p are added chunk by chunk, while the chunk's probabilities are at hand.
+    q is the smoothing, spread evenly, and the rest on the right token. The even part needs no logits. The rest is taken
+    from p before the products, chunk by chunk: in bf16, the difference of two large rounded sums would be inexact.
     """
 
     @staticmethod
@@ -42,11 +43,10 @@ class _FusedLoss(torch.autograd.Function):
         ctx: Any, hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, consistency: float
     ) -> Tensor:
         vocab_size = len(embedding)
-        target_embedding = torch.lerp(embedding[targets], embedding.mean(dim=0), smoothing)  # q E
-        loss = -(target_embedding * hidden).sum()
-        hidden_grad = -target_embedding
+        mean_embedding = embedding.mean(dim=0)
+        loss = -(torch.lerp(embedding[targets], mean_embedding, smoothing) * hidden).sum()  # -(q E) . h
+        hidden_grad = (-smoothing * mean_embedding).repeat(len(hidden), 1)
         embedding_grad = (-smoothing / vocab_size * hidden.sum(dim=0)).repeat(vocab_size, 1)
-        embedding_grad.index_add_(0, targets, hidden, alpha=smoothing - 1)
 
         chunk_size = max(1, (CPU_CHUNK_LOGITS if hidden.is_cpu else GPU_CHUNK_LOGITS) // vocab_size)
         if consistency:
@@ -64,6 +64,8 @@ class _FusedLoss(torch.autograd.Function):
             loss += (target_logits - target_probabilities.clamp(min=SMALLEST_PROBABILITY).log()).sum()
             if consistency:
                 _add_consistency_gradient(probabilities[0::2], probabilities[1::2], consistency)
+            on_target = probabilities.gather(1, targets[chunk, None]).to(loss.dtype) - (1 - smoothing)
+            probabilities.scatter_(1, targets[chunk, None], on_target.to(probabilities.dtype))
             _add_product(hidden_grad[chunk], probabilities, embedding)
             _add_product(embedding_grad, probabilities.T, hidden[chunk])
         ctx.save_for_backward(hidden_grad, embedding_grad)

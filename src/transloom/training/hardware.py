@@ -1,7 +1,6 @@
 """What depends on the machine: the device, the precision, and agreement between processes."""
 
 import os
-from functools import cache
 
 import torch
 from torch import distributed
@@ -32,8 +31,10 @@ def fastest_precision(device: torch.device, d_model: int) -> str:
 
 
 def keep_few_kernels() -> None:
-    """Limits the caches of compiled kernels. bf16 compiles one for each shape of batch, which fills the heap."""
-    # These are oneDNN's cache and torch's own. Each reads its variable when it is first used.
+    """Keeps libraries from making a kernel for each shape of batch, of which sentences give hundreds."""
+    # On a GPU, cuDNN's attention takes about a second to plan each one. torch has other kernels that need no plan.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    # On a CPU, bf16 kernels would fill the heap. oneDNN's cache and torch's own each read a limit when first used.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(name, "64")
 
@@ -45,12 +46,8 @@ def highest_of_any_process(*values: float) -> list[float]:
     """
     if not distributed.is_initialized() or distributed.get_world_size() == 1:
         return list(values)
-    maxima = torch.tensor(values, dtype=torch.float64, device="cpu")
-    distributed.all_reduce(maxima, distributed.ReduceOp.MAX, _cpu_group(distributed.group.WORLD))
+    # torch's channel between GPUs carries only their own tensors.
+    device = "cuda" if distributed.get_backend() == "nccl" else "cpu"
+    maxima = torch.tensor(values, dtype=torch.float64, device=device)
+    distributed.all_reduce(maxima, distributed.ReduceOp.MAX)
     return maxima.tolist()
-
-
-@cache
-def _cpu_group(world: distributed.ProcessGroup) -> distributed.ProcessGroup:
-    """Returns a channel between the CPUs. A message between GPUs would wait for all the work that is queued there."""
-    return distributed.new_group(backend="gloo")

@@ -15,9 +15,12 @@ import torch
 from lightning.pytorch import LightningModule
 
 from transloom.common.errors import InputError
+from transloom.corpus.settings import Names
+from transloom.data.prepare import TokenizedPairs
+from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
-from transloom.storage.card import Provenance
+from transloom.storage.card import Provenance, public_name
 from transloom.storage.checkpoints import our_entry, provenance_of, restore_network, upgraded_checkpoint
 from transloom.storage.export import refuse_other_than_model
 from transloom.storage.hub_folder import write_hub_folder
@@ -26,7 +29,8 @@ from transloom.text.languages import other_direction_warning
 
 from .arguments import current_seed, hyperparameters, model_settings
 from .base import Base
-from .network import named_class
+from .hardware import keep_few_kernels
+from .network import apply_settings, named_class
 from .settings import ModelSettings
 from .start import Start
 
@@ -41,7 +45,9 @@ class ModuleWithNetwork(LightningModule):
     def __init__(self, trust_remote_code: bool = False, **settings: Any) -> None:
         super().__init__()
         self.trust_remote_code = trust_remote_code
-        self.given_settings = self.settings = model_settings(settings)
+        self._given_settings = self.settings = model_settings(settings)
+        self._corpus: Names | None = None  # the one that it was last trained on
+        self._is_provisional = False  # whether the network was only for a trial, so that training starts without it
         self.seed = current_seed()
         self.own_splits: dict[str, TextPairs] = {}  # the held-out splits whose scores belong on the model's card
         self.save_hyperparameters(hyperparameters(self.settings))
@@ -56,7 +62,7 @@ class ModuleWithNetwork(LightningModule):
     ) -> Self:
         """Returns a complete module, as a run builds it. The settings may leave nothing on auto that training needs."""
         module = cls()
-        module.given_settings = module.settings = settings
+        module._given_settings = module.settings = settings
         module.save_hyperparameters(hyperparameters(settings))
         module._adopt(network, vocabulary, provenance)
         return module
@@ -72,6 +78,7 @@ class ModuleWithNetwork(LightningModule):
         self, network: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance
     ) -> None:
         self.network, self.vocabulary, self.provenance = network.train(), vocabulary, provenance
+        self._weight_names = set(network.state_dict())
         network.config.vocabulary_hash = vocabulary.fingerprint()
         # The ids come from the model's own vocabulary, and checking them would wait for a GPU at every step.
         network.encoder.embedding.check_ids = network.decoder.embedding.check_ids = False
@@ -84,46 +91,81 @@ class ModuleWithNetwork(LightningModule):
         if not self.has_network:
             raise InputError("This module has no network yet. Train it with trainer.fit, or load a checkpoint.")
 
-    def base(self) -> Base | None:
-        """Returns the model that training would go on from: the module's own, or else the one to fine-tune."""
+    def starting_point(self, data: DataSettings) -> tuple[ModelSettings, Base | None]:
+        """Returns the settings to train with on this data, and the model to go on from: its own, or `init_from`."""
+        if self._is_provisional:
+            del self.network
+            self._is_provisional = False
+        # On the same corpus, what was chosen stays. For another, auto chooses again, and so tunes gently.
+        is_same_corpus = self.has_network and data.corpus == self._corpus
+        settings = self.settings if is_same_corpus else self._given_settings
+        # Lightning's Tuner, for one, gives its result by changing a hyperparameter.
+        known = hyperparameters(self.settings)
+        edits = {name: value for name, value in self.hparams.items() if known.get(name, value) != value}
+        self._given_settings = replace(self._given_settings, **edits)
         if self.has_network:
-            return Base(self.network, self.vocabulary, run=None, files=[])
+            return replace(settings, **edits), Base(self.network, self.vocabulary, run=None, files=[])
+        return replace(settings, **edits), self._base_to_fine_tune()
+
+    def _base_to_fine_tune(self) -> Base | None:
         return Base.load(self.settings.init_from, self.trust_remote_code) if self.settings.init_from else None
 
-    def setup(self, stage: str) -> None:
-        """Lightning calls this just after the data module's `setup`, which has read the corpus."""
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if stage != "fit":
-            self._warn_of_other_direction(data)
-        elif not hasattr(data, "start"):
-            raise InputError("TranslationModule trains on TranslationData: trainer.fit(module, datamodule=data).")
-        elif data.start:  # otherwise a run has built both the data and the network
-            self._start_training(data.start, data)
-
-    def _start_training(self, start: Start, data: Any) -> None:
-        self.settings, self.seed = start.model, current_seed()
+    def start_training(self, start: Start, pairs: TokenizedPairs) -> None:
+        """Builds the network. The data module calls this, since callbacks need it before our own `setup` is called."""
+        self.settings, self.seed, self._corpus = start.model, current_seed(), start.data.corpus
         self.save_hyperparameters(hyperparameters(self.settings))
         provenance = start.provenance()
         if not self.has_network:
             self._refuse_copies_of_the_process()
             torch.manual_seed(self.seed)
-            self._adopt(start.build_network(data.train), data.train.vocabulary, provenance)
+            self._adopt(start.build_network(pairs), pairs.vocabulary, provenance)
+            self._is_provisional = bool(self.trainer.fast_dev_run)  # type: ignore[attr-defined]
         elif not start.keeps_task:
             raise InputError(
                 "This module has learned another direction than the data has. Save it, and give a new module its "
                 "folder as init_from."
             )
-        elif provenance.corpus_hash != self.provenance.corpus_hash:
-            self.provenance = replace(provenance, base_model=f"a model of {self.provenance.corpus}")
+        else:
+            apply_settings(self.network, self.settings)
+            if provenance.corpus_hash != self.provenance.corpus_hash:
+                self.provenance = replace(provenance, base_model=f"a model of {self.provenance.corpus}")
         self.network.train()  # Lightning would leave it as it is, and so perhaps without dropout
-        self.own_splits = data.held_out
+        self.own_splits = start.held_out()
 
     def _refuse_copies_of_the_process(self) -> None:
-        """These strategies train in copies of the caller's process, so the caller's module would get no network."""
-        if hasattr(self.trainer.strategy.launcher, "get_extra_results"):
+        """ddp_spawn and ddp_notebook train in copies of the caller's process, so its module would get no network."""
+        if hasattr(self.trainer.strategy.launcher, "get_extra_results"):  # only their launcher has this method
             raise InputError(
                 "A new TranslationModule cannot train with ddp_spawn or ddp_notebook. In a script, give "
                 'strategy="ddp". In a notebook, call transloom.fit, which starts processes of its own.'
+            )
+
+    def setup(self, stage: str) -> None:
+        """Lightning calls this after the data module's `setup`, which has read the corpus."""
+        keep_few_kernels()
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if stage == "fit":
+            if not hasattr(data, "start"):
+                raise InputError("TranslationModule trains on TranslationData: trainer.fit(module, datamodule=data).")
+            return
+        if not self.has_network and (base := self._base_to_fine_tune()):  # to score it before any training
+            name = public_name(str(self.settings.init_from))
+            self._adopt(base.network, base.vocabulary, Provenance("", "", {}, base_model=name))
+            apply_settings(self.network, self.settings)
+            self._is_provisional = True
+        self._warn_of_other_direction(data)
+
+    def on_fit_start(self) -> None:
+        if self.trainer.checkpoint_callbacks:
+            self._refuse_rebuilt_network()  # now, and not at the first checkpoint
+
+    def _refuse_rebuilt_network(self) -> None:
+        """A stored network is built again from its class and its config, which know nothing of later changes."""
+        if self.network.state_dict().keys() != self._weight_names:
+            raise InputError(
+                "Layers of this module's network were added, removed or wrapped, so it could not be loaded once it is "
+                "saved. Make the change in a subclass of the model, and give that as `network`. Or turn checkpoints "
+                "off, and undo the change before you save, as by merging LoRA's adapters."
             )
 
     def _warn_of_other_direction(self, data: Any) -> None:
@@ -141,6 +183,7 @@ class ModuleWithNetwork(LightningModule):
         checkpoint.update(upgraded_checkpoint(checkpoint, "The checkpoint"))
         if not self.has_network:
             network, vocabulary = restore_network(checkpoint, self.trust_remote_code, named_class(self.settings))
+            apply_settings(network, self.settings)
             self._adopt(network, vocabulary, provenance_of(checkpoint))
         elif Vocabulary(checkpoint["transloom"]["tokenizer"]).fingerprint() != self.vocabulary.fingerprint():
             raise InputError(
@@ -149,11 +192,12 @@ class ModuleWithNetwork(LightningModule):
             )
         if provenance_of(checkpoint).corpus_hash != self.provenance.corpus_hash:
             self.own_splits = {}
-        self.provenance = provenance_of(checkpoint)
+        self.provenance, self._is_provisional = provenance_of(checkpoint), False
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Writes the present weights as a model folder, as `fit` does. Of several processes, only the first writes."""
         self.require_network()
+        self._refuse_rebuilt_network()
         path = Path(folder).expanduser().resolve()
         if self.global_rank == 0:
             refuse_other_than_model(path)

@@ -9,6 +9,7 @@ from lightning.pytorch import Callback
 from torch import Tensor
 from torch.optim import Optimizer
 
+from transloom.common.errors import InputError
 from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
 from transloom.evaluation.scores import METRIC_NAMES
 from transloom.search.backend import pair_lengths
@@ -115,11 +116,15 @@ class TranslationModule(ModuleWithNetwork):
     def predict_step(self, batch: Sequence[HeldOutPair | str], batch_index: int = 0) -> list[str]:
         """Translates pairs' sources, or plain sentences, as the exported model would, so in full precision."""
         self.require_network()
+        if not isinstance(batch, list | tuple) or not all(isinstance(item, str | HeldOutPair) for item in batch):
+            raise InputError("To translate, give the Trainer TranslationData, or a DataLoader of plain sentences.")
         translator = Translator(LoadedModel.from_network(self.network, self.vocabulary))
         with torch.autocast(self.device.type, enabled=False):
             return translate_test_set(translator, [item if isinstance(item, str) else item.source for item in batch])
 
     def validation_step(self, batch: list[HeldOutPair], batch_index: int = 0) -> None:
+        if not all(isinstance(pair, HeldOutPair) for pair in batch):
+            raise InputError("To score pairs, give the Trainer TranslationData(validation=pairs, test=pairs, ...).")
         if self.trainer.sanity_checking or self.trainer.fast_dev_run:  # type: ignore[attr-defined]
             batch = batch[:SANITY_CHECK_PAIRS]
         translations = dict(zip(batch, self.predict_step(batch), strict=True))

@@ -10,6 +10,7 @@ from transloom.common.errors import InputError, setting
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.model.dropout import Dropout
 from transloom.search.policy import LENGTH_SLACK, length_limit
 from transloom.storage.variant import import_variant, is_variant, own_fields
 
@@ -117,6 +118,23 @@ def build_network(
     return network
 
 
+def apply_settings(network: TransloomForConditionalGeneration, settings: ModelSettings) -> None:
+    """Gives a network that exists already those settings that change no weight, unless they are on auto."""
+    config, search = network.config, network.generation_config
+    earlier_dropout = config.dropout
+    for name in ("dropout", "length_offset", "bleu_tokenize"):
+        if getattr(settings, name) is not None:
+            setattr(config, name, getattr(settings, name))
+    for module in network.modules():
+        if isinstance(module, Dropout) and module.p == earlier_dropout:  # a variant may have other rates too
+            module.p = config.dropout
+    search.num_beams = settings.beam_size or search.num_beams
+    if search.num_beams == 1:
+        search.length_penalty = None  # transformers refuses to save one for greedy search
+    elif settings.length_penalty is not None:
+        search.length_penalty = settings.length_penalty
+
+
 def _warn_of_unused_defaults(config: TransloomConfig) -> None:
     """Says where a variant's config class has its own default for a field that a setting of the run decides."""
     for name in (*ARCHITECTURE, "dropout"):
@@ -148,10 +166,11 @@ def _add_statistics(config: TransloomConfig, pairs: TokenizedPairs) -> None:
     sources, targets = pairs.sample()
     source_counts = np.bincount(np.concatenate(sources), minlength=len(pairs.vocabulary))
     target_counts = np.bincount(np.concatenate(targets), minlength=len(pairs.vocabulary))
-    config.token_sides = "".join(
+    sides = [
         _side_letter(in_sources=MAX_SIDE_ODDS * source > target, in_targets=MAX_SIDE_ODDS * target > source)
         for source, target in zip(source_counts.tolist(), target_counts.tolist(), strict=True)
-    )
+    ]
+    config.token_sides = "".join(sides[: len(pairs.vocabulary.learned_tokens())])  # and none that a user has added
 
 
 def _widen_statistics(config: TransloomConfig, base: TransloomConfig) -> None:

@@ -26,6 +26,7 @@ ARCHITECTURE = (
 Scalar = bool | int | float | str | None
 JsonValue = list[Scalar] | dict[str, Scalar] | Scalar
 _MAXIMA = {
+    "learning_rate": 1e30,  # much more would not fit into 32 bits
     "label_smoothing": 1,
     "warmup_fraction": 1,
     "decay_fraction": 1,

@@ -128,11 +128,22 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
     keeps_task = base is not None and base.has_direction(data)
     choices = choose(data, model, budget, corpus["train"].estimated_tokens(), has_gpu, keeps_task)
     network_config(choices.model, base_network)
+    _refuse_useless(choices.data, choices.model)
 
     chosen = _changes("model", model, choices.model) | _changes("data", data, choices.data)
     if choices.max_epochs != budget.epochs:
         chosen = {"trainer.max_epochs": choices.max_epochs} | chosen
     return Start(choices.data, choices.model, choices.max_epochs, chosen, corpus, base, base_data, keeps_task)
+
+
+def _refuse_useless(data: DataSettings, model: ModelSettings) -> None:
+    if model.label_smoothing == 1:
+        raise InputError(f"With {setting('model.label_smoothing', 1)}, every token is as right as any other.")
+    if data.consistency and not (model.dropout or data.token_dropout):
+        raise InputError(
+            f"{setting('data.consistency')} compares two copies of a pair, which differ only if "
+            f"{setting('model.dropout')} or {setting('data.token_dropout')} is above 0."
+        )
 
 
 def _changes(section: str, before: Any, after: Any) -> dict[str, Any]:

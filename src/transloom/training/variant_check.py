@@ -122,7 +122,7 @@ def _check_export(model: Network, source: Tensor) -> str | None:
     exported = as_exported(model)
     with tempfile.TemporaryDirectory() as folder, _new_memory_as_nan():
         exported.save_pretrained(folder)
-        loaded = type(exported).from_pretrained(folder)
+        loaded = type(exported).from_pretrained(folder, disable_mmap=True)
         if agree(_logprobs(loaded, source, source), _logprobs(model, source, source)):
             return None
     return (

@@ -54,7 +54,6 @@ def finish_run(
     if base_scores := read_record(run).base_scores:
         metrics["before"] = base_scores
     write_json(run.metrics, metrics | {"steps": steps})
-    run.training_ids.unlink(missing_ok=True)
 
 
 def score_test_splits(

@@ -14,7 +14,7 @@ from transloom.storage.migration import read_record
 from transloom.storage.run_folder import RunFolder
 
 from ..budget import Clock
-from ..hardware import describe_device, keep_few_kernels
+from ..hardware import describe_device
 from ..monitor import Monitor
 from ..start import Start
 from .build import Learner, build_learner, store_start
@@ -119,8 +119,11 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
             stack.enter_context(wandb_log.started(plan.record.wandb_id, corpus_hash, history))
 
         _train(plan, learner, trainer)
+        if learner.data.train:
+            learner.data.train.close()
         if process.is_first:
             finish_run(run, trainer, updates(), wandb_log, type(learner.module.network))
+            run.training_ids.unlink(missing_ok=True)
         return wandb_log.sync_folder
 
 
@@ -154,7 +157,6 @@ def _train(plan: RunPlan, learner: Learner, trainer: Trainer) -> None:
             return
         checkpoint_path = plan.start.path
     log.info("Training on %s, in %s.", describe_device(plan.process.device), trainer.precision)
-    keep_few_kernels()
     try:
         trainer.fit(learner.module, datamodule=learner.data, ckpt_path=checkpoint_path, weights_only=True)
     except MisconfigurationException as error:

@@ -5,7 +5,6 @@ does. So a run of several processes is handed to a program of its own, which is 
 """
 
 import json
-import logging
 import os
 import signal
 import subprocess
@@ -35,14 +34,14 @@ from .fit import choose_folder, fit_run
 from .parsing import SettingsParser, last_path, read_config, stored_settings
 from .settings import RunSettings
 from .signals import Interrupted, handling_signals
+from .slurm import as_slurm_task
 from .trainer import TrainerObjects, as_list, find_process, quieten_lightning
-
-log = logging.getLogger("transloom.fit")  # `__name__` is "__main__" when this file is the program
 
 MAX_EXPORT_SECONDS = 3600
 _JOB_FILE, _ERROR_FILE = "job.pickle", "error.txt"
 
 
+@as_slurm_task()
 def fit(config: str | os.PathLike[str] | None = None, **settings: Any) -> Path:
     """Trains, exports and scores as `transloom fit` does, and returns the run's folder.
 
@@ -51,6 +50,10 @@ def fit(config: str | os.PathLike[str] | None = None, **settings: Any) -> Path:
         settings: The command's flags, with a dict for each section: `run_dir="runs/mine", model={"dropout": 0.2}`.
             A corpus may also be a `Dataset`, a `DatasetDict`, a DataFrame or a list of pairs. The trainer's callbacks,
             logger and profiler may be objects.
+
+    Raises:
+        ValueError: A setting or the corpus is wrong. The message names the cause.
+        KeyboardInterrupt: Ctrl-C or SIGTERM has stopped the run, which has saved first.
     """
     _set_up_output()
     own_config, objects = _config_and_objects(settings)
@@ -66,9 +69,8 @@ def fit(config: str | os.PathLike[str] | None = None, **settings: Any) -> Path:
             _fit_in_other_processes(run, given, objects)
         else:
             fit_run(run, given, objects)
-    except Interrupted as interruption:
-        log.info("Interrupted. To resume, call fit again with %s.", setting("run_dir", str(run)))
-        raise SystemExit(interruption.exit_status) from None
+    except Interrupted:
+        raise KeyboardInterrupt(f"To resume, call fit again with {setting('run_dir', str(run))}.") from None
     if not process.is_first and not given.trainer["fast_dev_run"]:
         _wait_for_export(run)
     return run.path

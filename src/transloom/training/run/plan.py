@@ -63,7 +63,7 @@ def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, proce
         return RunPlan(run, settings, record, process, resume_point)
 
     base = Base.load(settings.model.init_from, settings.trust_remote_code) if settings.model.init_from else None
-    has_gpu = process.device.type != "cpu"
+    has_gpu = process.device.type == "cuda"
     start = find_start(settings.data, settings.model, base, budget_of(settings.trainer), has_gpu)
     trainer = settings.trainer | {"max_epochs": start.max_epochs}
     settings = replace(settings, data=start.data, model=start.model, trainer=trainer)

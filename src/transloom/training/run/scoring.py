@@ -12,14 +12,12 @@ from transloom.corpus.corpus import read_split
 from transloom.corpus.settings import CorpusSettings
 from transloom.data.settings import DataSettings
 from transloom.evaluation.scores import unseen_scores
-from transloom.model import TransloomForConditionalGeneration
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
 from transloom.storage.run_folder import RunFolder, TextPairs
 
 from ..datamodule import TranslationData
 from ..module import TranslationModule
-from ..network import named_class
-from ..settings import ModelSettings
+from ..network import apply_settings, named_class
 from .settings import RunSettings
 from .trainer import build_trainer
 
@@ -68,7 +66,7 @@ class Scoring:
             logging.getLogger("transloom").setLevel(logging.ERROR)
         checkpoint = read_checkpoint(self._checkpoint_path())
         network, vocabulary = restore_network(checkpoint, self.given.trust_remote_code, named_class(self.given.model))
-        _apply_changes(network, self.stored.model, self.given.model)
+        apply_settings(network, self.given.model)
 
         settings = self.given.data
         settings = replace(
@@ -108,15 +106,3 @@ class Scoring:
                     f"cut again could hold training pairs. Leave it out, or name other pairs with {split_setting}."
                 )
         return self.run.read_split(split)
-
-
-def _apply_changes(network: TransloomForConditionalGeneration, stored: ModelSettings, given: ModelSettings) -> None:
-    """Gives the network the search and scoring settings that the user has changed."""
-    if given.beam_size != stored.beam_size:
-        network.generation_config.num_beams = given.beam_size
-    if given.length_penalty != stored.length_penalty:
-        network.generation_config.length_penalty = given.length_penalty
-    if given.length_offset != stored.length_offset:
-        network.config.length_offset = given.length_offset
-    if given.bleu_tokenize != stored.bleu_tokenize:
-        network.config.bleu_tokenize = given.bleu_tokenize

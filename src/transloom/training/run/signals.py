@@ -2,9 +2,11 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
+from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
 
@@ -24,9 +26,15 @@ def _raise_interrupted(number: int, frame: FrameType | None) -> None:
     raise Interrupted(number)
 
 
+def _set_handler(number: int, handler: Any) -> None:
+    """Only the main thread gets signals, and only it may set a handler. W&B's sweeps call `fit` from another."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(number, handler)
+
+
 def _handle_signals(handler: Callable[[int, FrameType | None], None]) -> None:
     for number in SIGNALS:
-        signal.signal(number, handler)
+        _set_handler(number, handler)
 
 
 @contextmanager
@@ -38,7 +46,7 @@ def handling_signals(handler: Callable[[int, FrameType | None], None]) -> Iterat
         yield
     finally:
         for number, earlier in earlier_handlers.items():
-            signal.signal(number, earlier)
+            _set_handler(number, earlier)
 
 
 def raising_on_signals() -> AbstractContextManager[None]:

@@ -1,6 +1,7 @@
 """Making Lightning's Trainer from a run's settings, and refusing the settings that would spoil a run."""
 
 import logging
+import os
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,12 +10,13 @@ from typing import Any, NamedTuple
 
 import torch
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import Timer
+from lightning.pytorch.callbacks import ProgressBar, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.profilers import Profiler
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from transloom.common.errors import InputError, setting
+from transloom.search.devices import default_device
 
 from ..automatic import Budget
 from .parsing import SettingsParser
@@ -70,9 +72,15 @@ def build_trainer(
     _refuse_harmful(settings)
     try:
         arguments = _instantiate(settings)
+        if arguments["accelerator"] == "auto":
+            arguments["accelerator"] = default_device().type
         if arguments["logger"] in (True, None):  # Lightning's own choice of logger
             arguments["logger"] = Trainer(accelerator="cpu", default_root_dir=arguments["default_root_dir"]).loggers
-        arguments["callbacks"] = [*callbacks, *as_list(arguments["callbacks"]), *objects.callbacks]
+        users_callbacks = [*as_list(arguments["callbacks"]), *objects.callbacks]
+        if any(isinstance(callback, ProgressBar) for callback in users_callbacks):  # Lightning allows only one
+            callbacks = [callback for callback in callbacks if not isinstance(callback, ProgressBar)]
+            overrides["enable_progress_bar"] = True
+        arguments["callbacks"] = [*callbacks, *users_callbacks]
         arguments["logger"] = [*as_list(arguments["logger"]), *objects.loggers, *loggers]
         arguments["profiler"] = objects.profiler or arguments["profiler"]
         arguments["plugins"] = [*as_list(arguments["plugins"]), *plugins]
@@ -82,9 +90,22 @@ def build_trainer(
             arguments["max_epochs"] = -1  # no limit, where Lightning's default would be 1,000
         if isinstance(arguments["val_check_interval"], int) and arguments["check_val_every_n_epoch"] == 1:
             arguments["check_val_every_n_epoch"] = None  # the count then goes on across epochs, and may exceed one
-        return Trainer(**arguments | overrides)
+        trainer = Trainer(**arguments | overrides)
     except (ValueError, TypeError, MisconfigurationException) as error:
         raise InputError(f"A {setting('trainer')} setting is wrong: {error}") from error
+    _refuse_other_count_than_launched(trainer)
+    return trainer
+
+
+def _refuse_other_count_than_launched(trainer: Trainer) -> None:
+    """With too few devices, several processes would each take themselves for the first."""
+    if "LOCAL_WORLD_SIZE" in os.environ:  # torchrun or srun has started this process
+        launched, wanted = int(os.environ["WORLD_SIZE"]), trainer.num_devices * trainer.num_nodes
+        if launched != wanted:
+            raise InputError(
+                f"{launched} processes were started, but {setting('trainer.devices')} and "
+                f"{setting('trainer.num_nodes')} come to {wanted}. Leave them out, or start {wanted}."
+            )
 
 
 def _instantiate(settings: dict[str, Any]) -> dict[str, Any]:
@@ -116,9 +137,11 @@ def _refuse_harmful(settings: dict[str, Any]) -> None:
     for name in ("max_epochs", "max_steps", "limit_train_batches"):
         if settings[name] == 0:
             raise refusal(name, "0 would train nothing.")
-    for name in ("val_check_interval", "check_val_every_n_epoch"):
+    for name in ("val_check_interval", "check_val_every_n_epoch", "log_every_n_steps"):
         if isinstance(settings[name], int | float) and settings[name] <= 0:
             raise refusal(name, "must be above 0.")
+    if (settings["gradient_clip_val"] or 0) < 0:
+        raise refusal("gradient_clip_val", "must not be below 0.")
     if settings["precision"] is not None and str(settings["precision"]) not in PRECISIONS:
         raise refusal("precision", "is 32, bf16-mixed or 16-mixed, because weights are kept in 32 bits.")
     if settings["barebones"]:
@@ -144,5 +167,8 @@ def quieten_lightning() -> None:
         "The number of training batches",
         "It is recommended to use `self.log",
         ".*LeafSpec",
+        "The `srun` command is available",
+        "GPU available but not used",
+        "The AccumulateGrad node's stream",
     ):
         warnings.filterwarnings("ignore", message=message)
