@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import ablation
+import growth
 import kills
 import paragraphs
 import preparation
@@ -56,6 +57,10 @@ def main() -> None:
     command = commands.add_parser("sentence_ends", help=sentence_ends.__doc__, description=sentence_ends.__doc__)
     command.set_defaults(run=sentence_ends.run, threads=1)
     command.add_argument("--text", nargs=2, metavar=("LANG", "FILE"), action="append", required=True)
+    command = commands.add_parser("growth", help=growth.__doc__, description=growth.__doc__)
+    command.set_defaults(run=growth.run, threads=1)
+    command.add_argument("--run_dir", required=True, help="any model between two languages")
+    command.add_argument("--characters", type=int, default=50_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "RAYON_NUM_THREADS"], str(arguments.threads))
