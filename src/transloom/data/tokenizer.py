@@ -30,6 +30,7 @@ RESERVED = [f"<reserved_{number}>" for number in range(29)]
 PLACEHOLDERS, HIDDEN, REVERSE_START = RESERVED[:24], RESERVED[27], RESERVED[28]
 CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
+TOKENIZER_CLASS = "PreTrainedTokenizerFast"  # the name that transformers 4 and 5 both know
 
 MIN_LEARNED_TOKENS = 32
 MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + MIN_LEARNED_TOKENS
@@ -191,9 +192,14 @@ def load_tokenizer(serialized: str) -> "PreTrainedTokenizerFast":
     return PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(serialized), **_transformers_settings())
 
 
-def save_tokenizer(vocabulary: Vocabulary, folder: Path) -> None:
-    """Writes the two files of that tokenizer. Those that transformers 5 would write do not load under version 4."""
-    config = {"tokenizer_class": "PreTrainedTokenizerFast", **_transformers_settings()}
+def save_tokenizer(vocabulary: Vocabulary, folder: Path, *, names_class: bool = True) -> None:
+    """Writes the two files of that tokenizer. Those that transformers 5 would write do not load under version 4.
+
+    Without `names_class`, the model's config.json must name the tokenizer's class.
+    """
+    config = _transformers_settings()
+    if names_class:
+        config["tokenizer_class"] = TOKENIZER_CLASS
     (folder / "tokenizer.json").write_bytes(vocabulary.serialized.encode())
     (folder / "tokenizer_config.json").write_bytes(json.dumps(config, indent=2).encode())
 

@@ -18,7 +18,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel
 
 from transloom.common.atomic import filled_atomically
 from transloom.common.errors import InputError, setting
-from transloom.data.tokenizer import Vocabulary, save_tokenizer
+from transloom.data.tokenizer import TOKENIZER_CLASS, Vocabulary, save_tokenizer
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.policy import MAX_INPUT_TOKENS
 
@@ -41,9 +41,11 @@ def write_stock_folder(
 ) -> None:
     """Writes a model as a Marian or Pegasus model, with its tokenizer and its card."""
     stock = to_stock(model)
+    # If the tokenizer's own files name its class, transformers 5.0 to 5.2 need SentencePiece for any Marian model.
+    stock.config.tokenizer_class = TOKENIZER_CLASS
     with filled_atomically(folder) as draft:
         save_weights(stock, draft)
-        save_tokenizer(vocabulary, draft)
+        save_tokenizer(vocabulary, draft, names_class=False)
         (draft / "README.md").write_text(model_card(model, history, "stock"), encoding="utf-8")
 
 
