@@ -86,12 +86,10 @@ def test_rating_filters_out_mismatched_and_overlong_pairs(trained, tmp_path):
 
 
 def test_the_columns_of_a_line_stay_apart(trained):
-    lines = ["17\tI love you.\t\tHe is smart.\t", "\tI love you."]
-    assert transloom("translate", trained.model, stdin="\n".join(lines)).out.split("\n") == [
-        "17\t我爱你。\t\t他很聪明。\t",
-        "\t我爱你。",
-        "",
-    ]
+    lines = ["I love you.", "Bob is smart.", "17\tI love you.\t\tBob is smart.\t", "\tI love you."]
+    first, second, *columns = transloom("translate", trained.model, stdin="\n".join(lines)).out.split("\n")
+    assert "爱" in first and "聪明" in second
+    assert columns == [f"17\t{first}\t\t{second}\t", f"\t{first}", ""]
 
 
 def test_a_line_separator_within_a_protected_span_makes_no_second_line(trained):

@@ -1,12 +1,13 @@
 """What one run leaves behind, and how its settings act."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 import yaml
-from safetensors.torch import load
+from safetensors.torch import load, save_file
 from support import exported_weights, logged_rows, read_json, read_lines, refusal, transloom, write_lines
 
 from transloom.model.dropout import Dropout
@@ -148,23 +149,29 @@ def test_the_average_of_every_step_is_the_plain_mean():
     assert module.weight.item() == 9
 
 
-@pytest.mark.parametrize(("rate", "factor", "winner"), [(1e-4, 0.1, "validation"), (0.3, 1, "averaged")])
+@pytest.mark.parametrize(("base_factor", "factor", "winner"), [(1, 0.125, "validation"), (0.125, 8, "averaged")])
 def test_the_export_is_whichever_of_best_and_average_validates_higher(
-    rate, factor, winner, tiny_fit, trained, tmp_path, monkeypatch
+    base_factor, factor, winner, tiny_fit, trained, tmp_path, monkeypatch
 ):
-    """From a good model, either the training or the average is spoilt."""
+    """Scaling spoils a good model. Either the average is spoilt, or the base is and the average undoes that."""
+    base, run = shutil.copytree(trained.model, tmp_path / "base"), tmp_path / "run"
+    weights = {name: base_factor * weight for name, weight in load(exported_weights(trained.run)).items()}
+    save_file(weights, base / "model.safetensors")
 
     def fix_the_average(self, trainer, module):
         self.weights, self._fraction = [factor * weight.detach() for weight in module.parameters()], 0
 
     monkeypatch.setattr(WeightAverage, "on_train_start", fix_the_average)
-    flags = ["--model.init_from", trained.run, "--model.learning_rate", rate, "--trainer.max_steps", 4]
-    transloom(*tiny_fit, *flags, "--run_dir", tmp_path)
-    row = logged_rows(tmp_path)[-1]
-    assert max(["validation", "averaged"], key=lambda name: (row[f"{name}/bleu"], -row[f"{name}/loss"])) == winner
-    assert f"loss {row[f'{winner}/loss']:.3f}" in transloom("validate", "--run_dir", tmp_path).out
-    best = torch.load(tmp_path / "checkpoints" / "best.ckpt")["state_dict"]
-    assert all(torch.equal(best[f"network.{name}"], value) for name, value in load(exported_weights(tmp_path)).items())
+    flags = ["--model.init_from", base, "--model.learning_rate", 1e-4, "--trainer.max_steps", 4]
+    transloom(*tiny_fit, *flags, "--run_dir", run)
+    # A fine-tuned run also validates its base, before the first step.
+    candidates = [(row, name) for row in logged_rows(run) for name in ("validation", "averaged")]
+    ranks = [(row[f"{name}/bleu"], -row[f"{name}/loss"], name) for row, name in candidates if f"{name}/bleu" in row]
+    _, negative_loss, name = max(ranks)
+    assert name == winner
+    assert f"loss {-negative_loss:.3f}" in transloom("validate", "--run_dir", run).out
+    best = torch.load(run / "checkpoints" / "best.ckpt")["state_dict"]
+    assert all(torch.equal(best[f"network.{name}"], value) for name, value in load(exported_weights(run)).items())
 
 
 def test_fine_tuning_keeps_the_tokenizer_and_has_dropout_on(tiny_fit, trained, tmp_path, monkeypatch):
