@@ -19,6 +19,7 @@ def test_it_reads_what_datasets_does(tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["cut", "zeroed", "deleted"])
+@pytest.mark.slow
 def test_a_damaged_cache_rebuilds_itself(damage, tiny_corpus, tmp_path, monkeypatch):
     def prepared():
         pairs = tokenized(tiny_corpus)

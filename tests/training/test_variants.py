@@ -175,6 +175,7 @@ def test_fit_refuses_a_mistake_before_it_makes_a_folder(flags, cause, tiny_fit, 
     assert not (folder / "run").exists()
 
 
+@pytest.mark.slow
 def test_training_goes_through_a_variants_own_forward(tiny_corpus, folder):
     config = write_lines(folder / "gain.yaml", ["model:", "  network_args:", "    gain: 0.5"])
     data = {"corpus": tiny_corpus, "source_lang": "en", "target_lang": "zh", "vocab_size": 600}
@@ -260,6 +261,7 @@ def test_a_variant_resumes_exactly_and_only_with_its_own_code(tiny_fit, folder, 
     assert exported_weights(folder / "run") == exported_weights(folder / "copy") == exported_weights(folder / "whole")
 
 
+@pytest.mark.slow
 def test_a_variant_trains_under_a_plain_trainer_and_its_checkpoint_runs_no_code_by_itself(tiny_corpus, folder):
     module = TranslationModule(**TINY_MODEL, network="layers.MyModel", network_args={"power": 2})
     trainer = Trainer(max_steps=2, logger=False, limit_val_batches=0, enable_progress_bar=False)

@@ -69,6 +69,7 @@ def fit_in_a_thread(tiny_corpus, tmp_path, monkeypatch):
     wandb.teardown()
 
 
+@pytest.mark.slow
 def test_fit_works_in_a_thread_and_leaves_the_callers_own_run_alone(fit_in_a_thread, tmp_path):
     with wandb.init(mode="offline", dir=tmp_path) as mine:
         runs = [fit_in_a_thread(name) for name in ("first", "second")]
@@ -81,6 +82,7 @@ def test_fit_works_in_a_thread_and_leaves_the_callers_own_run_alone(fit_in_a_thr
         assert all(Path(entry.local_path).resolve().is_relative_to(run) for entry in model.manifest.contents)
 
 
+@pytest.mark.slow
 def test_in_a_sweep_the_scores_go_to_the_run_that_the_trial_has_started(fit_in_a_thread, tmp_path, monkeypatch):
     wandb.teardown()
     monkeypatch.setenv("WANDB_RUN_ID", "trial1")
