@@ -14,7 +14,7 @@ from .card import History
 from .checkpoints import provenance_of, read_checkpoint, restore_network
 from .ctranslate2_folder import write_ctranslate2_folder
 from .hub_folder import write_hub_folder
-from .loading import load_model, opening_model
+from .loading import load_network, opening_model
 from .run_folder import RunFolder, read_json
 from .stock import write_stock_folder
 from .variant import is_variant
@@ -35,10 +35,10 @@ def read_trained_model(name: str, trust_remote_code: bool = False) -> TrainedMod
     path = Path(name).expanduser()
     if path.is_file() or path.suffix == ".ckpt" or RunFolder(path).is_run():
         return _read_checkpoint_of(path, trust_remote_code)
-    network, vocabulary = load_model(name, trust_remote_code)
-    network.config.vocabulary_hash = vocabulary.fingerprint()
-    with opening_model(name) as stored:
+    with opening_model(name, trust_remote_code) as stored:
+        network, vocabulary = load_network(stored)
         card = cached_file(stored.location, "README.md", _raise_exceptions_for_missing_entries=False)
+    network.config.vocabulary_hash = vocabulary.fingerprint()
     return TrainedModel(network, vocabulary, Path(card).read_text("utf-8-sig", errors="replace") if card else "")
 
 

@@ -72,7 +72,7 @@ def load_model(
 ) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
     """Returns a model and its vocabulary. Only a variant runs code from its folder, and only if it is trusted."""
     with opening_model(name, trust_remote_code) as stored:
-        return _load_network(stored)
+        return load_network(stored)
 
 
 def load_for_translating(
@@ -115,7 +115,7 @@ def load_stored_model(stored: StoredModel, device: torch.device | None) -> Loade
         # It needs other CUDA libraries than torch brings, so torch's having a GPU does not show that it has one.
         return _load_ctranslate2(stored, device or torch.device("cpu"))
     device = device or default_device()
-    network, vocabulary = _load_network(stored)
+    network, vocabulary = load_network(stored)
     return LoadedModel.from_network(network.to(device), vocabulary, two_threads=device.type == "cpu")
 
 
@@ -162,7 +162,8 @@ def _find_model(name: ModelName) -> str:
     return str(name)
 
 
-def _load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+def load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneration, Vocabulary]:
+    """Returns the network and the vocabulary of a model that `opening_model` has found."""
     if stored.format == "ctranslate2":
         raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
     if stored.format == "foreign":
