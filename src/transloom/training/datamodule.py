@@ -21,7 +21,7 @@ from .automatic import Budget
 from .budget import budget_of_trainer, run_progress
 from .module import TranslationModule
 from .settings import ModelSettings
-from .start import Start, find_start
+from .start import find_start
 
 
 class TranslationData(LightningDataModule):
@@ -42,7 +42,6 @@ class TranslationData(LightningDataModule):
         super().__init__()
         self._given = self.settings = data_settings({"corpus": corpus, **settings})
         self._is_prepared_by_run = False
-        self.start: Start | None = None
         self.train: TokenizedPairs | None = None
         self.held_out: dict[str, TextPairs] = {}
 
@@ -80,7 +79,7 @@ class TranslationData(LightningDataModule):
                 module = trainer.lightning_module
                 model, base = module.starting_point(self._given)
 
-        self.start = start = find_start(self._given, model, base, budget, has_gpu)
+        start = find_start(self._given, model, base, budget, has_gpu)
         pairs = start.tokenize()
         self._serve(start.data, pairs.vocabulary, start.held_out(), pairs)
         if not trainer or trainer.is_global_zero:

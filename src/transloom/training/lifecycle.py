@@ -103,9 +103,10 @@ class ModuleWithNetwork(LightningModule):
         known = hyperparameters(self.settings)
         edits = {name: value for name, value in self.hparams.items() if known.get(name, value) != value}
         self._given_settings = replace(self._given_settings, **edits)
+        settings = replace(settings, **edits)
         if self.has_network:
-            return replace(settings, **edits), Base(self.network, self.vocabulary, run=None, files=[])
-        return replace(settings, **edits), self._base_to_fine_tune()
+            return settings, Base(self.network, self.vocabulary, run=None, files=[])
+        return settings, self._base_to_fine_tune()
 
     def _base_to_fine_tune(self) -> Base | None:
         return Base.load(self.settings.init_from, self.trust_remote_code) if self.settings.init_from else None
@@ -145,7 +146,7 @@ class ModuleWithNetwork(LightningModule):
         keep_few_kernels()
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         if stage == "fit":
-            if not hasattr(data, "start"):
+            if not _is_translation_data(data):
                 raise InputError("TranslationModule trains on TranslationData: trainer.fit(module, datamodule=data).")
             return
         if not self.has_network and (base := self._base_to_fine_tune()):  # to score it before any training
@@ -169,7 +170,7 @@ class ModuleWithNetwork(LightningModule):
             )
 
     def _warn_of_other_direction(self, data: Any) -> None:
-        if self.has_network and hasattr(data, "start"):
+        if self.has_network and _is_translation_data(data):
             own = [self.network.config.source_lang or "", self.network.config.target_lang or ""]
             if warning := other_direction_warning(own, [data.settings.source_lang, data.settings.target_lang]):
                 log.warning("%s", warning)
@@ -203,3 +204,8 @@ class ModuleWithNetwork(LightningModule):
             refuse_other_than_model(path)
             # Writing adds the pipeline to the config, and a checkpoint should not have that.
             write_hub_folder(deepcopy(self.network).cpu(), self.vocabulary, self.provenance, path)
+
+
+def _is_translation_data(data: Any) -> bool:
+    """`TranslationData` imports this file, so it is known here by an attribute and not by its class."""
+    return hasattr(data, "held_out")
