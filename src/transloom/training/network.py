@@ -105,13 +105,11 @@ def build_network(
         pad_token_id=vocabulary.pad_id,
         decoder_start_token_id=vocabulary.start_id,
         eos_token_id=vocabulary.end_id,
-        num_beams=settings.beam_size,
-        # transformers refuses to save a length penalty for greedy search.
-        length_penalty=settings.length_penalty if settings.beam_size > 1 else None,
         max_length=length_limit(max(GENERATE_SOURCE_TOKENS, int(pairs.source_lengths.max())), config.max_length_ratio),
         begin_suppress_tokens=[vocabulary.end_id],
         suppress_tokens=vocabulary.banned_ids,
     )
+    _apply_search_settings(network.generation_config, settings)
     if is_variant(network):
         _warn_of_unused_defaults(config)
         check_variant(network)
@@ -120,7 +118,7 @@ def build_network(
 
 def apply_settings(network: TransloomForConditionalGeneration, settings: ModelSettings) -> None:
     """Gives a network that exists already those settings that change no weight, unless they are on auto."""
-    config, search = network.config, network.generation_config
+    config = network.config
     earlier_dropout = config.dropout
     for name in ("dropout", "length_offset", "bleu_tokenize"):
         if getattr(settings, name) is not None:
@@ -128,6 +126,10 @@ def apply_settings(network: TransloomForConditionalGeneration, settings: ModelSe
     for module in network.modules():
         if isinstance(module, Dropout) and module.p == earlier_dropout:  # a variant may have other rates too
             module.p = config.dropout
+    _apply_search_settings(network.generation_config, settings)
+
+
+def _apply_search_settings(search: GenerationConfig, settings: ModelSettings) -> None:
     search.num_beams = settings.beam_size or search.num_beams
     if search.num_beams == 1:
         search.length_penalty = None  # transformers refuses to save one for greedy search
