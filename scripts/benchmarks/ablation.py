@@ -1,13 +1,11 @@
 """What each piece of training is worth: validation BLEU with and without it, over two seeds, on part of Multi30k."""
 
-import csv
-import json
 import sys
 from argparse import Namespace
 from pathlib import Path
 from statistics import mean
 
-from measuring import TRANSLOOM, print_table, run_process
+from measuring import TRANSLOOM, print_table, read_log, read_metrics, run_process
 
 SEEDS = (1, 2)
 CHANGES = {
@@ -30,7 +28,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
         for name, flags in CHANGES.items():
             folder = scratch / f"{name} {seed}"
             run_process(*fit, *flags.split(), "--seed_everything", seed, "--run_dir", folder)
-            bleu = json.loads((folder / "metrics.json").read_bytes())["validation"]["bleu"]
+            bleu = read_metrics(folder)["validation"]["bleu"]
             print(f"  {name}, seed {seed}: {bleu:.2f}", file=sys.stderr)
             scores.setdefault(name, []).append(bleu)
     scores["No averaging"] = [_last_weights_bleu(scratch / f"None {seed}") for seed in SEEDS]
@@ -43,5 +41,4 @@ def run(arguments: Namespace, scratch: Path) -> None:
 
 
 def _last_weights_bleu(run: Path) -> float:
-    with (run / "metrics.csv").open(encoding="utf-8") as file:
-        return [float(row["validation/bleu"]) for row in csv.DictReader(file) if row["validation/bleu"]][-1]
+    return read_log(run, "validation/bleu")[-1]["validation/bleu"]

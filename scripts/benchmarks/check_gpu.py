@@ -1,8 +1,6 @@
 """Checks and times Transloom on a GPU. scripts/check_gpu.sh runs this, and docs/platforms.md explains its table."""
 
 import argparse
-import csv
-import json
 import math
 import subprocess
 import sys
@@ -13,16 +11,15 @@ from contextlib import redirect_stdout
 from copy import deepcopy
 from functools import partial
 from importlib.util import find_spec
-from itertools import cycle, islice, pairwise
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import harmonic_mean
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 import transformers
 import yaml
-from measuring import SIZES, TRANSLOOM, print_table, read_split
+from measuring import SIZES, TRANSLOOM, logged_rate, print_table, read_log, read_metrics, read_split
 
 from transloom import TranslationData, Translator, fit
 from transloom.data.batching import pad
@@ -61,7 +58,7 @@ class GpuCheck:
 
     def train_recipe(self) -> Result:
         seconds = self._timed(partial(fit, self.recipe, run_dir=self.recipe_run, **self.settings))
-        bleu = _metrics(self.recipe_run)["test"]["bleu"]
+        bleu = read_metrics(self.recipe_run)["test"]["bleu"]
         has_passed = _has_learned(self.recipe_run) if self.tiny else bleu >= MIN_BLEU[self.recipe]
         return has_passed, f"{self.recipe}: test BLEU {bleu:.2f}, in {seconds:.0f} s"
 
@@ -74,12 +71,12 @@ class GpuCheck:
         }
         settings["trainer"] |= {"max_epochs": -1, "check_val_every_n_epoch": 1000}
         seconds = self._timed(partial(fit, self.recipe, run_dir=self.base_run, **settings))
-        losses = [row["train/loss"] for row in _logged(self.base_run)]
+        losses = _column(self.base_run, "train/loss")
         return _has_learned(self.base_run), f"loss {losses[0]:.2f} to {losses[-1]:.2f}, in {seconds:.0f} s"
 
     def kill_and_resume(self) -> Result:
         run, config = self.scratch / "killed", self.scratch / "killed.yaml"
-        every = _metrics(self.recipe_run)["steps"] // 4
+        every = read_metrics(self.recipe_run)["steps"] // 4
         config.write_text(yaml.safe_dump(self.settings | {"checkpoint_every_n_steps": every}), encoding="utf-8")
         command = [*TRANSLOOM, "fit", "--config", self.recipe, "--config", str(config), "--run_dir", str(run)]
         with subprocess.Popen(command, stdout=sys.stderr) as process:
@@ -89,7 +86,7 @@ class GpuCheck:
         if (run / "metrics.json").exists():
             return False, "it had finished before it could be killed"
         fit(run_dir=run)
-        ours, undisturbed = (_metrics(folder)["validation"]["loss"] for folder in (run, self.recipe_run))
+        ours, undisturbed = (read_metrics(folder)["validation"]["loss"] for folder in (run, self.recipe_run))
         has_same_batches = _column(run, "train/tokens") == _column(self.recipe_run, "train/tokens")
         has_passed = has_same_batches and math.isclose(ours, undisturbed, rel_tol=0.05)
         return has_passed, f"validation loss {ours:.4f}, and {undisturbed:.4f} undisturbed"
@@ -132,10 +129,8 @@ class GpuCheck:
 
     def time_training(self, run: Path) -> Result:
         """Times a bare loop over MarianMTModel, with the run's sizes, batches and precision."""
-        rows = _logged(run)
-        rows = rows[len(rows) // 3 :]  # the first steps are slow
-        tokens = [row["train/tokens"] - before["train/tokens"] for before, row in pairwise(rows)]
-        our_rate = harmonic_mean([row["train/tokens_per_second"] for row in rows[1:]], tokens)
+        rows = read_log(run, "train/loss")
+        our_rate = logged_rate(rows[len(rows) // 3 :])  # the first steps are slow
 
         network, _ = load_model(run)
         network.config.norm = "post"  # the only kind that Marian has
@@ -200,18 +195,8 @@ class GpuCheck:
         return time.perf_counter() - started
 
 
-def _metrics(run: Path) -> Any:
-    return json.loads((run / "metrics.json").read_bytes())
-
-
-def _logged(run: Path) -> list[dict[str, float]]:
-    with (run / "metrics.csv").open(encoding="utf-8") as file:
-        rows = [{name: float(text) for name, text in row.items() if text} for row in csv.DictReader(file)]
-    return [row for row in rows if "train/loss" in row]
-
-
 def _column(run: Path, name: str) -> list[float]:
-    return [row[name] for row in _logged(run)]
+    return [row[name] for row in read_log(run, "train/loss")]
 
 
 def _has_learned(run: Path) -> bool:

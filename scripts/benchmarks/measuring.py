@@ -1,5 +1,6 @@
-"""What the benchmarks share: timed processes, rounds, tables, and the arithmetic limit."""
+"""What the benchmarks share: timed processes, a run's files, rounds, tables, and the arithmetic limit."""
 
+import csv
 import json
 import os
 import platform
@@ -10,8 +11,9 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import harmonic_mean, median
 from typing import Any
 
 HERE = Path(__file__).parent
@@ -73,6 +75,24 @@ def run_process(*words: object, until: str | None = None) -> Finished:
 
 def read_split(run: Path, name: str = "test") -> list[dict[str, str]]:
     return [json.loads(line) for line in (run / "splits" / f"{name}.jsonl").read_bytes().splitlines()]
+
+
+def read_metrics(run: Path) -> Any:
+    return json.loads((run / "metrics.json").read_bytes())
+
+
+def read_log(run: Path, column: str) -> list[dict[str, float]]:
+    """Returns those rows of a run's metrics.csv that have a value in the given column."""
+    with (run / "metrics.csv").open(encoding="utf-8") as file:
+        return [
+            {name: float(text) for name, text in row.items() if text} for row in csv.DictReader(file) if row[column]
+        ]
+
+
+def logged_rate(rows: list[dict[str, float]]) -> float:
+    """Returns the target tokens a second from the first of these rows of a log to the last."""
+    tokens = [row["train/tokens"] - before["train/tokens"] for before, row in pairwise(rows)]
+    return harmonic_mean([row["train/tokens_per_second"] for row in rows[1:]], tokens)
 
 
 def in_turn(systems: Mapping[str, Callable[[], Speed]], rounds: int) -> dict[str, list[Speed]]:

@@ -1,13 +1,11 @@
 """Target tokens a second in training, beside MarianMTModel under Seq2SeqTrainer, and Eole."""
 
-import csv
 import json
 import re
 import shutil
 import sys
 from argparse import Namespace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import harmonic_mean
 from typing import Any
@@ -20,11 +18,13 @@ from measuring import (
     Speed,
     fastest,
     in_turn,
+    logged_rate,
     matrix_product_rate,
     median_rate,
     multiplications,
     print_table,
     rate_cells,
+    read_log,
     run_process,
 )  # fmt: skip
 
@@ -69,11 +69,7 @@ def _transloom(scratch: Path, work: dict[str, Any], corpus: str, size: str) -> S
         "--data.validation", scratch / "held_out.tsv", "--data.test", scratch / "held_out.tsv",
         "--trainer.max_steps", work["steps"], "--trainer.log_every_n_steps", work["window"],
     )  # fmt: skip
-    with (run / "metrics.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    tokens = [float(row["train/tokens"]) - float(before["train/tokens"]) for before, row in pairwise(rows)]
-    rates = [float(row["train/tokens_per_second"]) for row in rows[1:]]
-    return Speed(harmonic_mean(rates, tokens), finished.peak_megabytes)
+    return Speed(logged_rate(read_log(run, "train/tokens")), finished.peak_megabytes)
 
 
 def _marian(scratch: Path, attention: str, precision: str) -> Speed:
