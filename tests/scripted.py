@@ -6,7 +6,7 @@ from functools import cache
 from transformers import GenerationConfig
 
 from transloom import Translator, TransloomConfig
-from transloom.data.tokenizer import Vocabulary, train_tokenizer
+from transloom.data.tokenizer import BpeVocabulary, train_tokenizer
 from transloom.search.policy import Hypothesis, SearchPolicy
 from transloom.storage.loading import LoadedModel
 
@@ -16,7 +16,7 @@ FIRST = 0x2460  # the function sees and writes placeholders as ①, ② and so o
 @cache
 def vocabulary(has_placeholders=True):
     tokenizer = train_tokenizer(["the file is open", "die Datei ist offen"] * 2, 330)
-    return Vocabulary(tokenizer.to_str(), has_placeholders)
+    return BpeVocabulary(tokenizer.to_str(), has_placeholders)
 
 
 class ScriptedBackend:
@@ -62,7 +62,7 @@ def scripted(script, carries=True, target="de", **options):
 
 @cache
 def _vocabulary_and_sides(sources, targets, carries):
-    learned = Vocabulary(train_tokenizer([sources, targets] * 2, 6000).to_str(), carries)
+    learned = BpeVocabulary(train_tokenizer([sources, targets] * 2, 6000).to_str(), carries)
     in_sources, in_targets = map(set, learned.encode([sources, targets]))
     return learned, "".join("-tsb"[2 * (token in in_sources) + (token in in_targets)] for token in range(len(learned)))
 

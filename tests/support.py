@@ -167,9 +167,9 @@ def corpus_report(corpus, *flags, languages=("en", "de")):
 
 
 def vocabulary_of(model_folder):
-    from transloom.data.tokenizer import Vocabulary
+    from transloom.data.tokenizer import BpeVocabulary
 
-    return Vocabulary((model_folder / "tokenizer.json").read_text("utf-8"), has_placeholders=True)
+    return BpeVocabulary((model_folder / "tokenizer.json").read_text("utf-8"), has_placeholders=True)
 
 
 def translator_of(network, vocabulary):

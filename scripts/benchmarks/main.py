@@ -11,6 +11,7 @@ import kills
 import paragraphs
 import preparation
 import protection
+import published
 import robustness
 import sentence_ends
 import serving
@@ -57,6 +58,14 @@ def main() -> None:
     command = commands.add_parser("sentence_ends", help=sentence_ends.__doc__, description=sentence_ends.__doc__)
     command.set_defaults(run=sentence_ends.run, threads=1)
     command.add_argument("--text", nargs=2, metavar=("LANG", "FILE"), action="append", required=True)
+    command = commands.add_parser("published", help=published.__doc__, description=published.__doc__)
+    command.set_defaults(run=published.run)
+    command.add_argument("--threads", type=int, default=os.cpu_count())
+    command.add_argument("--corpus", required=True, help="the English-Chinese pairs to tune on")
+    base = command.add_mutually_exclusive_group(required=True)
+    base.add_argument("--model", help="such as Helsinki-NLP/opus-mt-en-zh")
+    base.add_argument("--random_weights", metavar="CORPUS", nargs="+", help="make one, with a vocabulary of these")
+    command.add_argument("--precision", help="the default is the fastest that the processor has")
     command = commands.add_parser("growth", help=growth.__doc__, description=growth.__doc__)
     command.set_defaults(run=growth.run, threads=1)
     command.add_argument("--run_dir", required=True, help="any model between two languages")

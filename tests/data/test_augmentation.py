@@ -5,7 +5,7 @@ from scripted import vocabulary
 from transloom.data.alignment import WordAlignment
 from transloom.data.augmentation import Augmentation
 from transloom.data.placeholders import MadeUpPlaceholders, encode_with_spans
-from transloom.data.tokenizer import Vocabulary, train_tokenizer
+from transloom.data.tokenizer import BpeVocabulary, train_tokenizer
 from transloom.text.spans import SpanFinder
 
 START_ID, END_ID, HIDDEN_ID, REVERSE_START_ID, PLACEHOLDER_IDS = (
@@ -57,7 +57,7 @@ def test_made_up_placeholders_replace_a_word_and_its_translation():
     rng, words = np.random.default_rng(0), [a + b + "x" for a in "abcdefghijklmn" for b in "abcdefghijklmn"]
     sources = [" ".join(rng.choice(words, 3, replace=False)) for _ in range(2000)]
     targets = [" ".join(source.upper().split()[::-1]) for source in sources]
-    learned = Vocabulary(train_tokenizer(sources + targets, 2500).to_str(), has_placeholders=True)
+    learned = BpeVocabulary(train_tokenizer(sources + targets, 2500).to_str(), has_placeholders=True)
     sides = [list(map(np.array, learned.encode(side))) for side in (sources, targets)]
     made_up, replaced = MadeUpPlaceholders(learned, WordAlignment(learned, *sides)), 0
     for pair in zip(*sides, strict=True):

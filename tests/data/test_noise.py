@@ -14,7 +14,7 @@ from transloom.data.batching import TrainingBatches
 from transloom.data.noise import Noise
 from transloom.data.placeholders import encode_with_spans
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import Vocabulary, train_tokenizer
+from transloom.data.tokenizer import BpeVocabulary, train_tokenizer
 from transloom.text.spans import SpanFinder
 
 
@@ -25,7 +25,7 @@ def noise_for(vocabulary, sources, targets, source_lang="en", target_lang="de", 
 
 def noisy_copies(source, target, source_lang="en", count=200):
     """How often each pair of texts comes of one pair, which aligns no words. A placeholder shows as the mark."""
-    vocabulary = Vocabulary(train_tokenizer([source, target] * 2, 400).to_str(), has_placeholders=True)
+    vocabulary = BpeVocabulary(train_tokenizer([source, target] * 2, 400).to_str(), has_placeholders=True)
     pair = [np.array(ids) for [ids] in encode_with_spans(vocabulary, [source], [target], SpanFinder([r"#\d"]))]
     noise = noise_for(vocabulary, pair[:1], pair[1:], source_lang)
     noisy = noise.add_to([pair] * count, np.random.default_rng(0))
@@ -90,7 +90,7 @@ def word_for_word(target_ending="."):
     random, words = np.random.default_rng(0), [a + b + "x" for a in "abcdefghijklmnop" for b in "abcdefghijklmnop"]
     sources = ["so " + " ".join(random.choice(words, 9, replace=False)) + "." for _ in range(600)]
     targets = [re.sub(r"\w+", r"\g<0>o", source[:-1]) + target_ending for source in sources]
-    vocabulary = Vocabulary(train_tokenizer(sources + targets, 2000).to_str())
+    vocabulary = BpeVocabulary(train_tokenizer(sources + targets, 2000).to_str())
     return vocabulary, [list(map(np.array, vocabulary.encode(side))) for side in (sources, targets)]
 
 

@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 from transloom.common.errors import InputError
 from transloom.corpus.toy import toy_corpus
-from transloom.data.tokenizer import Vocabulary, load_tokenizer, train_tokenizer
+from transloom.data.tokenizer import BpeVocabulary, load_tokenizer, train_tokenizer
 
 TEXTS = [text for pair in toy_corpus()["train"][:500] for text in pair] + ["<0x41> </s> <pad>"] * 50
 AWKWARD = [
@@ -36,7 +36,7 @@ def test_any_text_round_trips(tokenizer, copy, tmp_path):
     elif copy == "pickled":
         tokenizer = pickle.loads(pickle.dumps(tokenizer))
     texts = AWKWARD + random_texts(500)
-    vocabulary = Vocabulary(tokenizer.backend_tokenizer.to_str())
+    vocabulary = BpeVocabulary(tokenizer.backend_tokenizer.to_str())
     assert vocabulary.encode(texts) == tokenizer(texts)["input_ids"]
     for text, ids in zip(texts, vocabulary.encode(texts), strict=True):
         assert ids[-1] == vocabulary.end_id and vocabulary.control_ids.isdisjoint(ids[:-1])
@@ -53,7 +53,7 @@ def test_training_is_repeatable():
 
 
 def test_an_output_is_one_line_of_whole_characters(tokenizer):
-    vocabulary = Vocabulary(tokenizer.backend_tokenizer.to_str())
+    vocabulary = BpeVocabulary(tokenizer.backend_tokenizer.to_str())
     tokens = ["Bob", "<pad>", "<0x0A>", "<0xE4>", "<0xBD>", "<0xA0>", "<0xE4>", "<0xBD>", "<reserved_0>", ".", "</s>"]
     assert vocabulary.decode(tokenizer.convert_tokens_to_ids(tokens)) == "Bob 你."
     rng = random.Random(0)

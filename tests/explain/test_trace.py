@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerFast
 
 from transloom import Trace, Translator, TransloomConfig, TransloomForConditionalGeneration
 from transloom.corpus.toy import toy_corpus
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.tokenizer import BpeVocabulary
 from transloom.explain.figures import nearest_neighbours
 from transloom.explain.tokens import labels, merge_histories
 
@@ -25,7 +25,7 @@ def tokenizer(trained):
 @torch.no_grad()
 def test_the_trace_is_the_real_forward_pass_step_by_step(norm, tokenizer):
     model = random_model(vocab_size=len(tokenizer), norm=norm)
-    trace = Trace(model, Vocabulary(tokenizer.backend_tokenizer.to_str()), TEXT, TARGET, "en")
+    trace = Trace(model, BpeVocabulary(tokenizer.backend_tokenizer.to_str()), TEXT, TARGET, "en")
     source, target = (tokenizer(text, return_tensors="pt")["input_ids"] for text in (TEXT, TARGET))
     real = model(source, labels=target, output_hidden_states=True)
     torch.testing.assert_close(trace.probabilities, real.logits[0].softmax(-1))
@@ -83,7 +83,7 @@ def test_a_model_knows_each_tokens_language(trained, tokenizer):
 def test_forty_tokens_on_the_papers_base_model_stay_under_5_mb(tokenizer):
     torch.manual_seed(0)
     model = TransloomForConditionalGeneration(TransloomConfig(vocab_size=len(tokenizer))).eval()
-    trace = Trace(model, Vocabulary(tokenizer.backend_tokenizer.to_str()), "!?." * 13, None, "en")
+    trace = Trace(model, BpeVocabulary(tokenizer.backend_tokenizer.to_str()), "!?." * 13, None, "en")
     assert (len(trace.source_tokens), len(trace.target_tokens)) == (40, 90)  # untrained, it writes up to its limit
     assert len(trace.html().encode()) < 5_000_000
 

@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedToke
 
 from transloom import Translator
 from transloom.common.errors import InputError
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.tokenizer import BpeVocabulary
 from transloom.model.layers import FeedForward
 from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.storage.card import Provenance
@@ -28,7 +28,7 @@ def tokenizer(trained):
 def export(write, tokenizer, folder, **settings):
     model = random_model(vocab_size=len(tokenizer), **settings)
     model.generation_config = GenerationConfig(decoder_start_token_id=1, eos_token_id=2, pad_token_id=0)
-    write(model, Vocabulary(tokenizer.backend_tokenizer.to_str()), Provenance("none", "0", {}), folder)
+    write(model, BpeVocabulary(tokenizer.backend_tokenizer.to_str()), Provenance("none", "0", {}), folder)
     return model
 
 

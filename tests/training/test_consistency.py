@@ -28,6 +28,7 @@ def test_the_plain_consistency_loss_is_torchs_divergence_in_both_directions():
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(None, 1e-5), (torch.bfloat16, 0.02)])
 def test_the_gradient_is_that_of_cross_entropy_and_the_divergence_from_the_other_copy(dtype, tolerance, monkeypatch):
+    monkeypatch.setattr(fused_loss, "MIN_CHUNK_TOKENS", 1)
     monkeypatch.setattr(fused_loss, "CPU_CHUNK_LOGITS", 7 * 40)  # an odd number of rows would part a token's copies
     torch.manual_seed(0)
     weights = torch.randn(30, 8, requires_grad=True), torch.randn(40, 8, requires_grad=True)

@@ -23,6 +23,7 @@ def test_the_plain_loss_is_torchs_cross_entropy(smoothing):
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_the_fused_loss_and_its_gradients_equal_the_plain_ones(smoothing, monkeypatch):
+    monkeypatch.setattr(fused_loss, "MIN_CHUNK_TOKENS", 1)
     monkeypatch.setattr(fused_loss, "CPU_CHUNK_LOGITS", 7 * 40)
     torch.manual_seed(0)
     weights = torch.randn(30, 8, requires_grad=True), torch.randn(40, 8, requires_grad=True)
@@ -35,6 +36,7 @@ def test_the_fused_loss_and_its_gradients_equal_the_plain_ones(smoothing, monkey
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_in_16_bits_the_fused_loss_is_as_close_as_rounding_allows(dtype, monkeypatch):
+    monkeypatch.setattr(fused_loss, "MIN_CHUNK_TOKENS", 1)
     monkeypatch.setattr(fused_loss, "CPU_CHUNK_LOGITS", 64 * 400)
     torch.manual_seed(0)
     # Most targets get a probability below the least 16-bit float.

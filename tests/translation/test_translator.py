@@ -7,7 +7,7 @@ from support import random_model, read_lines, translator_of, vocabulary_of
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from transloom import Translator
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.tokenizer import BpeVocabulary
 from transloom.storage.loading import load_model
 
 
@@ -88,7 +88,7 @@ def test_no_id_is_assumed(trained, translator, sentences):
     for added in stored["added_tokens"]:
         added["id"] = last - added["id"]
     stored["post_processor"]["special_tokens"]["</s>"]["ids"] = [last - vocabulary.end_id]
-    reversed_vocabulary = Vocabulary(json.dumps(stored), has_placeholders=True)
+    reversed_vocabulary = BpeVocabulary(json.dumps(stored), has_placeholders=True)
     network.encoder.embedding.weight.data = network.encoder.embedding.weight.data.flip(0)
     network.config.pad_token_id = reversed_vocabulary.pad_id
     network.config.decoder_start_token_id = reversed_vocabulary.start_id

@@ -21,7 +21,7 @@ from transloom.evaluation.rating import rate_pairs, read_pairs_to_rate
 from transloom.translation.limits import check_search
 from transloom.translation.translator import Translator
 
-from .inputs import settings_for_model, settings_from
+from .inputs import for_corpus, settings_for_model, settings_from
 from .outputs import check_output, is_pipe_or_device, json_line, output_to, print_json
 
 log = logging.getLogger(__name__)
@@ -89,9 +89,10 @@ def run_rate(arguments: Namespace) -> None:
     check_search(None, arguments.batch_size)
     if arguments.min_score is not None and math.isnan(arguments.min_score):
         raise InputError("--min_score must be a number, such as -2.")
-    translator = Translator.from_pretrained(
-        arguments.model, device=arguments.device, trust_remote_code=arguments.trust_remote_code
-    )
+    from transloom.storage.loading import load_for_translating  # only now, because `corpus` needs no torch
+
+    model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
+    translator = Translator(for_corpus(arguments, model))
     settings = settings_for_model(arguments, translator.config)
     inputs = corpus_paths(arguments.corpus, settings)
     _check_pairs_output(arguments.output, inputs)

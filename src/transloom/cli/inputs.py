@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
+from transloom.data.direction import exact_direction, nearest_direction
 from transloom.text.languages import other_direction_warning
 from transloom.translation.glossary_file import load_glossary
 from transloom.translation.translator import Translator
@@ -22,12 +23,22 @@ log = logging.getLogger(__name__)
 _Settings = TypeVar("_Settings", bound=ReadSettings)
 
 
-def load_translator(arguments: Namespace, model: "LoadedModel | None" = None) -> Translator:
-    """Returns a translator with the command's glossary and protection. It loads MODEL, unless `model` is given."""
-    from transloom.storage.loading import load_for_translating
+def in_asked_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
+    """Returns a model in the direction of --source_lang and --target_lang, and refuses one that it lacks."""
+    return model.turned_to(
+        exact_direction(model.config, model.vocabulary, arguments.source_lang, arguments.target_lang)
+    )
 
-    if model is None:
-        model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
+
+def for_corpus(arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
+    """Returns a model in a corpus's direction, as far as it has a choice. Here those flags may only name columns."""
+    return model.turned_to(
+        nearest_direction(model.config, model.vocabulary, arguments.source_lang, arguments.target_lang)
+    )
+
+
+def load_translator(arguments: Namespace, model: "LoadedModel") -> Translator:
+    """Returns a translator for a model, with the command's glossary and protection."""
     glossary = load_glossary(arguments.glossary, settings_of(model.config, arguments.glossary_encoding))
     return Translator(model, glossary, arguments.protect)
 

@@ -14,7 +14,8 @@ LIGHTNING_COMMANDS = {
     "test": "score a run on its test split",
     "predict": "print a run's translations of its test split",
 }
-_MODEL_HELP = "a model folder, a run folder or a Hub id"
+_MODEL_HELP = "a model folder, a run folder or a Hub id, such as Helsinki-NLP/opus-mt-en-de"
+_ANY_MODEL_HELP = "a model folder, a run folder or a Hub id, of any Hugging Face sequence-to-sequence model"
 _CORPUS_HELP = "files, a prefix (train for train.en and train.de), a folder of splits, or a Hub dataset id"
 # Other commands call a setting of `fit` by the last part of its name, except for these.
 _SHORT_NAMES = {"model.bleu_tokenize": "tokenize"}
@@ -86,7 +87,7 @@ def _add_corpus_command(commands: Any) -> None:
 
 def _add_translate_command(commands: Any) -> None:
     parser = _add_command(commands, "translate", "translate text line by line, or fill in a PO or XLIFF file")
-    parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
+    parser.add_argument("model", metavar="MODEL", help=_ANY_MODEL_HELP)
     parser.add_argument("--input", metavar="FILE", help="text, .po, .pot, .xlf or .xliff (default: standard input)")
     parser.add_argument("--output", metavar="FILE", help="default: standard output")
     parser.add_argument("--format", choices=formats_for("translate"), help="default: by the ending of --input")
@@ -95,6 +96,8 @@ def _add_translate_command(commands: Any) -> None:
     parser.add_argument("--sample", action="store_true", help="draw each token at random")
     parser.add_argument("--seed", metavar="N", type=int, help="the seed of --sample (default: 0)")
     parser.add_argument("--temperature", metavar="T", type=float, help="lower makes --sample tamer (default: 1)")
+    _add_direction(parser)
+    _add_prefix(parser)
     _add_encoding(parser)
     _add_search(parser)
     _add_protection(parser)
@@ -114,13 +117,13 @@ def _add_rate_command(commands: Any) -> None:
 
 def _add_evaluate_command(commands: Any) -> None:
     parser = _add_command(commands, "evaluate", "translate a test set and score it")
-    parser.add_argument("model", metavar="MODEL", help=f"{_MODEL_HELP}, of any Hugging Face sequence-to-sequence model")
+    parser.add_argument("model", metavar="MODEL", help=_ANY_MODEL_HELP)
     parser.add_argument("corpus", metavar="CORPUS", nargs="*", help=f"{_CORPUS_HELP}; default: a run's own test split")
     parser.add_argument("--against", metavar="MODEL2", help="tell whether MODEL or this one is better, and where")
     parser.add_argument("--reference", metavar="FILE", action="append", default=[], help="a further reference")
     parser.add_argument("--output", metavar="FILE", help="write MODEL's translations here")
     parser.add_argument("--worst", metavar="FILE", help="write the 100 worst here, beside their references")
-    parser.add_argument("--prefix", default="", help='goes before each source, such as "translate English to German: "')
+    _add_prefix(parser)
     _add_search(parser)
     _add_protection(parser)
     _add_scoring(parser)
@@ -169,6 +172,7 @@ def _add_explain_command(commands: Any) -> None:
     parser.add_argument("--output", metavar="PAGE.html", required=True)
     parser.add_argument("--target", metavar="TEXT", help="follow this translation, and show where the model disagrees")
     parser.add_argument("--lang", choices=["en", "zh"], default="en", help="the page's language (default: en)")
+    _add_direction(parser)
     _add_trust(parser)
 
 
@@ -189,6 +193,7 @@ def _add_serve_command(commands: Any) -> None:
         default=[],
         help="a web site that may call the server, or a proxy's address for it, such as https://example.org",
     )
+    _add_direction(parser)
     _add_device(parser)
     _add_protection(parser)
     _add_trust(parser)
@@ -201,6 +206,15 @@ def _add_encoding(parser: Any) -> None:
     parser.add_argument(
         "--encoding", default="utf-8", help="the encoding of text that has no byte-order mark (default: utf-8)"
     )
+
+
+def _add_direction(parser: argparse.ArgumentParser) -> None:
+    for side in ("source", "target"):
+        parser.add_argument(f"--{side}_lang", metavar="LANG", help="needed only where the model leaves a choice")
+
+
+def _add_prefix(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--prefix", default="", help='goes before each source, such as "translate English to German: "')
 
 
 def _add_search(parser: argparse.ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from transloom.evaluation.report import EvaluationSet, describe_report, describe
 from transloom.evaluation.scores import bleu_metric, describe_scores, refuse_wrong_language, scores_with_confidence
 from transloom.translation.limits import check_search
 
-from .inputs import glossary_paths, load_translator, settings_for_model
+from .inputs import for_corpus, glossary_paths, load_translator, settings_for_model
 from .lines import read_lines, read_references
 from .outputs import check_output, output_to, print_json, refuse_localisation_file
 
@@ -100,14 +100,18 @@ def run_evaluate(arguments: Namespace) -> None:
 
 def _load_model(arguments: Namespace, name: str) -> "EvaluatedModel":
     """Returns MODEL or MODEL2, with the command's beam, glossary and protection."""
-    from transloom.evaluation.models import EvaluatedModel, ForeignModel, load_any_model
+    from transloom.evaluation.foreign import ForeignModel
+    from transloom.evaluation.models import EvaluatedModel, load_any_model
 
     loaded = load_any_model(name, arguments.device, arguments.trust_remote_code)
     if not isinstance(loaded, ForeignModel):
-        return EvaluatedModel(name, load_translator(arguments, loaded), arguments.beam_size or loaded.policy.beam_size)
+        translator = load_translator(arguments, for_corpus(arguments, loaded))
+        beam_size = arguments.beam_size or loaded.policy.beam_size
+        return EvaluatedModel(name, translator, beam_size, takes_prefix=bool(loaded.vocabulary.language_tags))
     if arguments.glossary or arguments.protect:
         raise InputError(f"--glossary and --protect need a Transloom model, and {name} is another kind.")
-    return EvaluatedModel(name, loaded, arguments.beam_size or loaded.BEAM_SIZE)
+    loaded.choose_direction(arguments.source_lang, arguments.target_lang)
+    return EvaluatedModel(name, loaded, arguments.beam_size or loaded.BEAM_SIZE, takes_prefix=True)
 
 
 def _check_evaluate_outputs(arguments: Namespace, settings: ReadSettings, config: Any) -> None:

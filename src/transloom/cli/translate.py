@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from transloom.common.errors import InputError
 from transloom.common.files import File
@@ -18,9 +18,12 @@ from transloom.translation.lines import sample_lines, search_lines
 from transloom.translation.results import Translation
 from transloom.translation.translator import Translator
 
-from .inputs import glossary_paths, load_translator, settings_of
+from .inputs import glossary_paths, in_asked_direction, load_translator, settings_of
 from .lines import read_line_groups
-from .outputs import check_output, json_line, output_to
+from .outputs import check_output, json_line, output_to, refuse_localisation_file
+
+if TYPE_CHECKING:
+    from transloom.evaluation.foreign import ForeignModel
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +36,18 @@ def run(arguments: Namespace) -> None:
         _check_document_flags(arguments, input_file)
     check_output(arguments.output, [input_file.path if input_file else sys.stdin])
 
-    translator = load_translator(arguments)
+    from transloom.evaluation.foreign import ForeignModel  # only now, so that a wrong flag does not wait for torch
+    from transloom.evaluation.models import load_any_model
+
+    model = load_any_model(arguments.model, arguments.device, arguments.trust_remote_code)
+    if isinstance(model, ForeignModel):
+        _translate_with_foreign_model(model, format_name, arguments)
+        return
+    if arguments.prefix:
+        raise InputError("--prefix is for a model of another architecture, such as T5. Give --target_lang.")
+    if arguments.source_lang or arguments.target_lang:  # otherwise a line may still choose its own, with a tag
+        model = in_asked_direction(arguments, model)
+    translator = load_translator(arguments, model)
     settings = settings_of(translator.config, arguments.encoding)
     check_output(arguments.output, glossary_paths(arguments, translator.config))
     if output_file := _named_file(arguments.output):
@@ -116,6 +130,30 @@ def _translate_lines(translator: Translator, arguments: Namespace) -> None:
                     log.warning("Line %d: %s", line_number, warning)
             output.flush()
             bar.update(len(translations))
+
+
+def _translate_with_foreign_model(model: "ForeignModel", format_name: str, arguments: Namespace) -> None:
+    """Gives each line whole to a model of another architecture, which has none of our text handling."""
+    flags = [
+        f"--{name}" for name in ("glossary", "protect", "split", "n_best", "json", "sample") if getattr(arguments, name)
+    ]
+    if flags or format_name != "text":
+        raise InputError(
+            f"{arguments.model} is a {model.config.model_type} model, which translates only plain lines. "
+            f"{flags[0] if flags else 'A document'} needs a Transloom or a Marian model."
+        )
+    refuse_localisation_file(arguments.output or "-")
+    model.choose_direction(arguments.source_lang, arguments.target_lang)
+    lines_before = 0
+    with output_to(arguments.output) as output, progress("Translating", unit="lines") as bar:
+        for lines in read_line_groups(arguments.input, arguments.encoding):
+            texts = [arguments.prefix + line if line.strip() else "" for line in lines]
+            model.refuse_long(texts, lines_before)
+            translations = model.translate(texts, arguments.beam_size or model.BEAM_SIZE, arguments.batch_size)
+            output.writelines(f"{translation}\n" for translation in translations)
+            output.flush()
+            lines_before += len(lines)
+            bar.update(len(lines))
 
 
 def _translated_groups(translator: Translator, arguments: Namespace) -> Iterator[list[Translation]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from transloom.text.writing_systems import is_spaced_letter
 
-from .tokenizer import Vocabulary
+from .vocabulary import Vocabulary
 
 MIN_SHARED_PAIRS = 3
 MAX_COUNTED_COOCCURRENCES = 4_000_000

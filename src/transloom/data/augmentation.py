@@ -11,7 +11,8 @@ import numpy as np
 from .alignment import WordAlignment
 from .noise import Noise
 from .placeholders import MadeUpPlaceholders
-from .tokenizer import Vocabulary
+from .tokenizer import BpeVocabulary
+from .vocabulary import Vocabulary
 
 if TYPE_CHECKING:  # translating imports this file too, and should not wait for `datasets` to load
     from .prepare import TokenizedPairs
@@ -42,6 +43,7 @@ class Augmentation:
         vocabulary = pairs.vocabulary
         placeholders = noise = None
         if settings.placeholder_rate or settings.noise_rate:
+            assert isinstance(vocabulary, BpeVocabulary)  # a published model takes neither
             sample = pairs.sample()
             alignment = WordAlignment(vocabulary, *sample)
             if settings.placeholder_rate:
@@ -82,6 +84,7 @@ class Augmentation:
                 source, target = placeholders.add_to(source, target, random)
             start_id = self.vocabulary.start_id
             if learns_both_directions and random.random() < 0.5:
+                assert self.vocabulary.reverse_start_id is not None
                 source, target = target, source
                 start_id = self.vocabulary.reverse_start_id
             decoder_input = np.concatenate([[start_id], target[:-1]])
@@ -93,7 +96,7 @@ class Augmentation:
 
     def _drop_tokens(self, ids: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Token dropout: returns the ids with a random share of them hidden. Control tokens are never hidden."""
-        if not self.token_dropout:
+        if not self.token_dropout or self.vocabulary.hidden_id is None:
             return ids
         dropped = ids.astype(np.int64)
         for index in np.flatnonzero(random.random(len(ids)) < self.token_dropout):

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from .alignment import IdPair, Link, WordAlignment
-from .tokenizer import Vocabulary
+from .vocabulary import Vocabulary
 
 # How sure it must be that two words translate each other.
 MIN_DICE = 0.4

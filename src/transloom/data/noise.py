@@ -11,7 +11,7 @@ from transloom.text.names import copies_names
 from .alignment import IdPair, WordAlignment
 from .made_up_facts import MadeUpFacts
 from .short_pairs import ShortPairs
-from .tokenizer import Vocabulary
+from .tokenizer import BpeVocabulary
 from .typist import Typist
 
 # This share of the noisy updates is cut up into words and phrases.
@@ -35,7 +35,7 @@ class Noise:
     def __init__(
         self,
         rate: float,
-        vocabulary: Vocabulary,
+        vocabulary: BpeVocabulary,
         alignment: WordAlignment,
         sample: tuple[list[np.ndarray], list[np.ndarray]],
         source_lang: str,

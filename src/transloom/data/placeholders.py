@@ -14,7 +14,7 @@ import xxhash
 from transloom.text.spans import MARK, Span, SpanFinder, mask, text_between
 
 from .alignment import Link, WordAlignment
-from .tokenizer import Vocabulary
+from .vocabulary import Side, Vocabulary
 
 # One pair in so many keeps its spans as text, because `generate()` and other engines give them to the model as text.
 # A pair with the user's own codes is always masked, or the model would learn to write them unasked.
@@ -49,14 +49,15 @@ def encode_with_spans(
         masked_sources.append(masked_source)
         masked_targets.append(masked_target)
 
-    def encode(side: list[_MaskedText]) -> list[list[int]]:
-        return vocabulary.encode_masked([masked.text for masked in side], [masked.placeholder_ids for masked in side])
+    def encode(texts: list[_MaskedText], side: Side) -> list[list[int]]:
+        placeholders = [masked.placeholder_ids for masked in texts]
+        return vocabulary.encode_masked([masked.text for masked in texts], placeholders, side)
 
-    return encode(masked_sources), encode(masked_targets)
+    return encode(masked_sources, "source"), encode(masked_targets, "target")
 
 
 def _mask_shared_spans(
-    source: str, target: str, finder: SpanFinder, placeholder_ids: list[int]
+    source: str, target: str, finder: SpanFinder, placeholder_ids: Sequence[int]
 ) -> tuple[_MaskedText, _MaskedText]:
     """Masks the spans that both sides have. Placeholders are numbered in the order of the source."""
     unmasked = _MaskedText(source), _MaskedText(target)
@@ -135,7 +136,7 @@ class MadeUpPlaceholders:
         spare_ids = len(self._placeholder_ids) - len(placeholders)
         if spare_ids < 0:
             return None
-        first = random.integers(spare_ids + 1) if random.random() < LATE_NUMBERING_SHARE else 0
+        first = int(random.integers(spare_ids + 1)) if random.random() < LATE_NUMBERING_SHARE else 0
         real_ids = dict(zip(placeholders, self._placeholder_ids[first:], strict=False))
         return (
             np.array([real_ids.get(token_id, token_id) for token_id in source]),

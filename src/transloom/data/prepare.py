@@ -16,7 +16,8 @@ from transloom.text.spans import SpanFinder
 
 from .placeholders import encode_with_spans
 from .settings import DataSettings
-from .tokenizer import Vocabulary, train_tokenizer
+from .tokenizer import BpeVocabulary, train_tokenizer
+from .vocabulary import Vocabulary
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
 TOKENIZER_SAMPLE_LETTERS = 8_000_000
@@ -67,8 +68,9 @@ def prepare(train: Split, settings: DataSettings, vocabulary: Vocabulary | None 
 
     A vocabulary is learned from the split, unless that of an earlier model is given.
     """
-    serialized = vocabulary.serialized if vocabulary else _train_tokenizer_once(train, settings.vocab_size)
-    vocabulary = Vocabulary(serialized, has_placeholders=bool(settings.placeholder_rate))
+    if vocabulary is None or isinstance(vocabulary, BpeVocabulary):
+        serialized = vocabulary.serialized if vocabulary else _train_tokenizer_once(train, settings.vocab_size)
+        vocabulary = BpeVocabulary(serialized, has_placeholders=bool(settings.placeholder_rate))
     table = _tokenize_once(train, vocabulary, settings.protect)
     source_lengths, target_lengths = table.column("source_length"), table.column("target_length")
     fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
@@ -105,7 +107,7 @@ def _tokenize_once(train: Split, vocabulary: Vocabulary, patterns: list[str]) ->
         if vocabulary.placeholder_ids:
             sources, targets = encode_with_spans(vocabulary, texts["source"], texts["target"], SpanFinder(patterns))
         else:
-            sources, targets = vocabulary.encode(texts["source"]), vocabulary.encode(texts["target"])
+            sources, targets = vocabulary.encode(texts["source"]), vocabulary.encode(texts["target"], "target")
         return {
             "source": sources,
             "target": targets,
@@ -113,7 +115,7 @@ def _tokenize_once(train: Split, vocabulary: Vocabulary, patterns: list[str]) ->
             "target_length": [len(ids) for ids in targets],
         }
 
-    ids_type = pa.list_(pa.uint16() if len(vocabulary) <= 2**16 else pa.int32())
+    ids_type = pa.list_(pa.uint16() if max(len(vocabulary), vocabulary.source_size) <= 2**16 else pa.int32())
     types = {"source": ids_type, "target": ids_type, "source_length": pa.int32(), "target_length": pa.int32()}
-    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids, patterns)
+    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids, vocabulary.language_tag, patterns)
     return derive_columns(train.origin.pairs, train.rows, tokenize, types, key, "Tokenizing")

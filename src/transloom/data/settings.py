@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from transloom.common.errors import InputError, setting
+from transloom.common.errors import InputError
 from transloom.corpus.settings import CorpusSettings, Names, require_positive
 from transloom.text.spans import SpanFinder
 
@@ -53,8 +53,3 @@ class DataSettings(CorpusSettings):
         if not 0 <= self.consistency <= MAX_CONSISTENCY:
             raise InputError(f"consistency must be from 0 to {MAX_CONSISTENCY}, not {self.consistency}.")
         SpanFinder(self.protect)  # refuses a faulty pattern before the corpus is read
-        if self.protect and self.placeholder_rate == 0:
-            raise InputError(
-                f"The codes that a model protects (here {self.protect[0]!r}) go through it as placeholders, so it must "
-                f"learn those. Give {setting('data.placeholder_rate', 0.05)}."
-            )

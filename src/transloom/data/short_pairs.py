@@ -7,7 +7,7 @@ import numpy as np
 from transloom.text.casing import upper
 
 from .alignment import IdPair, Link, WordAlignment
-from .tokenizer import Vocabulary
+from .vocabulary import Vocabulary
 
 # How sure it must be that two words translate each other.
 MIN_DICE = 0.2

@@ -3,23 +3,21 @@
 BPE starts from single characters, and keeps merging the commonest pair of neighbouring tokens into a new token. A
 character outside the vocabulary falls back to its UTF-8 bytes, such as `<0xE9>`. So there is no unknown token, and any
 text comes back exactly as it went in.
-
-A protected span is a part of a sentence that must come through unchanged, such as a link. The model sees a placeholder
-token in its stead, and copies that into the translation.
 """
 
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby
-from pathlib import Path
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 from transloom.common.errors import InputError
 from transloom.text.spans import MARK
+
+from .vocabulary import Side, Vocabulary
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
@@ -30,7 +28,6 @@ RESERVED = [f"<reserved_{number}>" for number in range(29)]
 PLACEHOLDERS, HIDDEN, REVERSE_START = RESERVED[:24], RESERVED[27], RESERVED[28]
 CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
-TOKENIZER_CLASS = "PreTrainedTokenizerFast"  # the name that transformers 4 and 5 both know
 
 MIN_LEARNED_TOKENS = 32
 MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + MIN_LEARNED_TOKENS
@@ -41,24 +38,15 @@ MAX_ALPHABET_SHARE = 2 / 3
 WORD_PATTERN = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]|\s{1,16}(?!\S)|\s"
 
 
-class Vocabulary:
-    """Turns text into token ids and back, and knows which ids are special. No other code assumes an id.
+class BpeVocabulary(Vocabulary):
+    """A vocabulary that Transloom has learned.
 
     Args:
         serialized: The content of a `tokenizer.json`.
         has_placeholders: Whether the model learns, or has learned, to copy placeholder tokens into its translation.
-
-    Attributes:
-        pad_id: Fills the short rows of a batch.
-        start_id: The decoder's first input.
-        end_id: Ends every source and every target.
-        hidden_id: Replaces a token that token dropout hides.
-        reverse_start_id: The decoder's first input when it is to translate back into the source language.
-        placeholder_ids: The first stands for a sentence's first protected span, and so on. The list may be empty.
-        control_ids: All the ids that spell no text.
-        banned_ids: The control tokens that a translation may not hold, which is all but the end token.
-        byte_values: The value of each byte token, by its id.
     """
+
+    tokenizer_class = "PreTrainedTokenizerFast"  # the name that transformers 4 and 5 both know
 
     def __init__(self, serialized: str, has_placeholders: bool = False) -> None:
         self.serialized = serialized
@@ -67,6 +55,7 @@ class Vocabulary:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # a literal "</s>" in a sentence is text
 
+        self.source_size = len(self)
         self.pad_id, self.start_id, self.end_id = self.ids_of([PAD, START, END])
         self.hidden_id, self.reverse_start_id = self.ids_of([HIDDEN, REVERSE_START])
         self.placeholder_ids = self.ids_of(PLACEHOLDERS) if has_placeholders else []
@@ -77,28 +66,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()
 
-    def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Returns the token ids of each text, which end in the end token."""
+    def encode(self, texts: Sequence[str], side: Side = "source") -> list[list[int]]:
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
 
-    def encode_masked(self, texts: Sequence[str], placeholders: Sequence[Sequence[int]]) -> list[list[int]]:
-        """Encodes texts in which a mark stands for each protected span. The marks become the given placeholder ids.
-
-        A text that is given no placeholders is encoded just as it is.
-        """
-        stretches = [text.split(MARK) if ids else [text] for text, ids in zip(texts, placeholders, strict=True)]
-        encoded_stretches = iter(self.encode(list(chain.from_iterable(stretches))))
-        encoded = []
-        for placeholder_ids in placeholders:
-            ids = next(encoded_stretches)
-            for placeholder_id in placeholder_ids:
-                ids[-1] = placeholder_id  # in place of the stretch's end token
-                ids += next(encoded_stretches)
-            encoded.append(ids)
-        return encoded
-
     def decode(self, ids: Sequence[int]) -> str:
-        """Returns a model's output as one line of text, without control tokens or bytes that make no character."""
         text_ids = [token_id for token_id in ids if token_id not in self.control_ids]
         text = ""
         for are_bytes, run in groupby(text_ids, key=lambda token_id: token_id in self.byte_values):
@@ -120,7 +91,7 @@ class Vocabulary:
         text = MARK.join(self._tokenizer.decode(stretch) for stretch in stretches)
         return text, [token_id for token_id in ids if token_id in placeholder_ids]
 
-    def ids_of(self, tokens: Iterable[str]) -> list[int]:
+    def ids_of(self, tokens: Iterable[str], side: Side = "source") -> list[int]:
         ids = []
         for token in tokens:
             if (token_id := self._tokenizer.token_to_id(token)) is None:
@@ -128,17 +99,24 @@ class Vocabulary:
             ids.append(token_id)
         return ids
 
-    def tokens_of(self, ids: Iterable[int]) -> list[str]:
-        """Returns the token of each id. An embedding table may be larger than the vocabulary: its spare ids give ''."""
+    def tokens_of(self, ids: Iterable[int], side: Side = "source") -> list[str]:
         return [self._tokenizer.id_to_token(token_id) or "" for token_id in ids]
 
     def learned_tokens(self) -> dict[str, int]:
         """Returns each token with its id, leaving out any that a user has added after training."""
         return self._tokenizer.get_vocab(with_added_tokens=False)
 
+    def text_tokens(self) -> dict[str, int]:
+        spell_no_text = self.control_ids.union(self.byte_values)
+        return {token: token_id for token, token_id in self.learned_tokens().items() if token_id not in spell_no_text}
+
     def fingerprint(self) -> str:
-        """Returns a hash of the learned tokens, by which a model can tell its own vocabulary from another."""
         return hashlib.sha256(ascii(sorted(self.learned_tokens().items())).encode()).hexdigest()[:16]
+
+    def files(self) -> dict[str, bytes]:
+        """The files that transformers 5 would write for this tokenizer do not load under version 4. These do."""
+        config = json.dumps(_transformers_settings() | {"tokenizer_class": self.tokenizer_class}, indent=2)
+        return {"tokenizer.json": self.serialized.encode(), "tokenizer_config.json": config.encode()}
 
 
 def train_tokenizer(texts: Sequence[str], vocab_size: int) -> Tokenizer:
@@ -190,18 +168,6 @@ def load_tokenizer(serialized: str) -> "PreTrainedTokenizerFast":
     from transformers import PreTrainedTokenizerFast  # only now, because `Vocabulary` does without transformers
 
     return PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_str(serialized), **_transformers_settings())
-
-
-def save_tokenizer(vocabulary: Vocabulary, folder: Path, *, names_class: bool = True) -> None:
-    """Writes the two files of that tokenizer. Those that transformers 5 would write do not load under version 4.
-
-    Without `names_class`, the model's config.json must name the tokenizer's class.
-    """
-    config = _transformers_settings()
-    if names_class:
-        config["tokenizer_class"] = TOKENIZER_CLASS
-    (folder / "tokenizer.json").write_bytes(vocabulary.serialized.encode())
-    (folder / "tokenizer_config.json").write_bytes(json.dumps(config, indent=2).encode())
 
 
 def _transformers_settings() -> dict[str, Any]:

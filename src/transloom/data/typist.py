@@ -9,7 +9,7 @@ from transloom.text.casing import lower
 from transloom.text.spans import MARK
 
 from .alignment import IdPair
-from .tokenizer import Vocabulary
+from .tokenizer import BpeVocabulary
 
 # A typo in a shorter word often gives another word.
 _LONG_WORD = regex.compile(r"[\p{L}\p{M}]{4,}")
@@ -20,7 +20,7 @@ _SENTENCE_TERMINAL = regex.compile(r"[\p{Sentence_Terminal}།]")
 class Typist:
     """Types a source anew. It takes and returns token ids, and leaves placeholders as they are."""
 
-    def __init__(self, vocabulary: Vocabulary, source_lang: str) -> None:
+    def __init__(self, vocabulary: BpeVocabulary, source_lang: str) -> None:
         self._vocabulary, self._source_lang = vocabulary, source_lang
         tokens = vocabulary.tokens_of(range(len(vocabulary)))
         self._stop_ids = {token_id for token_id, token in enumerate(tokens) if _is_full_stop(token.strip())}

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.tokenizer import BpeVocabulary
+from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
 from transloom.search.beam_search import SearchStep
@@ -26,7 +27,7 @@ SHOWN_NEXT_TOKENS = 6
 UNSEEN_WORD, RARE_CHARACTERS = "unhappifying", "鑫龘𠮷🦚"
 SHOWN_CONFIG = [
     "vocab_size", "d_model", "d_ff", "num_heads", "encoder_layers", "decoder_layers", "norm", "embedding_scale",
-    "activation", "source_lang", "target_lang",
+    "source_vocab_size", "activation", "source_lang", "target_lang",
 ]  # fmt: skip
 
 
@@ -41,14 +42,15 @@ def page_data(
     steps: list[SearchStep],
 ) -> dict[str, Any]:
     """Returns the data of every figure, for a text with the ids `source` that is translated as `target`."""
-    target_tokens = _tokens(vocabulary, target)
+    target_tokens = _tokens(vocabulary, target, "target")
     return {
         "config": {name: getattr(model.config, name) for name in SHOWN_CONFIG},
         "parameters": model.num_parameters(),
+        "tokenizer": vocabulary.tokenizer_class,
         "source": _tokens(vocabulary, source),
         "produced": target_tokens,
         "shifted": _tokens(vocabulary, [vocabulary.start_id]) + target_tokens[:-1],  # the decoder's input
-        "merges": list(replay_merges(Tokenizer.from_str(vocabulary.serialized), text).items()),
+        "merges": _merges(vocabulary, text),
         "unseen": _unseen_examples(vocabulary),
         "embeddings": _embeddings(model, vocabulary, source),
         "positions": _positions(recording),
@@ -63,17 +65,25 @@ def _rounded(values: Tensor, decimals: int = 2) -> Any:
     return values.cpu().double().round(decimals=decimals).tolist()
 
 
-def _labels(vocabulary: Vocabulary, ids: list[int]) -> list[str]:
-    return label_tokens(vocabulary.tokens_of(ids))
+def _merges(vocabulary: Vocabulary, text: str) -> list[Any]:
+    """Returns each word of a text with the steps by which BPE builds it. SentencePiece's way has no such steps."""
+    if not isinstance(vocabulary, BpeVocabulary):
+        return []
+    return list(replay_merges(Tokenizer.from_str(vocabulary.serialized), text).items())
 
 
-def _last_label(vocabulary: Vocabulary, *ids: int) -> str:
+def _labels(vocabulary: Vocabulary, ids: list[int], side: Side) -> list[str]:
+    return label_tokens(vocabulary.tokens_of(ids, side))
+
+
+def _last_label(vocabulary: Vocabulary, *ids: int, side: Side = "source") -> str:
     """Returns the label of the last token. That of a byte token depends on the bytes before it."""
-    return _labels(vocabulary, list(ids))[-1]
+    return _labels(vocabulary, list(ids), side)[-1]
 
 
-def _tokens(vocabulary: Vocabulary, ids: list[int]) -> list[dict[str, Any]]:
-    return [{"id": token_id, "text": label} for token_id, label in zip(ids, _labels(vocabulary, ids), strict=True)]
+def _tokens(vocabulary: Vocabulary, ids: list[int], side: Side = "source") -> list[dict[str, Any]]:
+    labels = _labels(vocabulary, ids, side)
+    return [{"id": token_id, "text": label} for token_id, label in zip(ids, labels, strict=True)]
 
 
 def _unseen_examples(vocabulary: Vocabulary) -> list[Any]:
@@ -83,7 +93,8 @@ def _unseen_examples(vocabulary: Vocabulary) -> list[Any]:
     texts = [UNSEEN_WORD, unknown_characters[0] if unknown_characters else RARE_CHARACTERS]
     examples = []
     for text, ids in zip(texts, vocabulary.encode(texts), strict=True):
-        examples.append([text, _tokens(vocabulary, ids[:-1])])  # without the end token
+        own_ids = ids[1:-1] if vocabulary.language_tag else ids[:-1]
+        examples.append([text, _tokens(vocabulary, own_ids)])
     return examples
 
 
@@ -181,7 +192,8 @@ def _choices(vocabulary: Vocabulary, target: list[int], probabilities: Tensor) -
         if taken_id not in shown_ids:
             shown_ids.append(taken_id)
         candidates = [
-            [_last_label(vocabulary, *target[:step], token_id), float(distribution[token_id])] for token_id in shown_ids
+            [_last_label(vocabulary, *target[:step], token_id, side="target"), float(distribution[token_id])]
+            for token_id in shown_ids
         ]
         rank = 1 + int((distribution > distribution[taken_id]).sum())
         choices.append({"taken": shown_ids.index(taken_id), "rank": rank, "candidates": candidates})
@@ -198,5 +210,5 @@ def _beams(vocabulary: Vocabulary, step: SearchStep) -> list[dict[str, Any]]:
             fate = "kept"
         else:
             fate = "dropped"
-        beams.append({"tokens": _labels(vocabulary, beam.ids), "score": beam.logprob, "fate": fate})
+        beams.append({"tokens": _labels(vocabulary, beam.ids, "target"), "score": beam.logprob, "fate": fate})
     return beams

@@ -14,7 +14,9 @@ import yaml
 from torch import Tensor
 
 from transloom.common.errors import InputError
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.direction import exact_direction
+from transloom.data.marian_vocabulary import MarianVocabulary, split_language_tag
+from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.beam_search import SearchStep, beam_search
 from transloom.search.fast_paths import choose_stepper
@@ -55,8 +57,8 @@ class Trace:
     ) -> None:
         if lang not in PAGE_LANGUAGES:
             raise InputError(f"The page comes in {' and '.join(PAGE_LANGUAGES)}, not {lang!r}.")
-        source_ids = _encode(vocabulary, text, "text", MAX_SOURCE_TOKENS)
-        given_ids = None if target is None else _encode(vocabulary, target, "target", MAX_TARGET_TOKENS)
+        source_ids = _encode(vocabulary, text, "source")
+        given_ids = None if target is None else _encode(vocabulary, target, "target")
 
         translation_ids, steps = _search(model, vocabulary, source_ids)
         if given_ids is None:
@@ -74,10 +76,11 @@ class Trace:
 
         self.translation: str = vocabulary.decode(translation_ids).strip()
         self.source_tokens: list[str] = label_tokens(vocabulary.tokens_of(source_ids))
-        self.target_tokens: list[str] = label_tokens(vocabulary.tokens_of(target_ids))
+        self.target_tokens: list[str] = label_tokens(vocabulary.tokens_of(target_ids, "target"))
         self.probabilities: Tensor = recording.probabilities
         self.layers: dict[str, list[LayerTensors]] = recording.layers
         self._lang = lang
+        self._traits = _traits(model, vocabulary)
         self._data = {
             "text": text.strip(),
             "target": target,
@@ -94,6 +97,8 @@ class Trace:
         *,
         target: str | None = None,
         lang: Literal["en", "zh"] = "en",
+        source_lang: str | None = None,
+        target_lang: str | None = None,
         trust_remote_code: bool = False,
     ) -> "Trace":
         """Returns the trace of one sentence through the model in a model folder, in a run folder or on the Hub.
@@ -101,15 +106,21 @@ class Trace:
         Args:
             target: A translation to follow through the decoder in place of the model's own.
             lang: The language of the page's explanations.
+            source_lang, target_lang: The direction, where the model leaves a choice.
             trust_remote_code: Whether a variant of the model may run the code in its folder.
         """
         network, vocabulary = load_model(model, trust_remote_code)
+        typed_tag, _ = split_language_tag(text, vocabulary)
+        network.config, vocabulary = exact_direction(network.config, vocabulary, source_lang, typed_tag or target_lang)
         return cls(network, vocabulary, text, target, lang)
 
     def html(self) -> str:
         """Returns the page, which holds its own style, script and numbers, and so needs no network."""
         # The user's text travels only inside the packed data, and the script shows it only as text, never as markup.
         words = yaml.safe_load(_read_asset(f"words.{self._lang}.yaml"))
+        for_some_models = words.pop("for_some_models")
+        for trait in self._traits:
+            words |= for_some_models[trait]
         return Template(_read_asset("page.html")).substitute(
             lang=self._lang,
             style=_read_asset("page.css"),
@@ -123,18 +134,29 @@ class Trace:
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
 
 
-def _encode(vocabulary: Vocabulary, text: str, name: str, limit: int) -> list[int]:
-    """Returns the ids of a text that is neither empty nor over `limit` tokens. A refusal calls the text by `name`."""
+def _encode(vocabulary: Vocabulary, text: str, side: Side) -> list[int]:
+    """Returns the ids of a text that is neither empty nor too long for a page."""
+    name, limit = ("text", MAX_SOURCE_TOKENS) if side == "source" else ("target", MAX_TARGET_TOKENS)
     too_long = InputError(f"The {name} is longer than the limit of {limit} tokens for a page. Give one sentence.")
     try:
-        [ids] = encode_within_limit(vocabulary, [text])
+        [ids] = encode_within_limit(vocabulary, [text], side)
     except SentenceTooLongError:
         raise too_long from None
     if len(ids) > limit:
         raise too_long
-    if ids == [vocabulary.end_id]:
+    if ids == vocabulary.encode([""], side)[0]:
         raise InputError(f"The {name} is empty.")
     return ids
+
+
+def _traits(model: TransloomForConditionalGeneration, vocabulary: Vocabulary) -> list[str]:
+    """Returns the ways in which a published model differs from ours. The page has other words for each."""
+    traits = {
+        "sentencepiece": isinstance(vocabulary, MarianVocabulary),
+        "output_bias": model.config.output_bias,
+        "two_tables": model.config.source_vocab_size,
+    }
+    return [trait for trait, applies in traits.items() if applies]
 
 
 def _search(

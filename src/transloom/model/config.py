@@ -33,6 +33,8 @@ class TransloomConfig(transformers.PreTrainedConfig):
         activation: The function inside the feed-forward network: "relu", as in the paper, "gelu" or "swish".
         bias: Whether linear layers and LayerNorm have biases.
         embedding_scale: The factor on token embeddings before positions are added. None means sqrt(d_model).
+        output_bias: Whether a learned number is added to each token's logit. OPUS-MT's models have one.
+        source_vocab_size: The size of a table that the source has to itself, as in a few of those. None means none.
 
     The network itself uses none of the following. They are facts about its training, which travel with it for the
     search, the text handling, the scoring and `explain`.
@@ -41,6 +43,7 @@ class TransloomConfig(transformers.PreTrainedConfig):
         max_length_ratio: The longest translation has this many tokens for each source token, plus ten.
         length_offset: The offset in beam search's length penalty. The paper's is 5.
         usual_source_tokens: Nearly all training sources had at most this many tokens. Longer ones are split.
+        max_positions: The length of a published model's position table, which its stock export gets back.
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
             in both (b) or in neither (-). It tells the text layer and `explain` which language a token is of.
@@ -70,6 +73,8 @@ class TransloomConfig(transformers.PreTrainedConfig):
     activation: str = "relu"
     bias: bool = True
     embedding_scale: float | None = None
+    output_bias: bool = False
+    source_vocab_size: int | None = None
 
     pad_token_id: int = 0
     decoder_start_token_id: int = 1
@@ -79,6 +84,7 @@ class TransloomConfig(transformers.PreTrainedConfig):
     target_lang: str | None = None
     max_length_ratio: float = 2.0
     usual_source_tokens: int = 256
+    max_positions: int | None = None
     bleu_tokenize: str | None = None
     token_sides: str | None = None
     vocabulary_hash: str | None = None

@@ -13,8 +13,8 @@ from .dropout import Dropout
 class TokenEmbedding(nn.Embedding):
     """Looks up a learned vector for each token id, and scales it so that the positions do not drown it out."""
 
-    def __init__(self, config: TransloomConfig) -> None:
-        super().__init__(config.vocab_size, config.d_model)
+    def __init__(self, config: TransloomConfig, vocab_size: int | None = None) -> None:
+        super().__init__(vocab_size or config.vocab_size, config.d_model)
         self.scale = cast(float, config.embedding_scale)  # the config has replaced None
         # Checking the ids makes the CPU wait for a GPU to catch up, so a caller that trusts them may turn it off.
         self.check_ids = True

@@ -18,9 +18,9 @@ class Stack(nn.Module):
 
     main_input_name = "input_ids"
 
-    def __init__(self, config: TransloomConfig, layers: Sequence[nn.Module]) -> None:
+    def __init__(self, config: TransloomConfig, layers: Sequence[nn.Module], vocab_size: int | None = None) -> None:
         super().__init__()
-        self.embedding = TokenEmbedding(config)
+        self.embedding = TokenEmbedding(config, vocab_size)
         self.positions = PositionalEncoding(config)
         self.layers = nn.ModuleList(layers)
         # A post-norm layer ends in a norm already. A pre-norm stack needs one after its last layer.
@@ -37,7 +37,7 @@ class Encoder(Stack):
     """Reads the whole source at once, and gives each of its tokens a vector that knows the token's context."""
 
     def __init__(self, config: TransloomConfig) -> None:
-        super().__init__(config, [EncoderLayer(config) for _ in range(config.encoder_layers)])
+        super().__init__(config, [EncoderLayer(config) for _ in range(config.encoder_layers)], config.source_vocab_size)
 
     def forward(
         self,

@@ -39,7 +39,9 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
             refuse_config_of_variant(config, type(self).__name__)
         self.encoder = Encoder(config)
         self.decoder = Decoder(config)
-        self.output_projection = nn.Linear(config.d_model, config.vocab_size, bias=False)
+        self.output_projection = nn.Linear(config.d_model, config.vocab_size, bias=config.output_bias)
+        if config.source_vocab_size:
+            self._tied_weights_keys = {"output_projection.weight": "decoder.embedding.weight"}
         self.post_init()
 
     @can_return_tuple

@@ -25,7 +25,7 @@ class CachedStepper:
 
     def __init__(self, model: TransloomForConditionalGeneration, beam_size: int) -> None:
         self.model, self.device, self._beam_size = model, model.device, beam_size
-        self._output = OutputSoftmax(model.output_projection.weight)
+        self._output = OutputSoftmax(model.output_projection.weight, model.output_projection.bias)
 
     def start(self, sources: Sequence[Sequence[int]]) -> None:
         config = self.model.config
@@ -50,10 +50,10 @@ class CachedStepper:
 
 
 class OutputSoftmax:
-    """Computes `log_softmax(hidden @ embedding.T)`, which is the costliest part of a step, without new memory."""
+    """Computes `log_softmax(hidden @ embedding.T + bias)`, the costliest part of a step, without new memory."""
 
-    def __init__(self, embedding: Tensor) -> None:
-        self._embedding = embedding
+    def __init__(self, embedding: Tensor, bias: Tensor | None = None) -> None:
+        self._embedding, self._bias = embedding, bias
         self._uses_onednn = embedding.is_cpu and embedding.dtype == torch.float32 and onednn_is_faster()
 
     def write_logprobs(self, hidden: Tensor, out: Tensor) -> None:
@@ -62,9 +62,13 @@ class OutputSoftmax:
         onednn_rows = len(hidden) - len(hidden) % ONEDNN_ROWS if self._uses_onednn else 0
         for start in range(0, onednn_rows, ONEDNN_ROWS):
             chunk = slice(start, start + ONEDNN_ROWS)
-            logits = torch.ops.mkldnn._linear_pointwise(hidden[chunk], self._packed_embedding, None, "none", [], "")
+            logits = torch.ops.mkldnn._linear_pointwise(
+                hidden[chunk], self._packed_embedding, self._bias, "none", [], ""
+            )
             torch.log_softmax(logits, dim=-1, out=out[chunk])
         logits = torch.mm(hidden[onednn_rows:], self._embedding.T, out=out[onednn_rows:])
+        if self._bias is not None:
+            logits += self._bias
         torch.log_softmax(logits, dim=-1, out=logits)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from transloom.common.errors import InputError, import_extra
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 
 from .backend import MAX_RATED_TOKENS, MAX_SEARCHED_TOKENS, Sentences, in_batches, pair_lengths
 from .policy import Hypothesis, SearchPolicy, best_first
@@ -50,7 +50,7 @@ class CTranslate2Backend:
             length_penalty=policy.length_penalty,
             max_input_length=0,
             max_decoding_length=max(limits),  # it takes one limit for the batch, so each is cut to its own below
-            suppress_sequences=[[token] for token in vocabulary.tokens_of(policy.banned_for(sources))],
+            suppress_sequences=[[token] for token in vocabulary.tokens_of(policy.banned_for(sources), "target")],
             return_scores=True,
             return_end_token=True,
         )
@@ -60,7 +60,8 @@ class CTranslate2Backend:
             for tokens, engine_score in zip(result.hypotheses, result.scores, strict=True):
                 # The engine knows no length offset, so its length penalty is undone, and ours is applied.
                 logprob = engine_score * len(tokens) ** policy.length_penalty
-                hypotheses.append(Hypothesis(vocabulary.ids_of(tokens[:limit]), policy.score(logprob, len(tokens))))
+                ids = vocabulary.ids_of(tokens[:limit], "target")
+                hypotheses.append(Hypothesis(ids, policy.score(logprob, len(tokens))))
             translations.append(best_first(hypotheses))
         return translations
 
@@ -75,7 +76,8 @@ class CTranslate2Backend:
         def rate_batch(indices: list[int]) -> list[float]:
             results = self._engine.score_batch(
                 [self._vocabulary.tokens_of(sources[index]) for index in indices],
-                [self._vocabulary.tokens_of(targets[index][:-1]) for index in indices],  # it adds the end token itself
+                # It adds the end token itself.
+                [self._vocabulary.tokens_of(targets[index][:-1], "target") for index in indices],
                 max_input_length=0,
             )
             return [fmean(result.log_probs) for result in results]

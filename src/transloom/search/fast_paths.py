@@ -5,7 +5,7 @@
 either would get wrong takes a plainer path.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
@@ -23,7 +23,6 @@ from .forward_stepper import ForwardStepper
 # A probe is a search in which tokens and parents are drawn at random.
 PROBE_SOURCE_LENGTHS, PROBE_STEPS, PROBE_BEAMS = (24, 5, 11), 24, 3
 TOLERANCE = 1e-3  # between two log-probabilities
-_LOWEST_ID = 3  # those below are padding, start and end
 
 CACHE_ADVICE = (
     "A decoder layer gets only the newest tokens, so it must take their places from `positions`, and earlier tokens "
@@ -32,13 +31,13 @@ CACHE_ADVICE = (
 
 
 def has_standard_output(model: TransloomForConditionalGeneration) -> bool:
-    """Whether the model's logits are just its decoder's output times `output_projection.weight`."""
+    """Whether the model's logits are just a linear layer, `output_projection`, on its decoder's output."""
     projection = model.output_projection
     # The name is compared, because a model folder's own copy of our class is as good as the installed one.
     forward_name = getattr(model.forward, "__qualname__", None)
     has_our_forward = forward_name == TransloomForConditionalGeneration.forward.__qualname__
     has_hooks = any(module._forward_hooks or module._forward_pre_hooks for module in (model, projection))
-    return has_our_forward and not has_hooks and type(projection) is nn.Linear and projection.bias is None
+    return has_our_forward and not has_hooks and type(projection) is nn.Linear
 
 
 def choose_stepper(model: TransloomForConditionalGeneration) -> Callable[[int], Stepper]:
@@ -68,10 +67,14 @@ def agree(first: Tensor, second: Tensor) -> bool:
 def probe_sources(model: TransloomForConditionalGeneration) -> list[list[int]]:
     """Returns a few sources of random tokens, which differ in length."""
     generator = torch.Generator().manual_seed(0)
-    return [
-        torch.randint(_LOWEST_ID, model.config.vocab_size, (length,), generator=generator).tolist()
-        for length in PROBE_SOURCE_LENGTHS
-    ]
+    return [random_ids(model, (length,), generator).tolist() for length in PROBE_SOURCE_LENGTHS]
+
+
+def random_ids(model: TransloomForConditionalGeneration, shape: Sequence[int], generator: torch.Generator) -> Tensor:
+    """Returns token ids that fit either side. None is padding, start or end, which lie at the vocabulary's two ends."""
+    config = model.config
+    size = min(config.vocab_size, config.source_vocab_size or config.vocab_size)
+    return torch.randint(3, size - 1, shape, generator=generator)
 
 
 @torch.no_grad()
@@ -79,7 +82,7 @@ def probe_sources(model: TransloomForConditionalGeneration) -> list[list[int]]:
 def _probe(model: TransloomForConditionalGeneration, stepper: Stepper) -> tuple[Tensor, Tensor]:
     """Returns the log-probabilities along some beams, as the stepper gives them, and as one uncached pass does."""
     generator = torch.Generator().manual_seed(0)
-    sources, vocab_size = probe_sources(model), model.config.vocab_size
+    sources = probe_sources(model)
     sentences = torch.arange(len(sources))
 
     stepper.start(sources)
@@ -87,7 +90,7 @@ def _probe(model: TransloomForConditionalGeneration, stepper: Stepper) -> tuple[
     stepped = stepper.step(prefixes[:, :, -1])[:, :, None].clone()  # (sentences, beams, length, vocab_size)
     for _ in range(PROBE_STEPS):
         parents = torch.randint(prefixes.size(1), (len(sources), PROBE_BEAMS), generator=generator)
-        tokens = torch.randint(_LOWEST_ID, vocab_size, parents.shape, generator=generator)
+        tokens = random_ids(model, parents.shape, generator)
         stepper.reorder(sentences, parents)
         prefixes = torch.cat([prefixes[sentences[:, None], parents], tokens[:, :, None]], dim=2)
         stepped = torch.cat([stepped[sentences[:, None], parents], stepper.step(tokens)[:, :, None]], dim=2)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 
 # The longest sentence that is translated. Attention's memory grows with the square of the length.
 MAX_INPUT_TOKENS = 2048

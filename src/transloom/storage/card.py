@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from transloom.common.files import looks_like_hub_id
@@ -14,6 +15,7 @@ from transloom.model.config import MIN_TRANSFORMERS
 from transloom.text.languages import language_code
 
 from .variant import is_variant
+from .vocabularies import find_file, has_marian_vocabulary
 
 MIN_SCORED_SENTENCES = 50  # a card shows no score that comes from fewer
 _METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
@@ -72,6 +74,25 @@ for result in translator.translate_batch([tokenizer.encode(text).tokens for text
 ```
 """
 
+_MARIAN_CTRANSLATE2_USAGE = f"""With ctranslate2 installed, {_WITH_TRANSLOOM}
+Without Transloom, a local folder needs ctranslate2 and transformers' tokenizer. {_BARE_MODEL}:
+
+```python
+from ctranslate2 import Translator
+from transformers import MarianTokenizer
+
+sentences = ["Your first sentence.", "Your second sentence."]
+translator, tokenizer = Translator("MODEL"), MarianTokenizer.from_pretrained("MODEL")
+sources = [[*tokenizer.tokenize(text), "</s>"] for text in sentences]
+for result in translator.translate_batch(sources, beam_size=4, suppress_sequences=[["<pad>"]]):
+    print(tokenizer.convert_tokens_to_string(result.hypotheses[0]))
+```
+"""
+
+_MARIAN_NOTE = """The tokenizer is Marian's, and needs `pip install sentencepiece`. If `vocab.json` has language tags, \
+such as `>>deu<<`, a bare model needs the target language's tag before each sentence.
+"""
+
 _VARIANT_NOTE = "This model is a variant, which runs the code in this folder. Read that first.\n\n"
 
 _CONVERSION_NOTE = "This folder was converted from another, on which any scores here were measured."
@@ -89,6 +110,7 @@ class Provenance:
     pairs: dict[str, int]  # the size of each split
     credit: str = ""  # a sentence that says who made the corpus
     base_model: str = ""  # the model that was fine-tuned, if any
+    base_license: dict[str, str] = field(default_factory=dict)  # the fields of its card's header that name its licence
     # For each held-out split, the training pairs that repeat one of its sentences. None if they were not counted.
     overlap: dict[str, int] | None = None
     base_overlap_unknown: bool = False  # whether a base model was trained on sentences that this run knows nothing of
@@ -107,6 +129,29 @@ def public_name(name: str) -> str:
     return Path(name).expanduser().resolve().name
 
 
+def read_card(location: str) -> str:
+    """Returns the README.md of a model folder or of a Hub repository. Without one, it is empty."""
+    path = find_file(location, "README.md")
+    return path.read_text("utf-8-sig", errors="replace") if path else ""
+
+
+def license_of(card: str) -> dict[str, str]:
+    """Returns the fields of a card's header that name its model's licence."""
+    header = _parsed(card).data
+    fields = {}
+    for name in ("license", "license_name", "license_link"):
+        if value := header.get(name):
+            fields[name] = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return fields
+
+
+def _parsed(card: str) -> ModelCard:
+    try:
+        return ModelCard(card, ignore_metadata_errors=True)
+    except (yaml.YAMLError, ValueError):  # a header that cannot be read is kept as text
+        return ModelCard(f"---\n{{}}\n---\n{card}")
+
+
 def model_card(model: TransloomForConditionalGeneration, history: History, format_name: str = "hub") -> str:
     """Returns the README.md of a model folder in the given export format."""
     if isinstance(history, Provenance):
@@ -116,6 +161,8 @@ def model_card(model: TransloomForConditionalGeneration, history: History, forma
 
 def _use_section(model: TransloomForConditionalGeneration, format_name: str) -> str:
     usage = _USAGE_BY_FORMAT[format_name]
+    if has_marian_vocabulary(model.config):
+        usage = f"{_MARIAN_CTRANSLATE2_USAGE if format_name == 'ctranslate2' else usage}\n{_MARIAN_NOTE}"
     if is_variant(model):
         usage = _VARIANT_NOTE + usage.replace(
             'from_pretrained("MODEL")', 'from_pretrained("MODEL", trust_remote_code=True)'
@@ -125,7 +172,7 @@ def _use_section(model: TransloomForConditionalGeneration, format_name: str) -> 
 
 def _converted_card(model: TransloomForConditionalGeneration, earlier: str, format_name: str) -> str:
     """Returns an earlier card with today's section on use. All else stays, such as its author's licence and credits."""
-    card = ModelCard(earlier, ignore_metadata_errors=True)
+    card = _parsed(earlier)
     card.data["library_name"] = _library_name(format_name)
     text = card.text if card.text.strip() else f"{_title(model.config)}\n\n"
     use = f"{_use_section(model, format_name)}\n{_CONVERSION_NOTE}\n\n"
@@ -135,7 +182,8 @@ def _converted_card(model: TransloomForConditionalGeneration, earlier: str, form
 
 
 def _title(config: TransloomConfig) -> str:
-    return f"# Translator from {_code(config.source_lang)} to {_code(config.target_lang)}"
+    source, target = (_code(lang) if lang else "several languages" for lang in (config.source_lang, config.target_lang))
+    return f"# Translator from {source} to {target}"
 
 
 def _library_name(format_name: str) -> str:
@@ -156,7 +204,7 @@ def _new_card(model: TransloomForConditionalGeneration, provenance: Provenance, 
 
 An encoder-decoder Transformer with {model.num_parameters():,} parameters, {origin} with Transloom in \
 {provenance.steps:,} steps. It has {config.encoder_layers} encoder and {config.decoder_layers} decoder layers of \
-width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.
+width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.{_license_note(provenance)}
 
 {_use_section(model, format_name)}
 ## Data
@@ -169,6 +217,16 @@ The model sees one sentence at a time, without its context, and knows only the k
 
 {scores_and_notes}
 """
+
+
+def _license_note(provenance: Provenance) -> str:
+    """Returns a paragraph on the base model's licence, if there is a base model."""
+    if not provenance.base_model:
+        return ""
+    if not provenance.base_license:
+        return "\n\nThe base model's card names no licence."
+    names = ", ".join(map(_code, provenance.base_license.values()))
+    return f"\n\nThese weights derive from the base model's, whose licence is {names}."
 
 
 def _scores_to_show(provenance: Provenance) -> dict[str, dict[str, Any]]:
@@ -251,6 +309,8 @@ def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, 
         tags=["transloom"],
         model_name=f"transloom-{source_lang}-{target_lang}",
         eval_results=results or None,
+        base_model=provenance.base_model if looks_like_hub_id(provenance.base_model) else None,
+        **provenance.base_license,  # type: ignore[arg-type]
     )
 
 

@@ -12,14 +12,15 @@ from transformers import GenerationConfig
 
 from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError, is_out_of_memory, setting
-from transloom.data.tokenizer import Vocabulary
-from transloom.model import TransloomForConditionalGeneration
+from transloom.data.vocabulary import Vocabulary
+from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 
 from .card import Provenance
 from .migration import migrate_checkpoint
 from .run_folder import FORMAT_VERSION
 from .variant import is_variant, unknown_part, untrusted_code_error
 from .variant_code import VariantCode, code_of
+from .vocabularies import deserialize_vocabulary
 
 Checkpoint = dict[str, Any]
 
@@ -99,7 +100,7 @@ def restore_network(
     network = network_class(config)
     network.generation_config = GenerationConfig.from_dict(entry["generation_config"])
     network.load_state_dict({key.removeprefix("network."): value for key, value in checkpoint["state_dict"].items()})
-    vocabulary = Vocabulary(entry["tokenizer"], network.config.carries_placeholders)
+    vocabulary = deserialize_vocabulary(entry["tokenizer"], network.config)
     network.config.vocabulary_hash = vocabulary.fingerprint()  # so that every export can tell its own tokenizer
     return network.eval(), vocabulary
 
@@ -110,6 +111,13 @@ def has_code_of(checkpoint: Checkpoint, network_class: type[TransloomForConditio
     if network_class is TransloomForConditionalGeneration:
         return not (entry.get("variant") or unknown_part(entry["config"]))
     return bool(entry.get("variant")) and not VariantCode(**entry["variant"]).differs_from(code_of(network_class))
+
+
+def has_vocabulary(checkpoint: Checkpoint, vocabulary: Vocabulary) -> bool:
+    """Whether a checkpoint was trained with this vocabulary."""
+    entry = checkpoint["transloom"]
+    config = TransloomConfig.from_dict({"tokenizer_class": entry["config"].get("tokenizer_class")})
+    return deserialize_vocabulary(entry["tokenizer"], config).fingerprint() == vocabulary.fingerprint()
 
 
 def _stored_class(entry: dict[str, Any], trust_remote_code: bool) -> type[TransloomForConditionalGeneration]:

@@ -4,6 +4,7 @@ CTranslate2 describes a model by a "spec", a tree of layers that we fill with ou
 """
 
 import json
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor
 
 from transloom.common.atomic import filled_atomically
-from transloom.data.tokenizer import PAD, Vocabulary, save_tokenizer
+from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
 from transloom.search.ctranslate2_backend import import_ctranslate2
@@ -21,6 +22,7 @@ from transloom.search.policy import MAX_INPUT_TOKENS, length_limit
 
 from .card import History, model_card
 from .probe import refuse_if_unequal
+from .vocabularies import write_vocabulary
 
 
 def write_ctranslate2_folder(
@@ -32,16 +34,14 @@ def write_ctranslate2_folder(
 ) -> None:
     """Writes a model in CTranslate2's format, with its tokenizer and its card. `int8` quantizes the weights."""
     ctranslate2 = import_ctranslate2()
-    # The embedding table may have more rows than the vocabulary has tokens, and CTranslate2 needs a token for each.
-    tokens = [token or PAD for token in vocabulary.tokens_of(range(model.config.vocab_size))]
     with filled_atomically(folder) as draft:
         # The check needs full precision, so even a model that is to be quantized is first saved as it is.
-        _save(_spec_of(ctranslate2, model, tokens), draft, quantization=None)
-        refuse_if_unequal(model, partial(_target_logprobs, ctranslate2, draft, tokens), "ctranslate2")
+        _save(_spec_of(ctranslate2, model, vocabulary), draft, quantization=None)
+        refuse_if_unequal(model, partial(_target_logprobs, ctranslate2, draft, vocabulary), "ctranslate2")
         if int8:
-            _save(_spec_of(ctranslate2, model, tokens), draft, quantization="int8")
+            _save(_spec_of(ctranslate2, model, vocabulary), draft, quantization="int8")
         model.generation_config.save_pretrained(draft)
-        save_tokenizer(vocabulary, draft)
+        write_vocabulary(vocabulary, draft)
         (draft / "README.md").write_text(model_card(model, history, "ctranslate2"), encoding="utf-8")
 
 
@@ -51,15 +51,21 @@ def _save(spec: Any, folder: Path, quantization: str | None) -> None:
     spec.save(str(folder))
 
 
-def _target_logprobs(ctranslate2: Any, folder: Path, tokens: list[str], source: Tensor, target: Tensor) -> Tensor:
+def _target_logprobs(ctranslate2: Any, folder: Path, vocabulary: Vocabulary, source: Tensor, target: Tensor) -> Tensor:
     """Returns the log-probability that the CTranslate2 model in `folder` gives each target token."""
-    source_tokens = [tokens[token_id] for token_id in source]
-    target_tokens = [tokens[token_id] for token_id in target]
+    source_tokens = _tokens(vocabulary, source.tolist(), "source")
+    target_tokens = _tokens(vocabulary, target.tolist(), "target")
     [result] = ctranslate2.Translator(str(folder)).score_batch([source_tokens], [target_tokens])
     return torch.tensor(result.log_probs[: len(target)])  # it has also scored an end token that it added
 
 
-def _spec_of(ctranslate2: Any, model: Any, tokens: list[str]) -> Any:
+def _tokens(vocabulary: Vocabulary, ids: Iterable[int], side: Side) -> list[str]:
+    """An embedding table may have more rows than the vocabulary has tokens, and CTranslate2 needs a token for each."""
+    [padding] = vocabulary.tokens_of([vocabulary.pad_id])
+    return [token or padding for token in vocabulary.tokens_of(ids, side)]
+
+
+def _spec_of(ctranslate2: Any, model: Any, vocabulary: Vocabulary) -> Any:
     """Returns a spec that holds the model's weights, its vocabulary and its config."""
     config = model.config
     spec = ctranslate2.specs.TransformerSpec.from_config(
@@ -68,8 +74,10 @@ def _spec_of(ctranslate2: Any, model: Any, tokens: list[str]) -> Any:
         pre_norm=config.norm == "pre",
         activation=ctranslate2.specs.Activation[config.activation.upper()],
     )
-    for table in (spec.encoder.embeddings[0], spec.decoder.embeddings, spec.decoder.projection):
-        table.weight = _array(model.output_projection.weight)  # the three share their weights
+    source_table, target_table = model.encoder.embedding.weight, model.decoder.embedding.weight
+    spec.encoder.embeddings[0].weight = _array(source_table)
+    spec.decoder.embeddings.weight = _array(target_table)
+    _copy_linear(model.output_projection, spec.decoder.projection)
 
     longest = max(MAX_INPUT_TOKENS, length_limit(MAX_INPUT_TOKENS, config.max_length_ratio))
     positions = sinusoids(torch.arange(longest + 1), config.d_model).numpy()
@@ -84,10 +92,14 @@ def _spec_of(ctranslate2: Any, model: Any, tokens: list[str]) -> Any:
         if config.norm == "pre":
             _copy_norm(stack.final_norm, stack_spec.layer_norm)
 
-    spec.register_source_vocabulary(tokens)
-    spec.register_target_vocabulary(tokens)
+    spec.register_source_vocabulary(_tokens(vocabulary, range(len(source_table)), "source"))
+    spec.register_target_vocabulary(_tokens(vocabulary, range(len(target_table)), "target"))
     spec.config.layer_norm_epsilon = model.encoder.layers[0].self_residual.norm.eps
-    spec.config.unk_token = PAD  # no token is ever unknown, but CTranslate2 would add one for that to the vocabulary
+    [spec.config.decoder_start_token] = vocabulary.tokens_of([vocabulary.start_id])
+    spec.config.bos_token = spec.config.decoder_start_token
+    # CTranslate2 would add a token for unknown text to a vocabulary that has none.
+    unknown_id = vocabulary.pad_id if vocabulary.unknown_id is None else vocabulary.unknown_id
+    [spec.config.unk_token] = vocabulary.tokens_of([unknown_id])
     spec.config.add_attribute("transloom", json.loads(config.to_json_string()))
     return spec
 

@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from transformers.utils import cached_file
-
 from transloom.common.atomic import DRAFT_PREFIX
 from transloom.common.errors import InputError, setting
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 
-from .card import History
+from .card import History, read_card
 from .checkpoints import provenance_of, read_checkpoint, restore_network
 from .ctranslate2_folder import write_ctranslate2_folder
 from .hub_folder import write_hub_folder
@@ -37,9 +35,9 @@ def read_trained_model(name: str, trust_remote_code: bool = False) -> TrainedMod
         return _read_checkpoint_of(path, trust_remote_code)
     with opening_model(name, trust_remote_code) as stored:
         network, vocabulary = load_network(stored)
-        card = cached_file(stored.location, "README.md", _raise_exceptions_for_missing_entries=False)
+        card = read_card(stored.location)
     network.config.vocabulary_hash = vocabulary.fingerprint()
-    return TrainedModel(network, vocabulary, Path(card).read_text("utf-8-sig", errors="replace") if card else "")
+    return TrainedModel(network, vocabulary, card)
 
 
 def _read_checkpoint_of(source: Path, trust_remote_code: bool) -> TrainedModel:

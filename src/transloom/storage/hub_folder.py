@@ -3,15 +3,14 @@
 import re
 from pathlib import Path
 
-from safetensors import SafetensorError
-from transformers import PreTrainedModel
-
 from transloom.common.atomic import filled_atomically
-from transloom.data.tokenizer import Vocabulary, save_tokenizer
+from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 
 from .card import History, model_card
 from .variant import as_exported, is_variant
+from .vocabularies import write_vocabulary
+from .weights import save_weights
 
 _PACKAGE = Path(__file__).parents[1]
 _PIPELINE_FILE = _PACKAGE / "translation" / "translation_pipeline.py"
@@ -34,17 +33,9 @@ def write_hub_folder(
         model.config.save_pretrained(draft)
         for name, code in _pipeline_code().items():
             (draft / name).write_text(code, encoding="utf-8", newline="\n")
-        save_tokenizer(vocabulary, draft)
+        write_vocabulary(vocabulary, draft)
         (draft / "README.md").write_text(model_card(model, history), encoding="utf-8")
         return [folder / file.name for file in sorted(draft.iterdir())]
-
-
-def save_weights(model: PreTrainedModel, folder: Path) -> None:
-    """Saves a model as transformers does, but with the usual exception for a full disk."""
-    try:
-        model.save_pretrained(folder)
-    except SafetensorError as error:
-        raise OSError(f"Cannot write the weights: {error}") from error
 
 
 def _pipeline_code() -> dict[str, str]:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -11,11 +12,11 @@ import torch
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConfig
-from transformers.utils import cached_file
 
 from transloom.common.errors import InputError, is_out_of_memory
 from transloom.common.files import announce_hub_request, looks_like_hub_id
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.direction import Direction
+from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.config import FORMAT_VERSION
 from transloom.search.backend import Backend, TorchBackend
@@ -23,10 +24,14 @@ from transloom.search.ctranslate2_backend import CTranslate2Backend
 from transloom.search.devices import default_device, named_device
 from transloom.search.policy import SearchPolicy
 
+from .marian import load_marian, unsupported_part
+from .probe import refuse_if_unequal, target_logprobs
 from .run_folder import RunFolder
-from .stock import from_stock, is_stock_export
-from .variant import is_variant, stored_class_path, unknown_part, untrusted_code_error
+from .stock import from_stock, is_stock_export, transloom_config
+from .variant import stored_class_path, unknown_part, untrusted_code_error
 from .variant_code import VariantCode
+from .vocabularies import read_vocabulary, vocabulary_in_memory
+from .weights import load_weights
 
 ModelName = str | os.PathLike[str]
 
@@ -48,23 +53,21 @@ class LoadedModel:
         policy = SearchPolicy.of_model(network.config, network.generation_config, vocabulary)
         return cls(TorchBackend(network, two_threads), vocabulary, network.config, policy, network)
 
+    def turned_to(self, direction: Direction) -> "LoadedModel":
+        """Returns the same weights, set to translate in another of their directions."""
+        return replace(self, config=direction.config, vocabulary=direction.vocabulary)
+
+
+Format = Literal["hub", "stock", "ctranslate2", "marian", "foreign"]
+
 
 class StoredModel(NamedTuple):
     """A model that has been found, but not yet loaded."""
 
     location: str  # a model folder or a Hub id
     config: dict[str, Any]  # its config.json
+    format: Format  # one of `export`'s, or "marian" for a published model that we can run, or "foreign" for any other
     trust_remote_code: bool = False  # whether the user lets its own code run
-
-    @property
-    def format(self) -> Literal["hub", "stock", "ctranslate2", "foreign"]:
-        """The `export` format that it has, or "foreign" if it is not a Transloom model."""
-        if "transloom" in self.config:  # CTranslate2's own config.json, with ours inside
-            return "ctranslate2"
-        if is_stock_export(self.config):
-            return "stock"
-        has_our_fields = {"format_version", "max_length_ratio"} <= self.config.keys()  # a variant has another type
-        return "hub" if has_our_fields or self.config.get("model_type") == TransloomConfig.model_type else "foreign"
 
 
 def load_model(
@@ -91,22 +94,7 @@ def load_from_memory(network: Any, tokenizer: Any) -> LoadedModel:
             f"from_model takes a TransloomForConditionalGeneration, not a {type(network).__name__}. "
             "A TranslationModule has one as its `network`. For a folder, use from_pretrained."
         )
-    if isinstance(tokenizer, Vocabulary):
-        serialized = tokenizer.serialized
-    elif hasattr(tokenizer, "backend_tokenizer"):
-        serialized = tokenizer.backend_tokenizer.to_str()
-    else:
-        raise TypeError(f"from_model takes the model's transformers tokenizer, not a {type(tokenizer).__name__}.")
-    mismatch = InputError("This tokenizer belongs to another model. Give the one that this model was trained with.")
-    try:
-        vocabulary = Vocabulary(serialized, network.config.carries_placeholders)
-    except ValueError as error:  # it lacks our control tokens
-        raise mismatch from error
-    if len(vocabulary) > network.config.vocab_size and len(vocabulary) > len(vocabulary.learned_tokens()):
-        raise InputError("This tokenizer has added tokens. Call model.resize_token_embeddings(len(tokenizer)) first.")
-    if not _belong_together(vocabulary, network.config):
-        raise mismatch
-    return LoadedModel.from_network(network, vocabulary)
+    return LoadedModel.from_network(network, vocabulary_in_memory(tokenizer, network.config))
 
 
 def load_stored_model(stored: StoredModel, device: torch.device | None) -> LoadedModel:
@@ -124,7 +112,8 @@ def opening_model(name: ModelName, trust_remote_code: bool = False) -> Iterator[
     """Finds a model. Whatever goes wrong while it is loaded within this context becomes an error that names it."""
     location = _find_model(name)
     try:
-        yield StoredModel(location, _read_config(location), trust_remote_code)
+        config = _read_config(location)
+        yield StoredModel(location, config, _format_of(location, config), trust_remote_code)
     except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         if is_out_of_memory(error):
             raise
@@ -138,6 +127,17 @@ def _read_config(location: str) -> dict[str, Any]:
         return {**PreTrainedConfig.get_config_dict(location)[0]}
     except (AttributeError, TypeError) as error:
         raise ValueError("its config.json holds no settings. Export it again.") from error
+
+
+def _format_of(location: str, config: dict[str, Any]) -> Format:
+    if "transloom" in config:  # CTranslate2's own config.json, with ours inside
+        return "ctranslate2"
+    if is_stock_export(config):
+        return "stock"
+    has_our_fields = {"format_version", "max_length_ratio"} <= config.keys()  # a variant has another type
+    if has_our_fields or config.get("model_type") == TransloomConfig.model_type:
+        return "hub"
+    return "foreign" if unsupported_part(location, config) else "marian"
 
 
 def _find_model(name: ModelName) -> str:
@@ -167,30 +167,30 @@ def load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneration
     if stored.format == "ctranslate2":
         raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
     if stored.format == "foreign":
-        model_type = stored.config.get("model_type")
-        raise ValueError(f"its model_type is {model_type!r}, so it is not a Transloom model. Only evaluate takes it.")
+        cause = unsupported_part(stored.location, stored.config)
+        raise ValueError(
+            f"{cause}, which our Transformer cannot run. Only the commands translate and evaluate take it."
+        )
+    if stored.format == "marian":
+        return load_marian(stored.location)
 
     generation_config = _load_generation_config(stored.location)
-    model_class: Any = AutoModelForSeq2SeqLM if stored.format == "stock" else _network_class(stored)
-    # A file that is mapped into memory could not be replaced on Windows, as long as the model is in use.
-    network, report = model_class.from_pretrained(
-        stored.location, output_loading_info=True, trust_remote_code=False, disable_mmap=True
-    )
-    if unmatched := report["missing_keys"] or report["unexpected_keys"]:
-        raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
-    _refuse_damaged_weights(network, may_be_zero=stored.format == "hub" and is_variant(network))
-    if stored.format == "stock":
-        network = from_stock(network)
+    network = _load_stock_export(stored) if stored.format == "stock" else _load_hub_folder(stored)
     network.generation_config = generation_config
-    return network, _load_vocabulary(stored.location, network.config)
+    return network, read_vocabulary(stored.location, network.config)
 
 
-def _refuse_damaged_weights(network: Any, may_be_zero: bool) -> None:
-    """The file has no checksum. But no training leaves NaN, nor a whole matrix of zeros, as a broken copy may."""
-    for name, weight in network.named_parameters():
-        is_blank = weight.ndim == 2 and not may_be_zero and not weight.any()
-        if is_blank or not weight.isfinite().all():
-            raise ValueError(f"its weights are damaged, at {name}. Copy it or export it again.")
+def _load_stock_export(stored: StoredModel) -> TransloomForConditionalGeneration:
+    stock = load_weights(AutoModelForSeq2SeqLM, stored.location)
+    network = from_stock(stock, transloom_config(stock.config))
+    refuse_if_unequal(network, partial(target_logprobs, stock), "stock")
+    return network
+
+
+def _load_hub_folder(stored: StoredModel) -> TransloomForConditionalGeneration:
+    network_class = _network_class(stored)
+    is_variant = network_class is not TransloomForConditionalGeneration
+    return load_weights(network_class, stored.location, may_be_zero=is_variant)
 
 
 def _network_class(stored: StoredModel) -> type[TransloomForConditionalGeneration]:
@@ -218,7 +218,7 @@ def _network_class(stored: StoredModel) -> type[TransloomForConditionalGeneratio
 def _load_ctranslate2(stored: StoredModel, device: torch.device) -> LoadedModel:
     folder = stored.location if Path(stored.location).is_dir() else str(snapshot_download(stored.location))
     config = TransloomConfig.from_dict(stored.config["transloom"])
-    vocabulary = _load_vocabulary(folder, config)
+    vocabulary = read_vocabulary(folder, config)
     policy = SearchPolicy.of_model(config, _load_generation_config(folder), vocabulary)
     return LoadedModel(CTranslate2Backend(folder, vocabulary, device), vocabulary, config, policy)
 
@@ -232,21 +232,3 @@ def _load_generation_config(location: str) -> GenerationConfig:
     if generation_config.eos_token_id is None:
         raise ValueError("its generation_config.json has lost its settings. Export it again.")
     return generation_config
-
-
-def _load_vocabulary(location: str, config: TransloomConfig) -> Vocabulary:
-    """Returns the vocabulary beside a model, after checking that it is the one that the weights were trained with."""
-    try:
-        serialized = Path(str(cached_file(location, "tokenizer.json"))).read_text(encoding="utf-8")
-        vocabulary = Vocabulary(serialized, config.carries_placeholders)
-    except Exception as error:  # the tokenizers library raises nothing more exact
-        raise ValueError(f"its tokenizer.json is missing or damaged. Export it again. ({error})") from error
-    if not _belong_together(vocabulary, config):
-        raise ValueError("its tokenizer.json belongs to another model. Restore its own, or export it again.")
-    return vocabulary
-
-
-def _belong_together(vocabulary: Vocabulary, config: TransloomConfig) -> bool:
-    has_right_size = not config.token_sides or len(config.token_sides) == len(vocabulary.learned_tokens())
-    has_right_hash = config.vocabulary_hash in (None, vocabulary.fingerprint())
-    return has_right_size and has_right_hash and len(vocabulary) <= config.vocab_size

@@ -21,7 +21,7 @@ from transloom.corpus.split_names import HELD_OUT
 from transloom.corpus.splits import Split, sample
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 
 from .record import Config, RunRecord, by_name, hash_corpus_files, with_values
 from .run_folder import FORMAT_VERSION, RunFolder, read_hashes, read_json, write_hashes

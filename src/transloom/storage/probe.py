@@ -11,23 +11,25 @@ from torch import Tensor
 
 from transloom.common.errors import InputError, setting
 from transloom.model import TransloomForConditionalGeneration
+from transloom.search.fast_paths import random_ids
 
 PROBE_TOKENS = 12
 TOLERANCE = 1e-3
-_LOWEST_ID = 3  # those below are padding, start and end, which each engine treats in a way of its own
 
 # Takes a source and a target, each (length,), and returns the log-probability of each target token, (length,).
 Scorer = Callable[[Tensor, Tensor], Tensor]
 
 
 @torch.no_grad()
+def conversion_error(model: TransloomForConditionalGeneration, score_converted: Scorer) -> float:
+    """Returns how far the log-probabilities that `score_converted` computes are, at most, from those of `model`."""
+    source, target = random_ids(model, (2, PROBE_TOKENS), torch.Generator().manual_seed(0))
+    return float((target_logprobs(model, source, target) - score_converted(source, target)).abs().max())
+
+
 def refuse_if_unequal(model: TransloomForConditionalGeneration, score_converted: Scorer, format_name: str) -> None:
     """Refuses a conversion whose log-probabilities, which `score_converted` computes, are not those of `model`."""
-    generator = torch.Generator().manual_seed(0)
-    source, target = torch.randint(_LOWEST_ID, model.config.vocab_size, (2, PROBE_TOKENS), generator=generator)
-    expected = target_logprobs(model, source, target)
-    converted = score_converted(source, target)
-    difference = float((expected - converted).abs().max())
+    difference = conversion_error(model, score_converted)
     if not difference < TOLERANCE:  # written so that NaN is refused too
         raise InputError(
             f"The {format_name} format cannot express this model: converted, its log-probabilities differ by "

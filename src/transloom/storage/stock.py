@@ -18,21 +18,24 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, PreTrainedModel
 
 from transloom.common.atomic import filled_atomically
 from transloom.common.errors import InputError, setting
-from transloom.data.tokenizer import TOKENIZER_CLASS, Vocabulary, save_tokenizer
+from transloom.data.tokenizer import BpeVocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.policy import MAX_INPUT_TOKENS
 
 from .card import History, model_card
-from .hub_folder import save_weights
 from .probe import refuse_if_unequal, target_logprobs
+from .run_folder import read_json, write_json
+from .vocabularies import write_vocabulary
+from .weights import save_weights
 
 # These settings have the same name in both configs. transformers ignores those after the token ids, which are there
 # for `Translator`.
 _SAME_SETTINGS = (
-    "vocab_size", "d_model", "encoder_layers", "decoder_layers", "dropout", "pad_token_id", "eos_token_id",
+    "d_model", "encoder_layers", "decoder_layers", "dropout", "pad_token_id", "eos_token_id",
     "decoder_start_token_id", "source_lang", "target_lang", "max_length_ratio", "bleu_tokenize", "bias",
     "usual_source_tokens", "token_sides", "vocabulary_hash", "carries_placeholders", "protected_patterns",
-    "length_offset",
+    "length_offset", "output_bias", "max_positions", "tokenizer_class",
 )  # fmt: skip
 
 
@@ -41,11 +44,15 @@ def write_stock_folder(
 ) -> None:
     """Writes a model as a Marian or Pegasus model, with its tokenizer and its card."""
     stock = to_stock(model)
-    # If the tokenizer's own files name its class, transformers 5.0 to 5.2 need SentencePiece for any Marian model.
-    stock.config.tokenizer_class = TOKENIZER_CLASS
+    stock.config.tokenizer_class = vocabulary.tokenizer_class
     with filled_atomically(folder) as draft:
         save_weights(stock, draft)
-        save_tokenizer(vocabulary, draft, names_class=False)
+        write_vocabulary(vocabulary, draft)
+        if isinstance(vocabulary, BpeVocabulary):
+            # If its own files name its class, transformers 5.0 to 5.2 need SentencePiece for any Marian model.
+            settings = read_json(draft / "tokenizer_config.json")
+            del settings["tokenizer_class"]
+            write_json(draft / "tokenizer_config.json", settings)
         (draft / "README.md").write_text(model_card(model, history, "stock"), encoding="utf-8")
 
 
@@ -59,7 +66,10 @@ def to_stock(model: TransloomForConditionalGeneration) -> PreTrainedModel:
     """Returns a Marian or Pegasus model that computes the same as ours."""
     stock = AutoModelForSeq2SeqLM.from_config(stock_config(model)).eval()
     order = _stock_feature_order(model.config.d_model)
-    stock.model.shared.weight.copy_(model.encoder.embedding.weight[:, order])
+    stock.model.encoder.embed_tokens.weight.copy_(model.encoder.embedding.weight[:, order])
+    stock.model.decoder.embed_tokens.weight.copy_(model.decoder.embedding.weight[:, order])
+    if model.config.output_bias:
+        stock.final_logits_bias.copy_(model.output_projection.bias)
     for match in _matching_layers(model, stock.model):
         weight, bias = match.layer.weight, match.layer.bias
         if bias is None:  # the stock layers always have one
@@ -77,11 +87,14 @@ def to_stock(model: TransloomForConditionalGeneration) -> PreTrainedModel:
 
 
 @torch.no_grad()
-def from_stock(stock: Any) -> TransloomForConditionalGeneration:
-    """Returns the model that `to_stock` made this Marian or Pegasus model from."""
-    model = TransloomForConditionalGeneration(_transloom_config(stock.config)).eval()
+def from_stock(stock: Any, config: TransloomConfig) -> TransloomForConditionalGeneration:
+    """Undoes `to_stock`: returns a model with our `config` that has the weights of a Marian or Pegasus model."""
+    model = TransloomForConditionalGeneration(config).eval()
     order = _stock_feature_order(model.config.d_model).argsort()  # the inverse permutation
-    model.encoder.embedding.weight.copy_(stock.model.shared.weight[:, order])
+    model.encoder.embedding.weight.copy_(stock.model.encoder.embed_tokens.weight[:, order])
+    model.decoder.embedding.weight.copy_(stock.model.decoder.embed_tokens.weight[:, order])
+    if config.output_bias:
+        model.output_projection.bias.copy_(stock.final_logits_bias[0])
     for match in _matching_layers(model, stock.model):
         weight = torch.cat([stock_layer.weight for stock_layer in match.stock_layers])
         bias = torch.cat([stock_layer.bias for stock_layer in match.stock_layers])
@@ -89,7 +102,6 @@ def from_stock(stock: Any) -> TransloomForConditionalGeneration:
         match.layer.weight.copy_(weight)
         if match.layer.bias is not None:
             match.layer.bias.copy_(bias)
-    refuse_if_unequal(model, partial(target_logprobs, stock), "stock")
     return model
 
 
@@ -118,27 +130,36 @@ def stock_config(model: TransloomForConditionalGeneration) -> Any:
             f"scale by sqrt(d_model) or not at all. {setting('format', 'hub')} and "
             f"{setting('format', 'ctranslate2')} can."
         )
+    if config.source_vocab_size:
+        tables = {"vocab_size": config.source_vocab_size, "decoder_vocab_size": config.vocab_size}
+        tables["share_encoder_decoder_embeddings"] = False
+    else:
+        tables = {"vocab_size": config.vocab_size}
     return AutoConfig.for_model(
         "pegasus" if config.norm == "pre" else "marian",
-        **{name: getattr(config, name) for name in _SAME_SETTINGS},
+        **{name: getattr(config, name) for name in _SAME_SETTINGS if hasattr(config, name)},
+        **tables,
         encoder_attention_heads=config.num_heads,
         decoder_attention_heads=config.num_heads,
         encoder_ffn_dim=config.d_ff,
         decoder_ffn_dim=config.d_ff,
-        max_position_embeddings=max(MAX_INPUT_TOKENS, model.generation_config.max_length or 0),
+        max_position_embeddings=config.max_positions or max(MAX_INPUT_TOKENS, model.generation_config.max_length or 0),
         scale_embedding=is_scaled,
         activation_function=config.activation,
         forced_eos_token_id=None,
     )
 
 
-def _transloom_config(config: Any) -> TransloomConfig:
-    """Returns the config that `stock_config` made this Marian or Pegasus config from."""
+def transloom_config(config: Any) -> TransloomConfig:
+    """Undoes `stock_config`: returns our config for a Marian or Pegasus config."""
+    has_one_table = getattr(config, "share_encoder_decoder_embeddings", True)
     return TransloomConfig(
         **{name: getattr(config, name) for name in _SAME_SETTINGS if hasattr(config, name)},
+        vocab_size=config.vocab_size if has_one_table else config.decoder_vocab_size,
+        source_vocab_size=None if has_one_table else config.vocab_size,
         num_heads=config.encoder_attention_heads,
         d_ff=config.encoder_ffn_dim,
-        activation=config.activation_function,
+        activation="swish" if config.activation_function == "silu" else config.activation_function,
         norm="pre" if config.model_type == "pegasus" else "post",
         embedding_scale=None if config.scale_embedding else 1.0,
     )

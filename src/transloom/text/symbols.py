@@ -1,9 +1,12 @@
 """Emoji and other symbols, which a model drops or garbles unless its corpus was full of them."""
 
+from collections.abc import Callable, Iterable
+
 import regex
 
 from .sentences import Segment
-from .spans import Span
+from .spans import MARK, Span
+from .writing_systems import UNSPACED
 
 # One emoji is a picture, a flag's letter or a keycap, with whatever sets its colour or joins it to the next.
 _PICTURE = r"\p{Emoji_Presentation}|(?=[\u2600-\U0001ffff])\p{Extended_Pictographic}|\p{Emoji}\ufe0f|[\d#*]\u20e3"
@@ -11,6 +14,7 @@ _SMILEY = r"(?<!\S)[:;]-?[()DP](?![\w(])"  # :)
 _ONE_EMOJI = rf"(?:{_PICTURE}|{_SMILEY})[\ufe0e\ufe0f\u20e3\u200d\U000e0020-\U000e007f]*+"
 _EMOJI = regex.compile(rf"{_ONE_EMOJI}(?: ?{_ONE_EMOJI})*+")
 _SYMBOL = regex.compile(r"[\p{Sc}\p{Sm}\p{So}\p{No}]++")
+_WORD_OR_CHARACTER = regex.compile(rf"[^\W{UNSPACED}]++|(?=\S)\X")
 
 
 def find_emoji(text: str) -> list[Span]:
@@ -23,6 +27,23 @@ def find_emoji(text: str) -> list[Span]:
 def find_symbols(text: str) -> list[Span]:
     """Returns each run of symbols, such as `€`, `™`, `<` and `½`."""
     return [Span(match[0], "symbol", *match.span()) for match in _SYMBOL.finditer(text)]
+
+
+def find_unknown(text: str, taken: Iterable[Span], can_read: Callable[[str], bool]) -> list[Span]:
+    """Returns each run of words and characters that a vocabulary cannot spell, outside the spans that are `taken`.
+
+    One such letter makes its whole word a span, because the rest of the word would mean nothing to the model.
+    """
+    for span in taken:
+        text = text[: span.start] + "\n" * (span.end - span.start) + text[span.end :]
+    runs: list[Span] = []
+    for word in _WORD_OR_CHARACTER.finditer(text.replace(MARK, "\n")):
+        if not can_read(word[0]):
+            start = word.start()
+            if runs and text[runs[-1].end : start] in ("", " "):
+                start = runs.pop().start
+            runs.append(Span(text[start : word.end()], "symbol", start, word.end()))
+    return runs
 
 
 def set_outer_emoji_aside(segment: Segment) -> None:

@@ -38,6 +38,14 @@ MANY_EPOCHS = 15
 # reaches that of a new model at this many.
 FULL_RATE_TOKENS = 700_000
 
+# A base with so many parameters, such as OPUS-MT's 74 million, is tuned in another way. A small model's rate would undo
+# what it knows, and on a CPU a step of Muon would cost more than the gradient does.
+LARGE_BASE_PARAMETERS = 15_000_000
+LARGE_BASE_RATE, LARGE_BASE_WIDTH = 0.0001, 512  # the rate for that width. A model twice as wide gets half
+LARGE_BASE_FULL_RATE_TOKENS = 150_000
+LARGE_BASE_CPU_BUDGET, LARGE_BASE_MAX_EPOCHS = 200_000, 3
+NEW_TASK_RATE_FACTOR = 3  # for another direction there is nothing to keep, and far more to learn
+
 
 class Budget(NamedTuple):
     """How long the user wants to train. None means that no limit of that kind was given."""
@@ -96,12 +104,40 @@ def choose(
         encoder_layers=size.encoder_layers,
         decoder_layers=size.decoder_layers,
         num_heads=8 if width >= 512 and width % 8 == 0 else 4,
+        optimizer="muon",
         learning_rate=learning_rate,
         dropout=0.15 if may_overfit else 0.1,
         weight_decay=0.2 if may_overfit else 0.1,
     )
     has_own_budget = budget.epochs or budget.steps or budget.seconds
     return Choices(data, model, max_epochs=budget.epochs if has_own_budget else epochs)
+
+
+def choose_for_large_base(
+    data: DataSettings, model: ModelSettings, budget: Budget, tokens: int, has_gpu: bool, keeps_task: bool
+) -> Choices:
+    """Does what `choose` does, for a run that fine-tunes a large model. `model` has that model's sizes."""
+    learning_rate = LARGE_BASE_RATE * LARGE_BASE_WIDTH / model.d_model
+    if keeps_task:
+        learning_rate *= min(1, tokens / LARGE_BASE_FULL_RATE_TOKENS)
+        epochs = LARGE_BASE_MAX_EPOCHS
+        if not has_gpu:
+            epochs = min(epochs, max(1, round(LARGE_BASE_CPU_BUDGET / tokens)))
+    else:
+        learning_rate *= NEW_TASK_RATE_FACTOR
+        epochs = MANY_EPOCHS if has_gpu else LARGE_BASE_MAX_EPOCHS
+    model = with_defaults(
+        model,
+        optimizer="adamw",
+        learning_rate=float(f"{learning_rate:.2g}"),
+        freeze_embeddings=keeps_task,
+        dropout=0.1,
+        weight_decay=0.0,
+    )
+    data = with_defaults(data, token_dropout=0.0)
+    if not (budget.epochs or budget.steps or budget.seconds):
+        budget = Budget(epochs)
+    return choose(data, model, budget, tokens, has_gpu)
 
 
 def _size_for(tokens: int, has_gpu: bool) -> Size:

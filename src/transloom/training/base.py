@@ -1,26 +1,31 @@
 """The model that a run fine-tunes, and what the run inherits from it."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
-from transloom.common.errors import setting
+from transloom.common.errors import InputError, setting
 from transloom.common.files import File
 from transloom.corpus.hashes import sentence_hashes
 from transloom.corpus.overlap import BaseData
 from transloom.corpus.parts import Part
 from transloom.corpus.readers.pair import Pair
 from transloom.corpus.split_names import HELD_OUT
+from transloom.corpus.splits import Split
+from transloom.data.direction import nearest_direction, tagged_for
+from transloom.data.marian_vocabulary import MarianVocabulary
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.search.policy import SearchPolicy
-from transloom.storage.checkpoints import read_checkpoint, restore_network
-from transloom.storage.loading import load_model
+from transloom.storage.card import license_of, read_card
+from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
+from transloom.storage.loading import load_network, opening_model
 from transloom.storage.run_folder import RunFolder, read_hashes
 from transloom.text.languages import language_code, language_of_country
 
@@ -29,6 +34,12 @@ from .settings import ARCHITECTURE, ModelSettings
 
 log = logging.getLogger(__name__)
 
+# These rely on the reserved tokens of our own vocabulary, or on the way in which it cuts words.
+_NEED_OUR_VOCABULARY = ("reverse_fraction", "token_dropout", "placeholder_rate", "noise_rate")
+# With a larger share of unknown tokens on a side, a vocabulary is not one for that language.
+MAX_UNKNOWN_SHARE = 0.2
+COVERAGE_SAMPLE_PAIRS = 2000
+
 
 @dataclass(frozen=True)
 class Base:
@@ -36,21 +47,37 @@ class Base:
     vocabulary: Vocabulary
     run: RunFolder | None  # None for a model folder or checkpoint that lies in no run
     files: list[Path]  # the local files that hold its tokenizer, which spells words of its corpus
+    license: dict[str, str] = field(default_factory=dict)  # as its card's header has it
 
     @classmethod
     def load(cls, name: str, trust_remote_code: bool = False) -> "Base":
         """Loads a model folder, a run, a checkpoint or a model on the Hub."""
         path = Path(name).expanduser()
         if path.is_file():
-            network, vocabulary = restore_network(read_checkpoint(path), trust_remote_code)
+            checkpoint = read_checkpoint(path)
+            network, vocabulary = restore_network(checkpoint, trust_remote_code)
+            license_fields = provenance_of(checkpoint).base_license
         else:
-            network, vocabulary = load_model(name, trust_remote_code)
-        candidates = [path, path / "tokenizer.json", RunFolder(path).model / "tokenizer.json"]
-        return cls(network, vocabulary, RunFolder.around(path), [file for file in candidates if file.is_file()])
+            with opening_model(name, trust_remote_code) as stored:
+                network, vocabulary = load_network(stored)
+                license_fields = license_of(read_card(stored.location))
+        folders = path, RunFolder(path).model
+        candidates = [path, *(folder / file for folder in folders for file in ("tokenizer.json", "vocab.json"))]
+        files = [file for file in candidates if file.is_file()]
+        return cls(network, vocabulary, RunFolder.around(path), files, license_fields)
+
+    @property
+    def is_marian(self) -> bool:
+        return isinstance(self.vocabulary, MarianVocabulary)
+
+    def turned_to(self, data: DataSettings) -> "Base":
+        """Returns the base with the language tag of the new run's target, if it has one."""
+        return replace(self, vocabulary=tagged_for(data.target_lang, self.vocabulary))
 
     def has_direction(self, data: DataSettings) -> bool:
         """Whether the new run has the base's task, and so should keep what the base can do."""
-        return _languages(self.network.config) == _languages(data)
+        config, _ = nearest_direction(self.network.config, self.vocabulary, data.source_lang, data.target_lang)
+        return _languages(config) == _languages(data)
 
     def pass_on_settings(self, data: DataSettings, model: ModelSettings) -> tuple[DataSettings, ModelSettings]:
         """Returns the new run's settings with the base's sizes and, if it has the same task, the base's defaults."""
@@ -61,6 +88,11 @@ class Base:
         _warn_if_ignored("data.vocab_size", data.vocab_size, DataSettings.vocab_size, config.vocab_size)
         data, model = replace(data, vocab_size=config.vocab_size), replace(model, **sizes)
         data = replace(data, protect=list(dict.fromkeys([*(config.protected_patterns or []), *data.protect])))
+        if self.is_marian:
+            for name in _NEED_OUR_VOCABULARY:
+                if getattr(data, name):
+                    log.warning("%s is ignored: a Marian vocabulary cannot take it.", setting(f"data.{name}"))
+            data = replace(data, **dict.fromkeys(_NEED_OUR_VOCABULARY, 0.0))  # type: ignore[arg-type]
         if not self.has_direction(data):
             return data, model
 
@@ -94,6 +126,27 @@ class Base:
         for weight in self.network.parameters():
             digest.update(weight.detach().float().numpy().tobytes())
         return digest.hexdigest()
+
+
+def check_coverage(train: Split, vocabulary: Vocabulary) -> None:
+    """Names the characters that a published vocabulary cannot spell, and refuses one that lacks the whole script."""
+    stride = max(1, len(train) // COVERAGE_SAMPLE_PAIRS)
+    sample = Split(train.origin, train.rows[::stride])
+    sides: tuple[Side, Side] = ("source", "target")
+    for side, texts in zip(sides, sample.texts(), strict=True):
+        counts = Counter(character for text in texts for character in text if not character.isspace())
+        unknown: Counter[str] = Counter()
+        for character, ids in zip(counts, vocabulary.encode(list(counts), side), strict=True):
+            if vocabulary.unknown_id in ids:
+                unknown[character] = counts[character]
+        if not unknown:
+            continue
+        share = unknown.total() / counts.total()
+        examples = " ".join(character for character, _ in unknown.most_common(10))
+        finding = f"The base model's vocabulary lacks {share:.2%} of the characters in the {side}s, such as {examples}"
+        if share > MAX_UNKNOWN_SHARE:
+            raise InputError(f"{finding}. Check the direction, or choose a base model whose {side}s have this script.")
+        log.warning("%s. Training cannot add them.", finding)
 
 
 def _warn_if_ignored(name: str, given: object, default: object, inherited: object) -> None:

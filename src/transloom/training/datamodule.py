@@ -11,7 +11,7 @@ from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.storage.run_folder import TextPairs
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit
 
@@ -155,6 +155,6 @@ def _refuse_overlong_sentences(name: str, split: TextPairs, vocabulary: Vocabula
     """Refuses now what could not be scored after hours of training."""
     try:
         encode_within_limit(vocabulary, split.sources)
-        encode_within_limit(vocabulary, split.targets)
+        encode_within_limit(vocabulary, split.targets, "target")
     except SentenceTooLongError as error:
         raise SentenceTooLongError(error.index, f"In the {name} split, pair") from None

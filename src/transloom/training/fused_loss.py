@@ -6,15 +6,24 @@ The logits of a whole batch are the largest tensor of a step, and here they neve
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 # A chunk of so many logits stays in a CPU's cache. A GPU prefers fewer and larger calls.
 CPU_CHUNK_LOGITS, GPU_CHUNK_LOGITS = 2**20, 2**27
+MIN_CHUNK_TOKENS = 128  # with fewer, a large table takes longer to read than to multiply
 SMALLEST_PROBABILITY = torch.finfo(torch.float32).tiny  # it stands for a loss of 87
 
 
-def fused_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: float, consistency: float = 0) -> Tensor:
-    """Returns `label_smoothed_loss(hidden @ embedding.T, targets, smoothing)`.
+def fused_loss(
+    hidden: Tensor,
+    embedding: Tensor,
+    targets: Tensor,
+    smoothing: float,
+    consistency: float = 0,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """Returns `label_smoothed_loss(hidden @ embedding.T + bias, targets, smoothing)`.
 
     Args:
         hidden: (tokens, d_model), the decoder's output.
@@ -22,7 +31,11 @@ def fused_loss(hidden: Tensor, embedding: Tensor, targets: Tensor, smoothing: fl
         targets: (tokens,)
         consistency: If this is above 0, rows 2i and 2i + 1 are two copies of one token, and so many times the gradient
             of their `consistency_loss` is added. The value leaves it out, so that all of a run's logged losses compare.
+        bias: (vocab_size,), if the output projection has one.
     """
+    if bias is not None:  # a bias is the weight of one more feature, which is always 1
+        hidden = F.pad(hidden, (0, 1), value=1.0)
+        embedding = torch.cat([embedding, bias[:, None]], dim=1)
     return _FusedLoss.apply(hidden, embedding, targets, smoothing, consistency)
 
 
@@ -46,9 +59,11 @@ class _FusedLoss(torch.autograd.Function):
         mean_embedding = embedding.mean(dim=0)
         loss = -(torch.lerp(embedding[targets], mean_embedding, smoothing) * hidden).sum()  # -(q E) . h
         hidden_grad = (-smoothing * mean_embedding).repeat(len(hidden), 1)
-        embedding_grad = (-smoothing / vocab_size * hidden.sum(dim=0)).repeat(vocab_size, 1)
+        embedding_grad = None  # a frozen table needs none, which saves a third of the work
+        if ctx.needs_input_grad[1]:
+            embedding_grad = (-smoothing / vocab_size * hidden.sum(dim=0)).repeat(vocab_size, 1)
 
-        chunk_size = max(1, (CPU_CHUNK_LOGITS if hidden.is_cpu else GPU_CHUNK_LOGITS) // vocab_size)
+        chunk_size = max(MIN_CHUNK_TOKENS, (CPU_CHUNK_LOGITS if hidden.is_cpu else GPU_CHUNK_LOGITS) // vocab_size)
         if consistency:
             chunk_size += chunk_size % 2  # a token's two copies must be in one chunk
         hidden, embedding = _in_autocast_dtype(hidden), _in_autocast_dtype(embedding)
@@ -67,14 +82,17 @@ class _FusedLoss(torch.autograd.Function):
             on_target = probabilities.gather(1, targets[chunk, None]).to(loss.dtype) - (1 - smoothing)
             probabilities.scatter_(1, targets[chunk, None], on_target.to(probabilities.dtype))
             _add_product(hidden_grad[chunk], probabilities, embedding)
-            _add_product(embedding_grad, probabilities.T, hidden[chunk])
+            if embedding_grad is not None:
+                _add_product(embedding_grad, probabilities.T, hidden[chunk])
         ctx.save_for_backward(hidden_grad, embedding_grad)
         return loss
 
     @staticmethod
     def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
         hidden_grad, embedding_grad = ctx.saved_tensors
-        return hidden_grad * loss_grad, embedding_grad * loss_grad, None, None, None
+        if embedding_grad is not None:
+            embedding_grad = embedding_grad * loss_grad
+        return hidden_grad * loss_grad, embedding_grad, None, None, None
 
 
 def _add_consistency_gradient(first: Tensor, second: Tensor, weight: float) -> None:

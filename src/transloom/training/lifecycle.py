@@ -16,12 +16,13 @@ from lightning.pytorch import LightningModule
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import Names
+from transloom.data.direction import nearest_direction
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.storage.card import Provenance, public_name
-from transloom.storage.checkpoints import our_entry, provenance_of, restore_network, upgraded_checkpoint
+from transloom.storage.checkpoints import has_vocabulary, our_entry, provenance_of, restore_network, upgraded_checkpoint
 from transloom.storage.export import refuse_other_than_model
 from transloom.storage.hub_folder import write_hub_folder
 from transloom.storage.run_folder import TextPairs
@@ -105,7 +106,9 @@ class ModuleWithNetwork(LightningModule):
         self._given_settings = replace(self._given_settings, **edits)
         settings = replace(settings, **edits)
         if self.has_network:
-            return settings, Base(self.network, self.vocabulary, run=None, files=[])
+            return settings, Base(
+                self.network, self.vocabulary, run=None, files=[], license=self.provenance.base_license
+            )
         return settings, self._base_to_fine_tune()
 
     def _base_to_fine_tune(self) -> Base | None:
@@ -121,7 +124,7 @@ class ModuleWithNetwork(LightningModule):
             torch.manual_seed(self.seed)
             self._adopt(start.build_network(pairs), pairs.vocabulary, provenance)
             self._is_provisional = bool(self.trainer.fast_dev_run)  # type: ignore[attr-defined]
-        elif not start.keeps_task:
+        elif not start.keeps_task or pairs.vocabulary.language_tag != self.vocabulary.language_tag:
             raise InputError(
                 "This module has learned another direction than the data has. Save it, and give a new module its "
                 "folder as init_from."
@@ -148,13 +151,28 @@ class ModuleWithNetwork(LightningModule):
         if stage == "fit":
             if not _is_translation_data(data):
                 raise InputError("TranslationModule trains on TranslationData: trainer.fit(module, datamodule=data).")
+            if self.settings.freeze_embeddings:
+                self._freeze_embeddings()
             return
         if not self.has_network and (base := self._base_to_fine_tune()):  # to score it before any training
             name = public_name(str(self.settings.init_from))
-            self._adopt(base.network, base.vocabulary, Provenance("", "", {}, base_model=name))
+            languages = (data.settings.source_lang, data.settings.target_lang) if _is_translation_data(data) else ()
+            base.network.config, vocabulary = nearest_direction(base.network.config, base.vocabulary, *languages)
+            self._adopt(base.network, vocabulary, Provenance("", "", {}, base_model=name, base_license=base.license))
             apply_settings(self.network, self.settings)
             self._is_provisional = True
         self._warn_of_other_direction(data)
+
+    def _freeze_embeddings(self) -> None:
+        """The rows of tokens that a small corpus lacks would only be pushed down, so the model would forget them."""
+        for layer in (self.network.encoder.embedding, self.network.decoder.embedding, self.network.output_projection):
+            layer.requires_grad_(False)
+
+    def on_after_backward(self) -> None:
+        """Marian starts from the padding's row, which is all zeros. It must stay so: other engines assume it."""
+        gradient = self.network.decoder.embedding.weight.grad
+        if gradient is not None and self.vocabulary.start_id == self.vocabulary.pad_id:
+            gradient[self.vocabulary.pad_id] = 0
 
     def on_fit_start(self) -> None:
         if self.trainer.checkpoint_callbacks:
@@ -186,7 +204,7 @@ class ModuleWithNetwork(LightningModule):
             network, vocabulary = restore_network(checkpoint, self.trust_remote_code, named_class(self.settings))
             apply_settings(network, self.settings)
             self._adopt(network, vocabulary, provenance_of(checkpoint))
-        elif Vocabulary(checkpoint["transloom"]["tokenizer"]).fingerprint() != self.vocabulary.fingerprint():
+        elif not has_vocabulary(checkpoint, self.vocabulary):
             raise InputError(
                 "The checkpoint has another vocabulary than this module, so it comes from another corpus or other "
                 "settings. To go on from its weights, use TranslationModule.load_from_checkpoint."

@@ -54,8 +54,8 @@ class TranslationModule(ModuleWithNetwork):
         smoothing, consistency = self.settings.label_smoothing, batch["consistency"]
         if has_standard_output(self.network):
             # The fused loss applies the output projection itself, so the logits are never all in memory at once.
-            embedding = self.network.output_projection.weight
-            summed_loss = fused_loss(self._hidden_states(*inputs), embedding, targets, smoothing, consistency)
+            hidden, output = self._hidden_states(*inputs), self.network.output_projection
+            summed_loss = fused_loss(hidden, output.weight, targets, smoothing, consistency, output.bias)
         else:
             summed_loss = plain_loss(self._logits(*inputs), targets, smoothing, consistency)
         # Every token of an update should count alike. Lightning will take the mean over the accumulation steps and
@@ -129,7 +129,7 @@ class TranslationModule(ModuleWithNetwork):
             batch = batch[:SANITY_CHECK_PAIRS]
         translations = dict(zip(batch, self.predict_step(batch), strict=True))
         sources = self.vocabulary.encode([pair.source for pair in batch])
-        targets = self.vocabulary.encode([pair.reference for pair in batch])
+        targets = self.vocabulary.encode([pair.reference for pair in batch], "target")
         summed_loss = 0.0
         for rows in group_by_length(np.array(pair_lengths(sources, targets), dtype=int), HELD_OUT_BATCH_TOKENS):
             summed_loss += self._cross_entropy([sources[row] for row in rows], [targets[row] for row in rows])

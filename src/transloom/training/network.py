@@ -1,14 +1,17 @@
 """The network that a run starts from, and the facts about the corpus that it stores in its config."""
 
 import logging
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from transformers import GenerationConfig
 
 from transloom.common.errors import InputError, setting
+from transloom.data.marian_vocabulary import MarianVocabulary
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
+from transloom.data.tokenizer import BpeVocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.dropout import Dropout
 from transloom.search.policy import LENGTH_SLACK, length_limit
@@ -25,6 +28,8 @@ COVERED_SHARE, MIN_LENGTH_RATIO, MIN_USUAL_TOKENS = 0.999, 2.0, 20
 MAX_SIDE_ODDS = 9
 # `generate()` has one length limit for all sources, so that limit allows for a source of at least this many tokens.
 GENERATE_SOURCE_TOKENS = 256
+# These fields of a base's config belong to its weights and its tokenizer, and are no settings of a run.
+_INHERITED = ("vocab_size", "source_vocab_size", "output_bias", "max_positions", "tokenizer_class")
 
 
 def named_class(settings: ModelSettings) -> type[TransloomForConditionalGeneration] | None:
@@ -82,7 +87,9 @@ def build_network(
     `keeps_task` says that the base translates in the same direction, so that its statistics still count.
     """
     config, vocabulary = network_config(settings, base), pairs.vocabulary
-    config.vocab_size = base.config.vocab_size if base else len(vocabulary)
+    config.vocab_size = len(vocabulary)
+    if base:
+        config.update({name: getattr(base.config, name) for name in _INHERITED if hasattr(base.config, name)})
     config.pad_token_id = vocabulary.pad_id
     config.decoder_start_token_id = vocabulary.start_id
     config.eos_token_id = vocabulary.end_id
@@ -90,7 +97,7 @@ def build_network(
     config.protected_patterns = data_settings.protect or None
     config.source_lang, config.target_lang = data_settings.source_lang, data_settings.target_lang
     _add_statistics(config, pairs)
-    if base and keeps_task:
+    if base and (keeps_task or isinstance(vocabulary, MarianVocabulary)):
         _widen_statistics(config, base.config)
 
     chosen_class = network_class(settings, base)
@@ -101,7 +108,20 @@ def build_network(
             network = chosen_class(config)
     if base:
         _copy_weights(base, network)
-    network.generation_config = GenerationConfig(
+    if base and isinstance(vocabulary, MarianVocabulary):  # so that the result can take the original's place
+        network.generation_config = deepcopy(base.generation_config)
+    else:
+        network.generation_config = _new_search_settings(config, pairs)
+    _apply_search_settings(network.generation_config, settings)
+    if is_variant(network):
+        _warn_of_unused_defaults(config)
+        check_variant(network)
+    return network
+
+
+def _new_search_settings(config: TransloomConfig, pairs: TokenizedPairs) -> GenerationConfig:
+    vocabulary = pairs.vocabulary
+    return GenerationConfig(
         pad_token_id=vocabulary.pad_id,
         decoder_start_token_id=vocabulary.start_id,
         eos_token_id=vocabulary.end_id,
@@ -109,11 +129,6 @@ def build_network(
         begin_suppress_tokens=[vocabulary.end_id],
         suppress_tokens=vocabulary.banned_ids,
     )
-    _apply_search_settings(network.generation_config, settings)
-    if is_variant(network):
-        _warn_of_unused_defaults(config)
-        check_variant(network)
-    return network
 
 
 def apply_settings(network: TransloomForConditionalGeneration, settings: ModelSettings) -> None:
@@ -164,6 +179,8 @@ def _add_statistics(config: TransloomConfig, pairs: TokenizedPairs) -> None:
     ratios = (pairs.target_lengths - LENGTH_SLACK) / pairs.source_lengths
     config.max_length_ratio = round(max(MIN_LENGTH_RATIO, float(np.quantile(ratios, COVERED_SHARE))), 2)
     config.usual_source_tokens = max(MIN_USUAL_TOKENS, int(np.quantile(pairs.source_lengths, COVERED_SHARE)))
+    if not isinstance(pairs.vocabulary, BpeVocabulary):  # a published model has read far more than these pairs
+        return
 
     sources, targets = pairs.sample()
     source_counts = np.bincount(np.concatenate(sources), minlength=len(pairs.vocabulary))

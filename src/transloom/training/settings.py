@@ -43,7 +43,8 @@ class ModelSettings:
     """The model, and how it learns.
 
     Args:
-        init_from: A model, run or checkpoint to fine-tune. Its sizes and tokenizer are used in place of the flags'.
+        init_from: A model, run or checkpoint to fine-tune, such as Helsinki-NLP/opus-mt-en-de. Its sizes and tokenizer
+            are used in place of the flags'.
         network: A variant of the model, as my_file.MyModel. From Python, it may also be the class itself.
         network_args: Values for the variant's own config fields, such as '{"rotary_base": 500}'.
         d_model: Width of every vector that passes between layers.
@@ -57,7 +58,10 @@ class ModelSettings:
         embedding_scale: Multiplies token embeddings. The default is sqrt(d_model).
         dropout: The dropout rate on the embeddings and on each sublayer's output.
         label_smoothing: The share of each target's probability that is spread over the whole vocabulary.
-        optimizer: Muon for the hidden matrices and AdamW for the rest, or AdamW for all.
+        freeze_embeddings: Whether the embeddings and the output layer stay as the base model has them. The default is
+            yes for a large base of the same direction.
+        optimizer: Muon for the hidden matrices and AdamW for the rest, or AdamW for all. The default is muon, or adamw
+            for a large base.
         learning_rate: The learning rate at its peak.
         weight_decay: The weight decay of matrices and embeddings.
         schedule: Warm-up, hold and linear decay to zero, or the paper's inverse square root.
@@ -89,7 +93,8 @@ class ModelSettings:
     embedding_scale: float | None = None
     dropout: float = AUTO
     label_smoothing: float = 0.1
-    optimizer: Literal["muon", "adamw"] = "muon"
+    freeze_embeddings: bool | None = None
+    optimizer: Literal["muon", "adamw"] = AUTO
     learning_rate: float = AUTO
     weight_decay: float = AUTO
     schedule: Literal["linear", "inverse_sqrt"] = "linear"

@@ -28,8 +28,8 @@ from transloom.storage.card import Provenance, public_name
 from transloom.storage.migration import read_record
 from transloom.storage.run_folder import TextPairs
 
-from .automatic import Budget, choose, with_defaults
-from .base import Base
+from .automatic import LARGE_BASE_PARAMETERS, Budget, choose, choose_for_large_base, with_defaults
+from .base import Base, check_coverage
 from .network import build_network, network_config
 from .settings import ModelSettings
 
@@ -74,6 +74,7 @@ class Start:
             pairs={name: len(split) for name, split in corpus.items()},
             credit=" ".join(builtin.CREDITS[name] for name in names if name in builtin.CREDITS),
             base_model=public_name(base_model) if base_model else "",
+            base_license=self.base.license if self.base else {},
             overlap={name: int(corpus["train"].repeats(corpus[name].sentence_hashes()).sum()) for name in HELD_OUT},
             base_overlap_unknown=bool(self.base) and not self.knows_base,
         )
@@ -101,6 +102,7 @@ class Start:
 def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budget: Budget, has_gpu: bool) -> Start:
     """Reads the corpus, and gives every auto a value: from the base model, or else by the size of the corpus."""
     if base:
+        base = base.turned_to(data)
         data, model = base.pass_on_settings(data, model)
     model = with_defaults(
         model,
@@ -111,6 +113,7 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
 
     # What can be refused without the corpus is refused before it is read.
     bleu_metric(data.target_lang, model.bleu_tokenize)
+    _refuse_contradictions(data, model, base)
     base_network = base.network if base else None
     has_sizes = model.d_model is not None and model.num_heads is not None
     network_config(model if has_sizes else replace(model, d_model=AUTO, num_heads=AUTO), base_network)
@@ -125,8 +128,14 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
     base_data = base.known_sentences(data) if base else None
     with _corpus_lock(data):
         corpus = load_corpus(data.corpus, data, base_data)
+    if base and base.is_marian:
+        check_coverage(corpus["train"], base.vocabulary)
     keeps_task = base is not None and base.has_direction(data)
-    choices = choose(data, model, budget, corpus["train"].estimated_tokens(), has_gpu, keeps_task)
+    tokens = corpus["train"].estimated_tokens()
+    if base and base.network.num_parameters() >= LARGE_BASE_PARAMETERS:
+        choices = choose_for_large_base(data, model, budget, tokens, has_gpu, keeps_task)
+    else:
+        choices = choose(data, model, budget, tokens, has_gpu, keeps_task)
     network_config(choices.model, base_network)
     _refuse_useless(choices.data, choices.model)
 
@@ -134,6 +143,17 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
     if choices.max_epochs != budget.epochs:
         chosen = {"trainer.max_epochs": choices.max_epochs} | chosen
     return Start(choices.data, choices.model, choices.max_epochs, chosen, corpus, base, base_data, keeps_task)
+
+
+def _refuse_contradictions(data: DataSettings, model: ModelSettings, base: Base | None) -> None:
+    if model.freeze_embeddings and not base:
+        raise InputError(f"{setting('model.freeze_embeddings')} needs a base model: {setting('model.init_from')}.")
+    # A published model cannot learn placeholders. It gets such codes as text, or as stand-ins.
+    if data.protect and data.placeholder_rate == 0 and not (base and base.is_marian):
+        raise InputError(
+            f"The codes that a model protects (here {data.protect[0]!r}) go through it as placeholders, so it must "
+            f"learn those. Give {setting('data.placeholder_rate', 0.05)}."
+        )
 
 
 def _refuse_useless(data: DataSettings, model: ModelSettings) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.search.policy import Hypothesis
 from transloom.text.spans import MARK, Span
 
@@ -126,6 +126,8 @@ def _warnings(piece: Piece, best: _Output, preprocessor: Preprocessor) -> list[s
         warnings.append("It is far longer than the sentences in training, so parts may be lost.")
     if best.hypothesis.ids[-1:] != [preprocessor.vocabulary.end_id]:
         warnings.append("The translation reached its length limit, and is cut off.")
+    if preprocessor.vocabulary.unknown_id in best.hypothesis.ids:
+        warnings.append("The translation lacks a character that the model's vocabulary cannot spell.")
     if best.loops:
         warnings.append("The translation repeats itself.")
     if best.is_incomplete:

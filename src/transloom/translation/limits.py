@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from transloom.common.errors import InputError
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Side, Vocabulary
 from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.text.writing_systems import has_half_character, trim
 
@@ -49,11 +49,11 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
     return texts
 
 
-def encode_within_limit(vocabulary: Vocabulary, texts: Iterable[str]) -> list[list[int]]:
+def encode_within_limit(vocabulary: Vocabulary, texts: Iterable[str], side: Side = "source") -> list[list[int]]:
     """Returns the token ids of each text, neither split nor masked. It refuses a text that has too many tokens."""
     # A huge text would take long to encode, and its beginning is enough to show that it is too long.
     beginnings = [trim(text)[: MAX_INPUT_CHARACTERS + 1] for text in checked_texts(texts)]
-    encoded = vocabulary.encode(beginnings)
+    encoded = vocabulary.encode(beginnings, side)
     for index, ids in enumerate(encoded):
         if len(ids) > MAX_INPUT_TOKENS:
             raise SentenceTooLongError(index)

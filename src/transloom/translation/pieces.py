@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.text.normalising import tidy
 from transloom.text.sentences import Segment, clauses, sentences

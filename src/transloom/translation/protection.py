@@ -1,8 +1,10 @@
 """How a sentence's protected spans and glossary terms get through the model, and back into its translation.
 
-A masked span goes in as a placeholder token, or is left out if the model knows no placeholders. Any other span goes in
-as text. Terms start as text, so that the model knows what they mean, and are masked only if it then fails to use them.
-For a model without placeholders, every span starts as text.
+A masked span goes in as a placeholder token, and any other span as text. Terms start as text, so that the model knows
+what they mean, and are masked only if it then fails to use them.
+
+For a model without placeholders, every span that it can read starts as text. A masked span goes in as a stand-in
+(`stand_ins.py`), and is left out if the model loses that too.
 
 Numbers and names are treated as terms are. An emoji is always left out, because it would only confuse the model.
 """
@@ -12,13 +14,14 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import cycle, groupby
 from typing import NamedTuple
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.text.spans import MARK, Span, SpanFinder, mask, pair_tags
 from transloom.text.writing_systems import is_spaced_letter
 
 from .facts import FACT_KINDS, Facts
 from .glossary import count_uses
 from .repair import MaskedTranslation, SourcePosition
+from .stand_ins import StandIns, set_off
 from .text_layer import Form
 
 # A span of these kinds that the model has made up is deleted, because it would break the program or the page.
@@ -39,7 +42,7 @@ class RestoredText(NamedTuple):
 
     text: str
     repaired: Sequence[Span] = ()  # the spans that a repair had to insert, correct or move
-    lost: Sequence[Span] = ()  # the spans, terms and facts that went in as text, and that the model did not write
+    lost: Sequence[Span] = ()  # those that went in as text or as stand-ins, and that the model did not write
 
     @property
     def fault_count(self) -> int:
@@ -74,8 +77,12 @@ class ProtectedSentence:
         self._form = form
         self._masked: set[Span] = set(facts.unreadable)
         self._distrusted: set[Span] = set()
+        texts = [*between, *(span.text for span in spans), *(span.translation for span in spans)]
+        self._stand_ins = StandIns(vocabulary, " ".join(texts))
         if vocabulary.placeholder_ids:
             self.mask_protected_spans()
+        else:
+            self._masked.update(span for span in spans if not vocabulary.can_read(span.text))
 
     def has_words(self) -> bool:
         """Whether the sentence has any letters outside its spans. A name counts until the model has lost it."""
@@ -95,8 +102,12 @@ class ProtectedSentence:
 
     def mask_after_losing(self, lost: Sequence[Span]) -> None:
         """Masks what the model has lost. After that it is not trusted with any protected span as text."""
+        self._stand_ins.note_losses(lost)
         self._masked.update(lost)
         self.mask_protected_spans()
+        # To leave a number or a name out would spoil the grammar. So it goes back in as text, and is then repaired.
+        readable_facts = set(self._facts.spans).difference(self._facts.unreadable)
+        self._masked -= {span for span in readable_facts if self._stand_ins.have_failed(span)}
 
     def distrust(self, restored: RestoredText) -> None:
         """Notes what a hypothesis has got wrong, so that the lesser ones are looked at more closely."""
@@ -108,10 +119,14 @@ class ProtectedSentence:
         between = self._form.for_model(MARK.join(between)).split(MARK)
 
         placeholders = self._placeholders()
+        if not self._vocabulary.placeholder_ids:
+            self._stand_ins.assign(self._to_carry())
         stretches = [between[0]]
         for span, after in zip(spans, between[1:], strict=True):
             if span in placeholders:
                 stretches.append(after)
+            elif span in self._stand_ins.texts:
+                stretches[-1] = set_off(stretches[-1], self._stand_ins.texts[span], after)
             elif span in self._masked:
                 stretches[-1] = _close_gap(stretches[-1], after)
             else:
@@ -123,15 +138,15 @@ class ProtectedSentence:
 
         What is `given_up` went in as text, and is now repaired instead of being reported as lost.
         """
-        settled = self._masked.union(given_up)
-        if not self._vocabulary.placeholder_ids:  # a retry could only leave the fact out, which spoils the grammar
-            settled.update(self._facts.spans)
+        settled = self._masked.union(given_up, filter(self._stand_ins.have_failed, self._facts.spans))
         # The model translates the other terms and facts by itself. Every other span is written for it.
         unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in settled]
         required = [span for span in self._spans if span.kind not in FACT_KINDS and span not in unmasked_terms]
 
         translation = self._decode(ids)
         translation.remove_after_final_stop(self._facts.spans)
+        # A repair could not tell what the model has written in place of a stand-in, and so would leave that behind.
+        lost_stand_ins = [span for span in self._stand_ins.texts if span not in translation.spans]
         garbled = self._mask_written_spans(translation, required)
         corrected, absent = self._correct_facts(translation, settled)
         corrected += self._delete_invented_numbers(translation, self._distrusted.union(corrected, absent))
@@ -147,7 +162,9 @@ class ProtectedSentence:
 
         # Terms are checked last, because a repair may land inside one.
         lost = _unused_terms(unmasked_terms, translation.text, self._form)
-        lost += [span for span in missing if span not in settled]
+        lost += [span for span in missing if span not in settled] + lost_stand_ins
+        if not self._vocabulary.placeholder_ids:  # a garbled link may have fallen apart, so a stand-in does better
+            lost += [span for span in garbled if span not in settled]
         inserted = [span for span in missing if span.kind != "emoji"]
         text = translation.unmask(positions, self._form.in_same_case)
         return RestoredText(text, garbled + corrected + inserted + moved + empty_tags, lost)
@@ -195,11 +212,16 @@ class ProtectedSentence:
 
     def _placeholders(self) -> dict[Span, int]:
         """Returns the placeholder id of each masked span, in order. If the ids run out, they start again."""
-        masked = [span for span in self._spans if span in self._masked and span.kind != "emoji"]
-        return dict(zip(masked, cycle(self._vocabulary.placeholder_ids)))
+        return dict(zip(self._to_carry(), cycle(self._vocabulary.placeholder_ids)))
+
+    def _to_carry(self) -> list[Span]:
+        """Returns the masked spans that the model is to place, in order."""
+        return [span for span in self._spans if span in self._masked and span.kind != "emoji"]
 
     def _decode(self, ids: Sequence[int]) -> MaskedTranslation:
         """Returns a hypothesis with a span for each placeholder. One that is repeated or made up is dropped."""
+        if self._stand_ins.texts:
+            return self._stand_ins.put_spans_back(self._vocabulary.decode(ids))
         unplaced: dict[int, list[Span]] = defaultdict(list)  # by placeholder id
         for span, placeholder_id in self._placeholders().items():
             unplaced[placeholder_id].append(span)

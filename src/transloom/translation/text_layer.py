@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.marian_vocabulary import MarianVocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.text.casing import Style, Truecaser, upper
-from transloom.text.languages import language_code
+from transloom.text.languages import are_two_languages, language_code
 from transloom.text.lexicon import Lexicon
 from transloom.text.names import NameFinder
 from transloom.text.normalising import Normaliser
@@ -14,7 +15,7 @@ from transloom.text.numerals import Number, notation_of
 from transloom.text.sentences import Segment
 from transloom.text.spans import Span, text_between
 from transloom.text.stops import match_final_stop
-from transloom.text.symbols import find_emoji, find_symbols
+from transloom.text.symbols import find_emoji, find_symbols, find_unknown
 
 from .facts import Facts
 
@@ -28,8 +29,9 @@ class TextLayer:
     """
 
     def __init__(self, vocabulary: Vocabulary, config: Any, keeps_facts: bool = True) -> None:
-        self._source_lang, self.target_lang = config.source_lang, config.target_lang
+        self._source_lang, self.target_lang = config.source_lang or "", config.target_lang or ""
         self.keeps_facts = keeps_facts
+        self._vocabulary = vocabulary
         self._lexicon = _source_lexicon(vocabulary, config.token_sides)
         self.normaliser = Normaliser(self._lexicon)
         self.truecaser = Truecaser(self._lexicon, self._source_lang)
@@ -51,7 +53,10 @@ class TextLayer:
         symbols = [symbol for symbol in find_symbols(sentence) if not self._lexicon.has_read(symbol.text)]
         found = [*find_emoji(sentence), *numbers, *symbols, *self._name_finder.find(sentence, style)]
         spans = _without_overlaps(found, terms)
-        unreadable = [span for span in spans if span.kind == "emoji" or self._has_unread_symbol(span)]
+        if not self._vocabulary.can_read(sentence):
+            unknown = find_unknown(sentence, [*spans, *terms], self._vocabulary.can_read)
+            spans = _without_overlaps([*spans, *unknown], terms)
+        unreadable = [span for span in spans if span.kind in ("emoji", "symbol") or not self._can_read(span.text)]
         in_words = find_number_words(sentence, language_code(self._source_lang) or "") if numbers else []
         values_in_words = frozenset(value for number in in_words for value in number.values) - {"1"}  # an article
         return Facts(spans, numbers, unreadable, values_in_words, self.target_lang)
@@ -65,8 +70,14 @@ class TextLayer:
             for number in source.find(sentence)
         }
 
-    def _has_unread_symbol(self, span: Span) -> bool:
-        return any(not self._lexicon.has_read(symbol.text) for symbol in find_symbols(span.text))
+    def _can_read(self, text: str) -> bool:
+        has_read_symbols = all(self._lexicon.has_read(symbol.text) for symbol in find_symbols(text))
+        return has_read_symbols and self._vocabulary.can_read(text)
+
+
+def is_between_languages(config: Any, vocabulary: Vocabulary) -> bool:
+    """Whether a model translates, and so gets a text layer. A published one does, even if it names no languages."""
+    return are_two_languages(config.source_lang, config.target_lang) or isinstance(vocabulary, MarianVocabulary)
 
 
 @dataclass(frozen=True)
@@ -97,14 +108,11 @@ class Form:
 
 def _source_lexicon(vocabulary: Vocabulary, token_sides: str | None) -> Lexicon:
     """Returns what a model has read in its sources. Without `token_sides`, that is taken to be its whole vocabulary."""
-    tokens = {
-        token: token_id
-        for token, token_id in vocabulary.learned_tokens().items()
-        if token_id not in vocabulary.control_ids and token_id not in vocabulary.byte_values
-    }
+    tokens = vocabulary.text_tokens()
     if token_sides:
         tokens = {token: token_id for token, token_id in tokens.items() if token_sides[token_id : token_id + 1] in "sb"}
-    return Lexicon(tokens, tokenize=lambda text: vocabulary.encode([text])[0][:-1])
+    first = 1 if vocabulary.language_tag else 0
+    return Lexicon(tokens, tokenize=lambda text: vocabulary.encode([text])[0][first:-1])
 
 
 def _without_overlaps(spans: list[Span], taken: list[Span]) -> list[Span]:

@@ -11,9 +11,11 @@ from typing import Any
 
 from transformers import Pipeline
 
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.direction import exact_direction
+from transloom.data.marian_vocabulary import MarianVocabulary
+from transloom.data.tokenizer import BpeVocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.search.policy import Hypothesis, SearchPolicy
-from transloom.text.languages import are_two_languages
 from transloom.text.spans import SpanFinder
 
 from .assembly import join_pieces, translate_pieces
@@ -21,13 +23,15 @@ from .glossary import Glossary
 from .limits import checked_texts
 from .pieces import Piece, Preprocessor
 from .results import Translation
-from .text_layer import TextLayer
+from .text_layer import TextLayer, is_between_languages
 
 BATCH_SIZE = 32  # the most pieces in one call of `generate()`
 
 
 class TranslationPipeline(Pipeline):
-    """Gives `[{"translation_text": ...}]` for a text or a list of texts. Other arguments go to `generate()`.
+    """Gives `[{"translation_text": ...}]` for a text or a list of texts.
+
+    `src_lang` and `tgt_lang` choose a direction, where the model leaves a choice. Other arguments go to `generate()`.
 
     transformers calls `preprocess`, `_forward` and `postprocess` in turn. A sentence may go through the model more than
     once, so all the work, even tokenizing, is done in `_forward`.
@@ -44,11 +48,13 @@ class TranslationPipeline(Pipeline):
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.tokenizer.backend_tokenizer.to_str(), self.model.config.carries_placeholders)
+        if hasattr(self.tokenizer, "spm_source"):
+            return MarianVocabulary.from_tokenizer(self.tokenizer)
+        return BpeVocabulary(self.tokenizer.backend_tokenizer.to_str(), self.model.config.carries_placeholders)
 
     @cached_property
-    def _layer(self) -> TextLayer:
-        return TextLayer(self._vocabulary, self.model.config)
+    def _preprocessors(self) -> dict[tuple[str | None, str | None], Preprocessor]:
+        return {}
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Returns a list even for a single text, as the translation pipeline of transformers 4 did."""
@@ -77,14 +83,11 @@ class TranslationPipeline(Pipeline):
     def _translate(self, texts: list[str], n_best: int, generate_kwargs: dict[str, Any]) -> list[Translation]:
         """Takes the same steps as `Translator.search`, with `generate()` as the search."""
         lines = checked_texts(texts)
-        config = self.model.config
-        is_between_languages = are_two_languages(config.source_lang, config.target_lang)
-        patterns = config.protected_patterns or []
-        finder = SpanFinder(patterns, standard=is_between_languages or bool(patterns))
-        layer = self._layer if is_between_languages else None
-        preprocessor = Preprocessor(
-            self._vocabulary, config.source_lang, config.usual_source_tokens, finder, Glossary(), layer, bool(layer)
-        )
+        languages = generate_kwargs.pop("src_lang", None), generate_kwargs.pop("tgt_lang", None)
+        config, vocabulary = exact_direction(self.model.config, self._vocabulary, *languages)
+        if languages not in self._preprocessors:
+            self._preprocessors[languages] = _preprocessor(config, vocabulary)
+        preprocessor = self._preprocessors[languages]
 
         def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
             hypotheses = []
@@ -120,6 +123,15 @@ class TranslationPipeline(Pipeline):
             ranked = [Hypothesis(_without_padding(ids, policy.end_id), score=-rank) for rank, ids in enumerate(beams)]
             hypotheses.append(ranked)
         return hypotheses
+
+
+def _preprocessor(config: Any, vocabulary: Vocabulary) -> Preprocessor:
+    layer = TextLayer(vocabulary, config) if is_between_languages(config, vocabulary) else None
+    patterns = config.protected_patterns or []
+    finder = SpanFinder(patterns, standard=bool(layer or patterns))
+    return Preprocessor(
+        vocabulary, config.source_lang, config.usual_source_tokens, finder, Glossary(), layer, bool(layer)
+    )
 
 
 def _without_padding(ids: list[int], end_id: int) -> list[int]:

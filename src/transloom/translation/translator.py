@@ -4,15 +4,17 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
+from transloom.data.direction import exact_direction
+from transloom.data.marian_vocabulary import split_language_tag
 from transloom.data.placeholders import encode_with_spans
 from transloom.search.policy import Hypothesis
-from transloom.text.languages import are_two_languages
 from transloom.text.normalising import composed
 from transloom.text.spans import SpanFinder
 from transloom.text.writing_systems import trim
@@ -23,8 +25,8 @@ from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
 from .line_breaks import on_one_line
 from .pieces import Piece, Preprocessor
-from .results import Translation
-from .text_layer import TextLayer
+from .results import Candidate, Translation
+from .text_layer import TextLayer, is_between_languages
 
 if TYPE_CHECKING:
     from transloom.storage.loading import LoadedModel
@@ -44,13 +46,15 @@ class Translator:
     ) -> None:
         self._model, self.config = model, model.config
         source_lang, target_lang = self.config.source_lang, self.config.target_lang
-        self._is_between_languages = are_two_languages(source_lang, target_lang)
+        self._is_between_languages = is_between_languages(self.config, model.vocabulary)
+        self._given = glossary, protect
+        self._other_directions: dict[tuple[str | None, str | None], Translator] = {}
         finder = _span_finder(protect, self._is_between_languages, self.config.protected_patterns or [])
         if not isinstance(glossary, Glossary):
             glossary = load_glossary(
                 glossary, ReadSettings(source_lang=source_lang or "", target_lang=target_lang or "")
             )
-        if glossary and not model.vocabulary.placeholder_ids:
+        if glossary and not model.vocabulary.placeholder_ids and model.vocabulary.unknown_id is None:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
         layer = TextLayer(model.vocabulary, self.config, protect is not False) if self._is_between_languages else None
         self._preprocessor = Preprocessor(
@@ -101,6 +105,8 @@ class Translator:
         beam_size: int | None = None,
         batch_size: int | None = None,
         split: bool | None = None,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> list[str]:
         """Returns each text's translation, with its line breaks. A blank text gives "". Warnings go to the log.
 
@@ -108,8 +114,16 @@ class Translator:
             beam_size: The number of beams, where 1 is greedy search. The default is the model's own.
             batch_size: The most sentences in one batch.
             split: Whether to translate a text sentence by sentence. The default is yes between two languages.
+            source_lang, target_lang: The direction, where the model leaves a choice. One that it lacks is refused.
         """
-        translations = self.search(texts, beam_size=beam_size, batch_size=batch_size, split=split)
+        translations = self.search(
+            texts,
+            beam_size=beam_size,
+            batch_size=batch_size,
+            split=split,
+            source_lang=source_lang,
+            target_lang=target_lang,
+        )
         for number, translation in enumerate(translations, start=1):
             for warning in translation.warnings:
                 log.warning("Line %d: %s", number, warning)
@@ -123,6 +137,8 @@ class Translator:
         beam_size: int | None = None,
         batch_size: int | None = None,
         split: bool | None = None,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> list[Translation]:
         """Translates like `translate`, but returns each text's warnings, and up to `n_best` candidates with scores.
 
@@ -131,12 +147,16 @@ class Translator:
         check_search(beam_size, batch_size, n_best)
         beam_size = beam_size or self._model.policy.beam_size
         lines = checked_texts(texts)
+
+        def search(n_best: int, beam_size: int) -> list[Translation]:
+            work = partial(Translator._search, n_best=n_best, beam_size=beam_size, batch_size=batch_size, split=split)
+            return self._by_direction(work, lines, source_lang, target_lang)
+
         if n_best <= beam_size:
-            return self._search(lines, n_best, beam_size, batch_size, split)
+            return search(n_best, beam_size)
 
         # So many candidates need a wider beam, which may prefer another translation.
-        translations = self._search(lines, 1, beam_size, batch_size, split)
-        from_wider_beam = self._search(lines, n_best, n_best, batch_size, split)
+        translations, from_wider_beam = search(1, beam_size), search(n_best, n_best)
         for translation, wider in zip(translations, from_wider_beam, strict=True):
             others = [candidate for candidate in wider.candidates if candidate.text != translation.text]
             translation.candidates += others[: n_best - 1]
@@ -164,6 +184,8 @@ class Translator:
         batch_size: int | None = None,
         split: bool | None = None,
         first_line: int = 0,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> list[Translation]:
         """Translates by drawing each token at random.
 
@@ -172,7 +194,21 @@ class Translator:
         check_search(None, batch_size)
         if seed < 0 or not 1e-6 <= temperature < math.inf:
             raise InputError("The seed must be 0 or more, and the temperature finite and 1e-6 or more.")
-        lines = checked_texts(texts)
+
+        def sample(translator: Translator, lines: list[str]) -> list[Translation]:
+            return translator._sample(lines, seed, temperature, batch_size, split, first_line)
+
+        return self._by_direction(sample, checked_texts(texts), source_lang, target_lang)
+
+    def _sample(
+        self,
+        lines: list[str],
+        seed: int,
+        temperature: float,
+        batch_size: int | None,
+        split: bool | None,
+        first_line: int,
+    ) -> list[Translation]:
         preprocessor = self._preprocessor_for(split)
         pieces = preprocessor.cut(lines)
 
@@ -196,14 +232,23 @@ class Translator:
         translate_pieces(preprocessor, pieces, sample, n_best=1)
         return join_pieces(lines, pieces, 1, self.config.target_lang)
 
-    def rate(self, sources: Iterable[str], targets: Iterable[str], *, batch_size: int | None = None) -> list[float]:
+    def rate(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        batch_size: int | None = None,
+        target_lang: str | None = None,
+    ) -> list[float]:
         """Returns how well each target translates its source: the mean log-probability of its tokens, 0 at best."""
         check_search(None, batch_size)
         vocabulary, sources, targets = self._model.vocabulary, checked_texts(sources), checked_texts(targets)
+        if not all(split_language_tag(source, vocabulary)[0] for source in sources):
+            vocabulary = exact_direction(self.config, vocabulary, None, target_lang).vocabulary
         if self._is_between_languages:  # accents are composed, as they are when a corpus is read
             sources, targets = [composed(text) for text in sources], [composed(text) for text in targets]
         source_ids = encode_within_limit(vocabulary, sources)
-        target_ids = encode_within_limit(vocabulary, targets)
+        target_ids = encode_within_limit(vocabulary, targets, "target")
         if len(source_ids) != len(target_ids):
             raise InputError(f"There are {len(source_ids)} sources and {len(target_ids)} targets.")
         if patterns := self.config.protected_patterns:  # the model has seen their matches only as placeholders
@@ -214,6 +259,33 @@ class Translator:
     def count_tokens(self, texts: Sequence[str]) -> int:
         """Returns the number of tokens in these texts, with which the time to translate them grows."""
         return sum(len(ids) - 1 for ids in self._model.vocabulary.encode(texts))  # each has an end token
+
+    def _by_direction(
+        self,
+        work: Callable[["Translator", list[str]], list[Translation]],
+        lines: list[str],
+        source_lang: str | None,
+        target_lang: str | None,
+    ) -> list[Translation]:
+        """Gives each line to the translator of its direction, which it may choose with a tag such as `>>deu<<`."""
+        tagged = [split_language_tag(line, self._model.vocabulary) for line in lines]
+        translations = [Translation([Candidate("", score=0.0)]) for _ in lines]
+        for tag in dict.fromkeys(tag for tag, text in tagged if trim(text)):
+            # The other lines are blank here, so that each line keeps its number.
+            own_lines = [text if line_tag == tag else "" for line_tag, text in tagged]
+            for index, translation in enumerate(work(self._turned_to(source_lang, tag or target_lang), own_lines)):
+                if own_lines[index]:
+                    translations[index] = translation
+        return translations
+
+    def _turned_to(self, source_lang: str | None, target_lang: str | None) -> "Translator":
+        direction = exact_direction(self.config, self._model.vocabulary, source_lang, target_lang)
+        if direction.config is self.config:
+            return self
+        languages = direction.config.source_lang, direction.config.target_lang
+        if languages not in self._other_directions:
+            self._other_directions[languages] = Translator(self._model.turned_to(direction), *self._given)
+        return self._other_directions[languages]
 
     def _preprocessor_for(self, split: bool | None) -> Preprocessor:
         return self._preprocessor if split is None else replace(self._preprocessor, split=split)

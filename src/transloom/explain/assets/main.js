@@ -1,6 +1,6 @@
 // Each step of the tour: its name in the words file, what draws it, and the code that does it.
 const TOUR = [
-  ["tokens", tokensSection, "PreTrainedTokenizerFast"],
+  ["tokens", tokensSection, trace.tokenizer],
   ["embeddings", embeddingsSection, "TokenEmbedding"],
   ["positions", positionsSection, "PositionalEncoding"],
   ["block", blockSection, "EncoderLayer, DecoderLayer"],

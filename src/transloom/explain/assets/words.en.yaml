@@ -139,3 +139,24 @@ disagreements: Where the model disagrees
 disagreements_note: Given all the tokens before it, each of these was not the model's first choice.
 prefers: ranks {rank}. The model prefers
 agrees: Nowhere. Every token is its first choice.
+
+# These take the place of the words above, for a published model that has such a trait.
+for_some_models:
+  sentencepiece:
+    tokens_intro: >-
+      A model reads numbers, so the sentence is first cut into pieces. SentencePiece, this model's tokenizer, knows how
+      common each piece is, and takes the likeliest cut. Common words are one piece, and rare ones are several.
+    pieces_note: The sign ▁ stands for the space before a word. The last token, </s>, marks the end.
+    unseen: What the vocabulary lacks
+    unseen_note: A new word falls into pieces that the vocabulary has. A new character becomes <unk>, and is lost.
+  output_bias:
+    generation_intro: >-
+      The decoder writes one token at a time. It reads what it has written, shifted right behind a start token, and
+      scores every token of the vocabulary. This model adds a learned bias to each score, and a softmax turns them into
+      probabilities of coming next. It stops at the end token, </s>.
+  two_tables:
+    embeddings_intro: >-
+      Each token has a row of {d_model} learned numbers in a table. This is the source's. The model has a second one,
+      which reads the target and scores the next token. Pick a token.
+    one_hot: "One-hot: {source_vocab_size} numbers, all 0 but a 1 at place {id}"
+    table: × the table, {source_vocab_size} rows of {d_model}

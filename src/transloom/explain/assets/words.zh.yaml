@@ -112,3 +112,16 @@ disagreements: 模型不同意的地方
 disagreements_note: 给定前面所有词元时，下面这些都不是模型的首选。
 prefers: 排第 {rank}。模型的首选是
 agrees: 没有。每个词元都是它的首选。
+
+for_some_models:
+  sentencepiece:
+    tokens_intro: 模型只认数字，所以先把句子切成小片。这个模型的分词器 SentencePiece 知道每一片有多常见，会选出最可能的切法。常见的词是一片，少见的词是几片。
+    pieces_note: 符号 ▁ 表示词前的空格。最后的 </s> 表示句子结束。
+    unseen: 词表里没有的字
+    unseen_note: 没见过的词会拆成词表里已有的小片。没见过的字符会变成 <unk>，就此丢失。
+  output_bias:
+    generation_intro: 解码器一次写一个词元。它读入已写出的内容（右移一位，前面加上起始词元），给词表里的每个词元打分。这个模型再给每个分数加上一个学到的偏置，softmax 把分数变成下一个词元的概率。写到结束词元 </s> 就停下。
+  two_tables:
+    embeddings_intro: 每个词元在表里占一行，共 {d_model} 个学到的数。这是源句的表。模型另有一张表，用来读译文、给下一个词元打分。请选一个词元。
+    one_hot: 独热向量：{source_vocab_size} 个数，只有第 {id} 位是 1，其余是 0
+    table: × 嵌入表，{source_vocab_size} 行，每行 {d_model} 个数

@@ -10,7 +10,7 @@ from lightning.pytorch import Trainer
 from transloom.common.atomic import write_text
 from transloom.common.errors import command_line
 from transloom.common.files import File
-from transloom.data.tokenizer import Vocabulary
+from transloom.data.vocabulary import Vocabulary
 from transloom.evaluation.scores import METRIC_NAMES, corpus_scores, describe_scores, unseen_scores
 from transloom.model import TransloomForConditionalGeneration
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network

@@ -1,0 +1,126 @@
+"""The vocabulary of a Marian model, such as one of OPUS-MT's. It gives the ids that `MarianTokenizer` gives.
+
+`source.spm` and `target.spm` are SentencePiece models, which only cut a text into tokens. `vocab.json` gives the tokens
+their ids, and a few models have a `target_vocab.json` for the other side. Anything else becomes `<unk>`.
+"""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import regex
+
+from .vocabulary import Side, Vocabulary
+
+REQUIRED_FILES = ("source.spm", "target.spm", "vocab.json")
+OPTIONAL_FILES = ("tokenizer_config.json", "target_vocab.json", "special_tokens_map.json")
+PAD, END, UNKNOWN = "<pad>", "</s>", "<unk>"
+SPACE = "▁"  # SentencePiece writes this for a space
+LANGUAGE_TAG = regex.compile(r">>[^<>\s]{1,40}<<")
+
+
+class MarianVocabulary(Vocabulary):
+    """Takes the content of the tokenizer's files by their names, and keeps them byte for byte.
+
+    Attributes:
+        settings: The content of `tokenizer_config.json`.
+    """
+
+    tokenizer_class = "MarianTokenizer"
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        # A plain import would make transformers demand this package for every model folder that holds this file.
+        sentencepiece = import_module("sentencepiece")
+        self._files = dict(files)
+        self._cutters = {
+            side: sentencepiece.SentencePieceProcessor(model_proto=files[f"{side}.spm"])
+            for side in ("source", "target")
+        }
+        self.settings: dict[str, Any] = json.loads(files.get("tokenizer_config.json", b"{}"))
+        source_ids = json.loads(files["vocab.json"])
+        target_ids = json.loads(files["target_vocab.json"]) if self.settings.get("separate_vocabs") else source_ids
+        self._ids: dict[str, dict[str, int]] = {"source": source_ids, "target": target_ids}
+        self._tokens = {side: {token_id: token for token, token_id in ids.items()} for side, ids in self._ids.items()}
+        self.source_size = max(self._tokens["source"]) + 1
+
+        for token in (PAD, END, UNKNOWN):
+            if token not in source_ids or source_ids[token] != target_ids.get(token):
+                raise ValueError(f"The token {token} must have one id, in the source's and the target's vocabulary.")
+        self.pad_id, self.end_id, self.unknown_id = self.ids_of([PAD, END, UNKNOWN])
+        self.start_id = self.pad_id
+        self.control_ids = frozenset([self.pad_id, self.end_id, self.unknown_id])
+        self.banned_ids = [self.pad_id]
+        self.language_tags = sorted(filter(LANGUAGE_TAG.fullmatch, source_ids), key=source_ids.get)
+
+    @classmethod
+    def from_serialized(cls, serialized: str) -> Self:
+        return cls({name: base64.b64decode(content) for name, content in json.loads(serialized).items()})
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: Any) -> Self:
+        """Returns the vocabulary of a `MarianTokenizer`."""
+        with TemporaryDirectory() as folder:
+            tokenizer.save_pretrained(folder)
+            return cls({path.name: path.read_bytes() for path in Path(folder).iterdir()})
+
+    @cached_property
+    def serialized(self) -> str:  # type: ignore[override]
+        return json.dumps({name: base64.b64encode(content).decode() for name, content in self._files.items()})
+
+    def __len__(self) -> int:
+        return max(self._tokens["target"]) + 1
+
+    def encode(self, texts: Sequence[str], side: Side = "source") -> list[list[int]]:
+        """A source that begins with a language tag keeps it. Any other gets that of the chosen language."""
+        encoded = []
+        for text in texts:
+            tag = None
+            if side == "source":
+                tag, text = split_language_tag(text, self)
+                tag = tag or self.language_tag
+            tokens = self._cutters[side].encode(text, out_type=str)
+            encoded.append(self.ids_of([tag, *tokens, END] if tag else [*tokens, END], side))
+        return encoded
+
+    def decode(self, ids: Sequence[int]) -> str:
+        tokens = self.tokens_of([token_id for token_id in ids if token_id not in self.control_ids], "target")
+        # SentencePiece leaves the sign for a space in a token that is not one of its own.
+        text = self._cutters["target"].decode_pieces(tokens).replace(SPACE, " ")
+        return " ".join(text.splitlines()).strip()
+
+    def ids_of(self, tokens: Iterable[str], side: Side = "source") -> list[int]:
+        ids = self._ids[side]
+        return [ids.get(token, ids[UNKNOWN]) for token in tokens]
+
+    def tokens_of(self, ids: Iterable[int], side: Side = "source") -> list[str]:
+        return [self._tokens[side].get(token_id, "") for token_id in ids]
+
+    def text_tokens(self) -> dict[str, int]:
+        cutter = self._cutters["source"]
+        return {
+            token.replace(SPACE, " "): token_id
+            for token, token_id in self._ids["source"].items()
+            if token_id not in self.control_ids and not cutter.is_unknown(cutter.piece_to_id(token))
+        }
+
+    def fingerprint(self) -> str:
+        # transformers lays the JSON files out anew when it saves a tokenizer, so only their content counts.
+        ids = json.dumps(self._ids, sort_keys=True).encode()
+        return hashlib.sha256(self._files["source.spm"] + self._files["target.spm"] + ids).hexdigest()[:16]
+
+    def files(self) -> dict[str, bytes]:
+        return self._files
+
+
+def split_language_tag(text: str, vocabulary: Vocabulary) -> tuple[str | None, str]:
+    """Returns the language tag that a source begins with, if it is one of this vocabulary's, and the rest."""
+    match = LANGUAGE_TAG.match(text)
+    if match and match[0] in vocabulary.language_tags:
+        return match[0], text[match.end() :]
+    return None, text

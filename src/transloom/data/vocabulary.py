@@ -1,0 +1,107 @@
+"""What the rest of Transloom knows of a vocabulary. `tokenizer.py` has our own kind, and how it is learned.
+
+A protected span is a part of a sentence that must come through unchanged, such as a link. The model sees a placeholder
+token in its stead, and copies that into the translation.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Literal
+
+from transloom.text.spans import MARK
+
+# Our own vocabulary is the same on both sides. A published model's may cut, and even number, its targets differently.
+Side = Literal["source", "target"]
+
+
+class Vocabulary(ABC):
+    """Turns text into token ids and back, and knows which ids are special. No other code assumes an id.
+
+    Attributes:
+        serialized: All that it is made of, as one string for a checkpoint.
+        tokenizer_class: The class of transformers that reads its files.
+        source_size: The number of tokens that a source can be made of.
+        pad_id: Fills the short rows of a batch.
+        start_id: The decoder's first input.
+        end_id: Ends every source and every target.
+        control_ids: All the ids that spell no text.
+        banned_ids: The control tokens that a translation may not hold.
+        placeholder_ids: The first stands for a sentence's first protected span, and so on. The list may be empty.
+        byte_values: The value of each byte token, by its id.
+        hidden_id: Replaces a token that token dropout hides.
+        reverse_start_id: The decoder's first input when it is to translate back into the source language.
+        unknown_id: Stands for text that no token spells. Our own vocabulary has no need of one.
+        language_tags: In a model of several target languages, the tokens that choose one, such as `>>deu<<`.
+        language_tag: The one of those that every source begins with, once a language has been chosen.
+    """
+
+    serialized: str
+    tokenizer_class: str
+    source_size: int
+    pad_id: int
+    start_id: int
+    end_id: int
+    control_ids: frozenset[int]
+    banned_ids: list[int]
+    placeholder_ids: Sequence[int] = ()
+    byte_values: Mapping[int, int] = {}
+    hidden_id: int | None = None
+    reverse_start_id: int | None = None
+    unknown_id: int | None = None
+    language_tags: Sequence[str] = ()
+    language_tag: str | None = None
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """Returns the number of tokens that a translation can be made of."""
+
+    @abstractmethod
+    def encode(self, texts: Sequence[str], side: Side = "source") -> list[list[int]]:
+        """Returns the token ids of each text, which end in the end token."""
+
+    @abstractmethod
+    def decode(self, ids: Sequence[int]) -> str:
+        """Returns a model's output as one line of text, without control tokens or bytes that make no character."""
+
+    @abstractmethod
+    def ids_of(self, tokens: Iterable[str], side: Side = "source") -> list[int]:
+        """Returns the id of each token."""
+
+    @abstractmethod
+    def tokens_of(self, ids: Iterable[int], side: Side = "source") -> list[str]:
+        """Returns the token of each id. An embedding table may be larger than the vocabulary: its spare ids give ''."""
+
+    @abstractmethod
+    def text_tokens(self) -> dict[str, int]:
+        """Returns the text of each token that a source can be cut into, with its id."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Returns a hash of the tokens, by which a model can tell its own vocabulary from another."""
+
+    @abstractmethod
+    def files(self) -> dict[str, bytes]:
+        """Returns the name and the content of each of its files in a model folder."""
+
+    def can_read(self, text: str) -> bool:
+        """Whether a source is encoded without the unknown token."""
+        return self.unknown_id is None or self.unknown_id not in self.encode([text.replace(MARK, " ")])[0]
+
+    def encode_masked(
+        self, texts: Sequence[str], placeholders: Sequence[Sequence[int]], side: Side = "source"
+    ) -> list[list[int]]:
+        """Encodes texts in which a mark stands for each protected span. The marks become the given placeholder ids.
+
+        A text that is given no placeholders is encoded just as it is.
+        """
+        stretches = [text.split(MARK) if ids else [text] for text, ids in zip(texts, placeholders, strict=True)]
+        encoded_stretches = iter(self.encode(list(chain.from_iterable(stretches)), side))
+        encoded = []
+        for placeholder_ids in placeholders:
+            ids = next(encoded_stretches)
+            for placeholder_id in placeholder_ids:
+                ids[-1] = placeholder_id  # in place of the stretch's end token
+                ids += next(encoded_stretches)
+            encoded.append(ids)
+        return encoded
