@@ -32,7 +32,7 @@ import pytest  # noqa: E402
 from filelock import FileLock  # noqa: E402
 from support import Result, tiny_fit_arguments, transloom, write_toy_corpus  # noqa: E402
 
-_FIXTURES_THAT_TRAIN = {"trained", "tiny_fit"}
+_FIXTURES_THAT_TRAIN = {"trained", "tiny_fit", "opus"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,16 +60,43 @@ def tiny_fit(tiny_corpus):
     return tiny_fit_arguments(tiny_corpus)
 
 
+def _shared_folder(tmp_path_factory, name):
+    own_folder = tmp_path_factory.getbasetemp()
+    folder = (own_folder.parent if "PYTEST_XDIST_WORKER" in os.environ else own_folder) / name
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def opus(tmp_path_factory):
+    """The folder of a Marian model that knows the toy grammar, and copies a code where a name could stand."""
+    import marian
+
+    from transloom.corpus.toy import toy_corpus
+
+    folder = _shared_folder(tmp_path_factory, "opus")
+    with FileLock(folder / "lock"):
+        if not (folder / "opus-mt-en-zh").exists():
+            pairs = toy_corpus()["train"][:4000]
+            for number, (english, chinese) in enumerate(pairs[:2000]):
+                for offset, names in enumerate([("Tom", "汤姆"), ("Anna", "安娜"), ("Bob", "鲍勃"), ("Lucy", "露西")]):
+                    code = f"X{(number + offset) % 3 + 1}"
+                    english, chinese = english.replace(names[0], code), chinese.replace(names[1], code)
+                pairs[number] = english, chinese
+            tokenizer = marian.write_tokenizer(folder / "opus-mt-en-zh", pairs)
+            model = marian.new_model(tokenizer, d_model=64, layers=2, heads=4, ffn_dim=128, dropout=0.0)
+            marian.write_model(folder / "opus-mt-en-zh", marian.train(model, tokenizer, pairs, steps=900))
+    return folder / "opus-mt-en-zh"
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A finished run whose model gets most of the toy grammar right. Tests must not change it.
 
     The first of pytest's workers to need it trains it, and the others share it.
     """
-    own_folder = tmp_path_factory.getbasetemp()
-    folder = (own_folder.parent if "PYTEST_XDIST_WORKER" in os.environ else own_folder) / "trained"
+    folder = _shared_folder(tmp_path_factory, "trained")
     corpus, output = folder / "toy", folder / "output.json"
-    folder.mkdir(exist_ok=True)
     with FileLock(folder / "lock"):
         if not output.exists():
             write_toy_corpus(corpus, train=2500, validation=60, test=200)

@@ -126,9 +126,10 @@ def test_the_best_candidates_are_those_of_ranking_them_all(beams, vocab_size, co
 
 @pytest.mark.parametrize("onednn", [False, True] if torch.backends.mkldnn.is_available() else [False])
 @pytest.mark.parametrize("rows", [1, 128, 150])
-def test_the_output_softmax_is_the_plain_one(onednn, rows, monkeypatch):
+@pytest.mark.parametrize("bias", [None, torch.linspace(-2, 2, 30)])
+def test_the_output_softmax_is_the_plain_one(onednn, rows, bias, monkeypatch):
     monkeypatch.setattr(cached_stepper, "onednn_is_faster", lambda: onednn)
     torch.manual_seed(0)
     hidden, embedding, logprobs = torch.randn(rows, 8), torch.randn(30, 8), torch.empty(rows, 30)
-    OutputSoftmax(embedding).write_logprobs(hidden, out=logprobs)
-    torch.testing.assert_close(logprobs, (hidden @ embedding.T).log_softmax(-1))
+    OutputSoftmax(embedding, bias).write_logprobs(hidden, out=logprobs)
+    torch.testing.assert_close(logprobs, torch.nn.functional.linear(hidden, embedding, bias).log_softmax(-1))

@@ -1,19 +1,16 @@
 """A real `transloom serve` process."""
 
-import json
 import os
 import signal
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
 from browser import chromium, opened
 from libretranslatepy import LibreTranslateAPI
-from support import COMMAND, read_lines, refusal
+from server import call, started
+from support import read_lines, refusal
 
 from transloom import Translator
 from transloom.serving.languages import detect
@@ -23,44 +20,15 @@ KEY, TEXT = "open sesame", "I love you."
 GOOD = {"q": TEXT, "source": "en", "target": "zh-Hans", "api_key": KEY}
 
 
-@contextmanager
-def started(model, *flags, key=KEY):
-    command, env = (
-        [*COMMAND, "serve", model, "--port", "0", *flags],
-        os.environ | ({"TRANSLOOM_API_KEY": key} if key else {}),
-    )
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as child:
-        try:
-            child.said = []
-            for line in child.stderr:
-                child.said.append(line)
-                if line.startswith("Serving"):
-                    break
-            child.url = child.said[-1].split()[-1].replace("0.0.0.0", "127.0.0.1")
-            yield child
-        finally:
-            child.kill()
-
-
 @pytest.fixture(scope="module")
 def url(trained):
-    with started(trained.model, "--allow_origin", "https://Mine.example/") as server:
+    with started(trained.model, "--allow_origin", "https://Mine.example/", key=KEY) as server:
         yield server.url
 
 
 @pytest.fixture(scope="module")
 def translator(trained):
     return Translator.from_pretrained(trained.model)
-
-
-def call(address, body=None, **headers):
-    data = json.dumps(body).encode() if isinstance(body, dict) else body
-    try:
-        response = urlopen(Request(address, data, {"Content-Type": "application/json"} | headers), timeout=120)
-    except HTTPError as error:
-        response = error
-    with response:
-        return response.status, json.load(response)
 
 
 def test_libretranslates_own_client_works(url, translator):
@@ -137,11 +105,11 @@ def test_only_the_servers_own_page_and_allowed_sites_may_call_it(url):
 
 
 def test_off_the_loopback_a_key_is_made_unless_the_user_declines(trained, monkeypatch):
-    with started(trained.model, "--host", "0.0.0.0", key=None) as server:
+    with started(trained.model, "--host", "0.0.0.0") as server:
         [key] = [line.split()[-1] for line in server.said if "api_key" in line]
         statuses = [call(f"{server.url}/translate", GOOD | {"api_key": given})[0] for given in (None, KEY, key)]
         assert statuses == [400, 403, 200]
-    with started(trained.model, "--host", "0.0.0.0", "--no_key", key=None) as server:
+    with started(trained.model, "--host", "0.0.0.0", "--no_key") as server:
         assert call(f"{server.url}/translate", GOOD | {"api_key": None}, Host="box.example")[0] == 200
     assert "such as https://" in refusal("serve", trained.model, "--allow_origin", "example.org")
     monkeypatch.setenv("TRANSLOOM_API_KEY", "")
@@ -201,7 +169,7 @@ def test_a_port_in_use_is_named(url, trained):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_sigterm_finishes_what_was_accepted(trained):
     long_request = GOOD | {"q": "He is smart. " * 700, "alternatives": 10}
-    with started(trained.model) as server, ThreadPoolExecutor(3) as pool:
+    with started(trained.model, key=KEY) as server, ThreadPoolExecutor(3) as pool:
         answers = [pool.submit(call, f"{server.url}/translate", long_request) for _ in range(3)]
         while call(f"{server.url}/health")[1]["waiting"] < 3:
             assert not any(answer.done() for answer in answers)

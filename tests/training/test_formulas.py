@@ -21,6 +21,18 @@ def test_the_plain_loss_is_torchs_cross_entropy(smoothing):
     torch.testing.assert_close(label_smoothed_loss(logits, targets, smoothing), expected)
 
 
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_the_fused_loss_takes_a_bias_and_a_frozen_table(is_frozen):
+    torch.manual_seed(0)
+    hidden, targets = torch.randn(300, 8, requires_grad=True), torch.randint(40, (300,))
+    output = torch.nn.Linear(8, 40).requires_grad_(not is_frozen)
+    weights = [hidden] if is_frozen else [hidden, output.weight, output.bias]
+    ours = fused_loss.fused_loss(hidden, output.weight, targets, 0.1, bias=output.bias) / 300
+    torchs = F.cross_entropy(output(hidden), targets, label_smoothing=0.1)
+    torch.testing.assert_close(ours, torchs)
+    torch.testing.assert_close(torch.autograd.grad(ours, weights), torch.autograd.grad(torchs, weights))
+
+
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_the_fused_loss_and_its_gradients_equal_the_plain_ones(smoothing, monkeypatch):
     monkeypatch.setattr(fused_loss, "MIN_CHUNK_TOKENS", 1)

@@ -120,6 +120,7 @@ def test_a_task_that_is_no_translation_learns_placeholders_for_its_codes():
 def test_faulty_settings_are_refused_before_the_corpus_is_read(tmp_path):
     command = ["fit", "--data.corpus", tmp_path / "missing", "--run_dir", tmp_path / "run"]
     assert "'§(' is not a valid regular expression" in refusal(*command, "--data.protect", "§(")
+    command += ["--data.source_lang", "en", "--data.target_lang", "de"]
     assert "--data.placeholder_rate 0.05" in refusal(*command, "--data.protect", "§.", "--data.placeholder_rate", 0)
     with pytest.raises(Exception, match="protected_patterns"):
         TransloomConfig(protected_patterns="§.")

@@ -16,6 +16,8 @@ from typing import Any, Self
 
 import regex
 
+from transloom.text.spans import MARK
+
 from .vocabulary import Side, Vocabulary
 
 REQUIRED_FILES = ("source.spm", "target.spm", "vocab.json")
@@ -38,10 +40,9 @@ class MarianVocabulary(Vocabulary):
         # A plain import would make transformers demand this package for every model folder that holds this file.
         sentencepiece = import_module("sentencepiece")
         self._files = dict(files)
-        self._cutters = {
-            side: sentencepiece.SentencePieceProcessor(model_proto=files[f"{side}.spm"])
-            for side in ("source", "target")
-        }
+        self._cutters = {side: sentencepiece.SentencePieceProcessor() for side in ("source", "target")}
+        for side, cutter in self._cutters.items():
+            cutter.load_from_serialized_proto(files[f"{side}.spm"])
         self.settings: dict[str, Any] = json.loads(files.get("tokenizer_config.json", b"{}"))
         source_ids = json.loads(files["vocab.json"])
         target_ids = json.loads(files["target_vocab.json"]) if self.settings.get("separate_vocabs") else source_ids
@@ -88,6 +89,11 @@ class MarianVocabulary(Vocabulary):
             encoded.append(self.ids_of([tag, *tokens, END] if tag else [*tokens, END], side))
         return encoded
 
+    def can_read(self, text: str) -> bool:
+        """A character of the target language may have an id, though no source had it. So SentencePiece is asked too."""
+        cutter, text = self._cutters["source"], text.replace(MARK, " ")
+        return cutter.unk_id() not in cutter.encode(text) and self.unknown_id not in self.encode([text])[0]
+
     def decode(self, ids: Sequence[int]) -> str:
         tokens = self.tokens_of([token_id for token_id in ids if token_id not in self.control_ids], "target")
         # SentencePiece leaves the sign for a space in a token that is not one of its own.
@@ -122,5 +128,5 @@ def split_language_tag(text: str, vocabulary: Vocabulary) -> tuple[str | None, s
     """Returns the language tag that a source begins with, if it is one of this vocabulary's, and the rest."""
     match = LANGUAGE_TAG.match(text)
     if match and match[0] in vocabulary.language_tags:
-        return match[0], text[match.end() :]
+        return match[0], text[match.end() :].lstrip(" ")
     return None, text

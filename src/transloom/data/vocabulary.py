@@ -85,8 +85,8 @@ class Vocabulary(ABC):
         """Returns the name and the content of each of its files in a model folder."""
 
     def can_read(self, text: str) -> bool:
-        """Whether a source is encoded without the unknown token."""
-        return self.unknown_id is None or self.unknown_id not in self.encode([text.replace(MARK, " ")])[0]
+        """Whether the source's tokens can spell a text. Only a vocabulary with an unknown token ever cannot."""
+        return True
 
     def encode_masked(
         self, texts: Sequence[str], placeholders: Sequence[Sequence[int]], side: Side = "source"

@@ -24,6 +24,9 @@ Result = TypeVar("Result")
 # These bound a batch's memory, whatever the batch size.
 MAX_SEARCHED_TOKENS = 32_768  # beams times source tokens
 MAX_RATED_TOKENS = 4096  # fewer, because rating holds the logits of every position at once
+# A large model reaches these bounds first. Each is a number of values.
+MAX_CPU_CACHED_KEYS = 2**25
+MAX_LOGITS = 2**25
 
 THREAD_BATCH_SIZE = 256
 MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread would mostly wait for the other
@@ -55,12 +58,19 @@ class TorchBackend:
         self.model, self.two_threads = model, two_threads
         self._make_stepper = choose_stepper(model)
 
+    @property
+    def _max_searched_tokens(self) -> int:
+        config = self.model.config
+        if self.model.device.type != "cpu":
+            return MAX_SEARCHED_TOKENS
+        return min(MAX_SEARCHED_TOKENS, MAX_CPU_CACHED_KEYS // (config.decoder_layers * config.d_model))
+
     def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
         def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
             stepper = self._make_stepper(policy.beam_size)
             return batched_beam_search(stepper, [sources[index] for index in indices], policy)
 
-        return self._in_batches(search_batch, sources, MAX_SEARCHED_TOKENS // policy.beam_size, batch_size)
+        return self._in_batches(search_batch, sources, self._max_searched_tokens // policy.beam_size, batch_size)
 
     def sample(
         self, sources: Sentences, policy: SearchPolicy, seeds: Sentences, temperature: float, batch_size: int
@@ -69,7 +79,7 @@ class TorchBackend:
             batch, batch_seeds = [sources[index] for index in indices], [seeds[index] for index in indices]
             return sample(self._make_stepper(1), batch, policy, batch_seeds, temperature)
 
-        return self._in_batches(sample_batch, sources, MAX_SEARCHED_TOKENS, batch_size)
+        return self._in_batches(sample_batch, sources, self._max_searched_tokens, batch_size)
 
     @torch.inference_mode()
     def rate(self, sources: Sentences, targets: Sentences, batch_size: int) -> list[float]:
@@ -85,8 +95,9 @@ class TorchBackend:
             losses = F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=pad_id, reduction="none")
             return (-losses.view(target.shape).sum(dim=1) / (target != pad_id).sum(dim=1)).tolist()
 
+        max_tokens = min(MAX_RATED_TOKENS, MAX_LOGITS // model.config.vocab_size)
         with _evaluating(model):
-            return in_batches(rate_batch, pair_lengths(sources, targets), MAX_RATED_TOKENS, batch_size)
+            return in_batches(rate_batch, pair_lengths(sources, targets), max_tokens, batch_size)
 
     def _in_batches(
         self, work: Callable[[list[int]], list[Result]], sources: Sentences, max_tokens: int, batch_size: int

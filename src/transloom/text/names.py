@@ -19,6 +19,9 @@ LEAVES_NAMES_UNINFLECTED = {"af", "ca", "da", "de", "en", "es", "fr", "id", "it"
 
 # A smaller vocabulary spells even common words in parts, so it cannot tell a name from them.
 MIN_LEXICON_TOKENS = 1000
+# A model with a larger one, as OPUS-MT's have, has read enough to copy names. A capitalised word that it changes is
+# mostly one that needs translating, such as "Britons" or "Judiciary".
+MAX_LEXICON_TOKENS_FOR_CAPITALS = 20_000
 # A foreign name falls into short tokens, and a rare word of the language into long ones, such as "par" and "ents".
 MAX_LETTERS_PER_TOKEN = 3
 # A word with no others around it, such as the label of a button, shows nothing by its capital.
@@ -79,7 +82,9 @@ class NameFinder:
         # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg", and "isiZulu" is "Zulu".
         has_plain_names = self._has_other_script or self._source_lang in LEAVES_NAMES_UNINFLECTED
         self._finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names
-        self._copies_names = copies_names(source_lang, target_lang)
+        self._trusts_capitals = (
+            copies_names(source_lang, target_lang) and len(lexicon) <= MAX_LEXICON_TOKENS_FOR_CAPITALS
+        )
 
     def find(self, sentence: str, style: Style) -> list[Span]:
         """Returns the names of a sentence. They may overlap, and the surest come first."""
@@ -97,7 +102,7 @@ class NameFinder:
 
     def _capitalised_names(self, sentence: str, style: Style) -> list[Span]:
         """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
-        if not self._copies_names or style == "lower":
+        if not self._trusts_capitals or style == "lower":
             return []
         if not _LOWER_CASE_WORD.search(sentence) and (style == "usual" or len(sentence.split()) < MIN_WORDS):
             return []

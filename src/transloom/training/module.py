@@ -12,7 +12,7 @@ from torch.optim import Optimizer
 from transloom.common.errors import InputError
 from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
 from transloom.evaluation.scores import METRIC_NAMES
-from transloom.search.backend import pair_lengths
+from transloom.search.backend import MAX_LOGITS, pair_lengths
 from transloom.search.fast_paths import has_standard_output
 from transloom.storage.loading import LoadedModel
 from transloom.translation.translator import Translator, translate_test_set
@@ -130,8 +130,8 @@ class TranslationModule(ModuleWithNetwork):
         translations = dict(zip(batch, self.predict_step(batch), strict=True))
         sources = self.vocabulary.encode([pair.source for pair in batch])
         targets = self.vocabulary.encode([pair.reference for pair in batch], "target")
-        summed_loss = 0.0
-        for rows in group_by_length(np.array(pair_lengths(sources, targets), dtype=int), HELD_OUT_BATCH_TOKENS):
+        summed_loss, max_tokens = 0.0, min(HELD_OUT_BATCH_TOKENS, MAX_LOGITS // len(self.vocabulary))
+        for rows in group_by_length(np.array(pair_lengths(sources, targets), dtype=int), max_tokens):
             summed_loss += self._cross_entropy([sources[row] for row in rows], [targets[row] for row in rows])
         self._batch_results.append(BatchResult(summed_loss, sum(map(len, targets)), translations))
 

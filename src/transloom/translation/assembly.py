@@ -35,8 +35,9 @@ class _Output(NamedTuple):
 def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Search, n_best: int) -> None:
     """Gives each piece its candidates and its warnings.
 
-    If the model loses a term, a fact or a span that it was given as text, that is masked, and the piece is translated
-    again. If it leaves out a sentence or a clause, the piece is divided, and its parts are translated.
+    If the model loses a term, a fact or a span that it was given as text or as a stand-in, that is masked anew, and
+    the piece is translated again. If it leaves out a sentence or a clause, the piece is divided, and its parts are
+    translated.
     """
     repaired_attempts: dict[Piece, list[_Output]] = defaultdict(list)  # in case a later attempt is worse
     waiting = [piece for piece in pieces if piece.ids]
@@ -44,9 +45,12 @@ def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Se
         to_retry = []
         for group in _group_by_placeholders(waiting, preprocessor.vocabulary):
             for piece, hypotheses in zip(group, search(group), strict=True):
-                outputs = _restore_all(piece, hypotheses, preprocessor, n_best) + repaired_attempts.get(piece, [])
+                outputs = _restore_all(piece, hypotheses, preprocessor, n_best)
                 # Of several with equally few faults, `min` gives the first, which has the best score.
                 best = min(outputs, key=lambda output: output.faults)
+                if not best.restored.lost:  # this is the last attempt, so the earlier ones compete with it
+                    outputs += repaired_attempts[piece]
+                    best = min(outputs, key=lambda output: output.faults)
                 if best.is_incomplete and (parts := preprocessor.divide(piece)):
                     piece.parts = parts
                     to_retry += [part for part in parts if part.ids]

@@ -77,6 +77,8 @@ class ProtectedSentence:
         self._form = form
         self._masked: set[Span] = set(facts.unreadable)
         self._distrusted: set[Span] = set()
+        # The facts, whose lack would spoil the grammar, and later the spans that the model garbles in the right place.
+        self._repairable = set(facts.spans).difference(facts.unreadable)
         texts = [*between, *(span.text for span in spans), *(span.translation for span in spans)]
         self._stand_ins = StandIns(vocabulary, " ".join(texts))
         if vocabulary.placeholder_ids:
@@ -105,9 +107,11 @@ class ProtectedSentence:
         self._stand_ins.note_losses(lost)
         self._masked.update(lost)
         self.mask_protected_spans()
-        # To leave a number or a name out would spoil the grammar. So it goes back in as text, and is then repaired.
-        readable_facts = set(self._facts.spans).difference(self._facts.unreadable)
-        self._masked -= {span for span in readable_facts if self._stand_ins.have_failed(span)}
+        self._masked -= self._back_as_text()
+
+    def _back_as_text(self) -> set[Span]:
+        """Returns the spans that no stand-in could carry, and that are better repaired as text than left out."""
+        return set(filter(self._stand_ins.have_failed, self._repairable))
 
     def distrust(self, restored: RestoredText) -> None:
         """Notes what a hypothesis has got wrong, so that the lesser ones are looked at more closely."""
@@ -138,7 +142,7 @@ class ProtectedSentence:
 
         What is `given_up` went in as text, and is now repaired instead of being reported as lost.
         """
-        settled = self._masked.union(given_up, filter(self._stand_ins.have_failed, self._facts.spans))
+        settled = self._masked.union(given_up, self._back_as_text())
         # The model translates the other terms and facts by itself. Every other span is written for it.
         unmasked_terms = [span for span in self._spans if span.kind == "term" and span not in settled]
         required = [span for span in self._spans if span.kind not in FACT_KINDS and span not in unmasked_terms]
@@ -164,7 +168,9 @@ class ProtectedSentence:
         lost = _unused_terms(unmasked_terms, translation.text, self._form)
         lost += [span for span in missing if span not in settled] + lost_stand_ins
         if not self._vocabulary.placeholder_ids:  # a garbled link may have fallen apart, so a stand-in does better
-            lost += [span for span in garbled if span not in settled]
+            garbled_as_text = [span for span in garbled if span not in settled]
+            self._repairable.update(garbled_as_text)
+            lost += garbled_as_text
         inserted = [span for span in missing if span.kind != "emoji"]
         text = translation.unmask(positions, self._form.in_same_case)
         return RestoredText(text, garbled + corrected + inserted + moved + empty_tags, lost)

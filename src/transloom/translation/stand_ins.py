@@ -12,6 +12,7 @@ import regex
 
 from transloom.data.vocabulary import Vocabulary
 from transloom.text.spans import MARK, Span
+from transloom.text.writing_systems import is_spaced_letter
 
 from .repair import MaskedTranslation
 
@@ -60,6 +61,11 @@ class StandIns:
         translation = MaskedTranslation(first)
         for written, after in zip(rest[::2], rest[1::2], strict=True):
             if span := spans.pop(written.upper().replace(" ", ""), None):
+                # A tag's stand-in was set off from the words inside it. That space is needless if one lies outside.
+                if span.closes and not is_spaced_letter(after[:1]):
+                    translation.text = translation.text.rstrip(" ")
+                if span.opens and not is_spaced_letter(translation.text[-1:]):
+                    after = after.lstrip(" ")
                 translation.append_span(span)
             translation.append_text(after)
         return translation
@@ -67,8 +73,8 @@ class StandIns:
 
 def set_off(before: str, stand_in: str, after: str) -> str:
     """Returns a stand-in with the text on its two sides, and with spaces where it would be a part of a word."""
-    if before[-1:].isalnum():
+    if is_spaced_letter(before[-1:]):
         before += " "
-    if after[:1].isalnum():
+    if is_spaced_letter(after[:1]):
         after = " " + after
     return before + stand_in + after

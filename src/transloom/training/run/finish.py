@@ -40,6 +40,7 @@ def finish_run(
     checkpoint = read_checkpoint(run.best_checkpoint())
     network, vocabulary = restore_network(checkpoint, named_class=network_class)
     provenance = provenance_of(checkpoint)
+    del checkpoint  # with the optimizer's state, it is several times the size of the network
     log.info("Translating the test split with the best weights, from step %d.", provenance.steps)
     scores, translations = score_test_splits(run, network.to(trainer.strategy.root_device), vocabulary)
     write_text(run.test_translations, "".join(f"{line}\n" for line in translations))
