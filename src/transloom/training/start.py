@@ -89,7 +89,7 @@ class Start:
         if pair_count < FEW_PAIRS and not self.base:
             log.warning(
                 "%s training pairs are too few to learn a language from, so expect poor translations. Add pairs, or "
-                "fine-tune a model with %s.",
+                "fine-tune a model with %s, such as one of Helsinki-NLP's OPUS-MT.",
                 f"{pair_count:,}",
                 setting("model.init_from"),
             )

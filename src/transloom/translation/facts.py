@@ -98,9 +98,10 @@ def _counterparts(
         if number.is_worth(candidate):
             return [candidate]
     if number.values:
-        # It may have become a time, as "10.30" becomes "10:30", or a part of a score, as "2-0" becomes "2:0".
+        # It may have become a time, as "5.30pm" becomes "17:30" or "17.30 Uhr", or a part of a score, as in "2:0".
         for candidate in written:
-            is_same_time = not candidate.values and candidate.parts == number.parts
+            is_time = not candidate.values or any(len(readings) > 1 for readings in candidate.parts)  # on both clocks
+            is_same_time = is_time and candidate.parts == number.parts
             if is_same_time or _is_part(number, candidate, source_values):
                 return [candidate]
         return None

@@ -16,8 +16,8 @@ from transloom.text.writing_systems import is_spaced_letter
 
 from .repair import MaskedTranslation
 
-# Each form is a prefix and a first number. A span gets the next form when the model has lost it in one. The numbers
-# have three digits, which no language groups, spells out or takes for a year.
+# Each form is a prefix and a first number. A span gets the next form if the model has lost it in one, or has no Latin
+# letters. The bare numbers have three digits, which no language groups, spells out or takes for a year.
 FORMS = [("X", 1), ("", 731)]
 
 
