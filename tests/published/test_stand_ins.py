@@ -25,6 +25,8 @@ def translated(source, answers, **options):
             {"Open <b>it</b>, {a}.": "Öffne es.", "Open X1 it X2, X3.": "X3, öffne X1 es X2."},
             "{a}, öffne <b>es</b>.",
         ),
+        ("Open {a} or {b}.", {"Open {a} or {b}.": "Auf.", "Open X1 or X2.": "X3 Auf X2X1."}, "Auf {b} {a}."),
+        ("Open {a} 300.", {"Open {a} 300.": "Auf 300.", "Open X1 300.": "Auf 300 X1."}, "Auf 300 {a}."),
         ("It is 82.", {"It is 82.": "Es ist 28.", "It is X1.": "X1 ist es."}, "82 ist es."),
     ],
 )

@@ -275,7 +275,7 @@ def test_a_lost_span_that_ends_its_sentence_goes_after_the_colon(carries):
         ("The number 82.", True, ["Nummer 12.", ["Nummer 12 ①.", "Nummer ①."]], "Nummer 82.", False),
         ("The number 82.", True, [["Nummer 12.", "Nummer 3 82."]], "Nummer 82.", True),
         ("Two dogs wear 82.", True, ["Zwei tragen 8.", "Zwei tragen 2 ①."], "Zwei tragen 82.", True),
-        ("The number 82.", False, ["Nummer 8 12.", "Nummer X.", "Nummer 7.", "Nummer 8 12."], "Nummer 82.", True),
+        ("The number 82.", False, ["Nummer 8 12.", "Nummer X.", "Nummer 7."], "Nummer 82.", True),
         ("Twenty dogs wear 82.", True, ["20 tragen 8.", "20 tragen ①."], "20 tragen 82.", False),
         ("It is 82 and a half.", True, ["Es sind 82 und 1/2."], "Es sind 82 und 1/2.", False),
     ],
@@ -313,7 +313,7 @@ def test_names_are_kept_from_other_languages_too(languages, source, seen):
 def test_a_model_that_copies_no_stand_in_is_not_asked_again_without_the_name(written):
     translator = translator_for("en-de", lambda _: written, carries=False)
     assert translator.translate(["Marisol plays with a dog."]) == ["Marisol spielt mit einem Hund."]
-    assert [text.split()[0] for text in translator.seen] == ["Marisol", "X1", "731", "Marisol"]
+    assert [text.split()[0] for text in translator.seen] == ["Marisol", "X1", "731"]
 
 
 def test_a_model_with_a_large_vocabulary_may_translate_a_capitalised_word(monkeypatch):

@@ -105,6 +105,7 @@ def choose(
         decoder_layers=size.decoder_layers,
         num_heads=8 if width >= 512 and width % 8 == 0 else 4,
         optimizer="muon",
+        average_fraction=0.1,
         learning_rate=learning_rate,
         dropout=0.15 if may_overfit else 0.1,
         weight_decay=0.2 if may_overfit else 0.1,
@@ -133,6 +134,7 @@ def choose_for_large_base(
         freeze_embeddings=keeps_task,
         dropout=0.1,
         weight_decay=0.0,
+        average_fraction=0.0,  # a gentle run has nothing to smooth, and the average is one more copy of the weights
     )
     data = with_defaults(data, token_dropout=0.0)
     if not (budget.epochs or budget.steps or budget.seconds):

@@ -68,7 +68,8 @@ class ModelSettings:
         warmup_fraction: The share of the run in which the linear schedule rises.
         decay_fraction: The share of the run in which it falls.
         warmup_steps: The steps in which the inverse_sqrt schedule rises.
-        average_fraction: About this last share of the steps is averaged. 0 turns averaging off.
+        average_fraction: About this last share of the steps is averaged. 0 turns averaging off. The default is 0.1,
+            or 0 for a large base.
         patience: Stop after this many validations with no new best; 0 never stops. The default is 0 for the
             linear schedule, whose gains come last, and 10 for inverse_sqrt.
         beam_size: Number of beams in validation, in testing and by default in the exported model. The default is 4,
@@ -101,7 +102,7 @@ class ModelSettings:
     warmup_fraction: float = 0.05
     decay_fraction: float = 0.7
     warmup_steps: int = 4000
-    average_fraction: float = 0.1
+    average_fraction: float = AUTO
     patience: int | None = None
     beam_size: int = AUTO
     length_penalty: float = AUTO

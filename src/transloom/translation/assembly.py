@@ -40,6 +40,7 @@ def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Se
     translated.
     """
     repaired_attempts: dict[Piece, list[_Output]] = defaultdict(list)  # in case a later attempt is worse
+    search = _remembering(search)
     waiting = [piece for piece in pieces if piece.ids]
     while waiting:
         to_retry = []
@@ -67,6 +68,19 @@ def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Se
                     piece.candidates = _candidates(outputs, best)
                     piece.warnings = _warnings(piece, best, preprocessor)
         waiting = to_retry
+
+
+def _remembering(search: Search) -> Search:
+    """Returns a search that is not run again for a piece whose last attempt goes back to an earlier input."""
+    results: dict[tuple[Piece, tuple[int, ...]], list[Hypothesis]] = {}
+
+    def search_once(pieces: list[Piece]) -> list[list[Hypothesis]]:
+        new = [piece for piece in pieces if (piece, tuple(piece.ids)) not in results]
+        for piece, hypotheses in zip(new, search(new), strict=True):
+            results[piece, tuple(piece.ids)] = hypotheses
+        return [results[piece, tuple(piece.ids)] for piece in pieces]
+
+    return search_once
 
 
 def _group_by_placeholders(pieces: list[Piece], vocabulary: Vocabulary) -> list[list[Piece]]:

@@ -19,6 +19,10 @@ from .repair import MaskedTranslation
 # Each form is a prefix and a first number. A span gets the next form if the model has lost it in one, or has no Latin
 # letters. The bare numbers have three digits, which no language groups, spells out or takes for a year.
 FORMS = [("X", 1), ("", 731)]
+# A model may change the letter's case, or put a space after it. A part of a longer code or number is no stand-in.
+_LIKE_A_STAND_IN = regex.compile(
+    r"((?<!\p{Latin})[Xx](?: \d{1,2}|\d{1,3})|(?<![\p{Latin}\d]|\d[.,])\d{3,4})(?![.,]?\d)"
+)
 
 
 class StandIns:
@@ -52,23 +56,30 @@ class StandIns:
         return self._losses[span] >= len(self._forms)
 
     def put_spans_back(self, text: str) -> MaskedTranslation:
-        """Returns a translation with a span in place of each stand-in. One that is repeated is dropped."""
-        spans = {stand_in: span for span, stand_in in self.texts.items()}
-        # A model may change the case, or add a space after the letter. A longer code or number is none of ours.
-        stand_ins = "|".join(regex.sub(r"(?<=\D)", " ?", stand_in) for stand_in in spans)
-        pattern = rf"(?i)(?<![\p{{Latin}}\d]|\d[.,])({stand_ins})(?![.,]?\d)"
-        first, *rest = regex.split(pattern, text.replace(MARK, ""))
+        """Returns a translation with a span in place of each stand-in. One that is repeated or made up is dropped."""
+        unplaced = {stand_in: span for span, stand_in in self.texts.items()}
+        first, *rest = _LIKE_A_STAND_IN.split(text.replace(MARK, ""))
         translation = MaskedTranslation(first)
         for written, after in zip(rest[::2], rest[1::2], strict=True):
-            if span := spans.pop(written.upper().replace(" ", ""), None):
-                # A tag's stand-in was set off from the words inside it. That space is needless if one lies outside.
-                if span.closes and not is_spaced_letter(after[:1]):
-                    translation.text = translation.text.rstrip(" ")
-                if span.opens and not is_spaced_letter(translation.text[-1:]):
-                    after = after.lstrip(" ")
-                translation.append_span(span)
-            translation.append_text(after)
+            stand_in = written.upper().replace(" ", "")
+            is_made_up = written[0] == "X" and written == stand_in and written not in self._sentence
+            if stand_in in unplaced:
+                _append_span(translation, unplaced.pop(stand_in), after)
+            elif is_made_up or stand_in in self.texts.values():
+                translation.append_text(after)
+            else:
+                translation.text += written + after
         return translation
+
+
+def _append_span(translation: MaskedTranslation, span: Span, after: str) -> None:
+    """A tag's stand-in was set off from the words inside the tag. That space goes, unless it parts two words."""
+    if span.closes and not is_spaced_letter(after[:1]):
+        translation.text = translation.text.rstrip(" ")
+    if span.opens and not is_spaced_letter(translation.text[-1:]):
+        after = after.lstrip(" ")
+    translation.append_span(span)
+    translation.append_text(after)
 
 
 def set_off(before: str, stand_in: str, after: str) -> str:
