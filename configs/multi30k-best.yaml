@@ -27,6 +27,7 @@ model:
   dropout: 0.15
   label_smoothing: 0.1
   optimizer: muon
+  average_fraction: 0.1
   learning_rate: 0.005
   weight_decay: 0.2
   schedule: linear

@@ -17,6 +17,8 @@ model:
   encoder_layers: 2
   decoder_layers: 2
   dropout: 0.1
+  optimizer: muon
+  average_fraction: 0.1
   learning_rate: 0.01
   weight_decay: 0.1
 trainer:

@@ -7,8 +7,8 @@ import marian
 import pytest
 import torch
 from hub_stand_in import hub
-from support import COMMAND, process, read_json, refusal, transloom
-from transformers import MarianMTModel, MarianTokenizer
+from support import COMMAND, process, read_json, refusal, transloom, write_lines
+from transformers import MarianMTModel, MarianTokenizer, pipeline
 
 from transloom import Trace, Translator, TransloomForConditionalGeneration
 from transloom.common.errors import InputError
@@ -159,6 +159,16 @@ def test_a_marian_model_that_ours_cannot_express_is_only_translated_with(tmp_pat
     assert transloom("translate", folder, stdin="I love you.\n").out.count("\n") == 1
 
 
+def test_added_tokens_are_left_to_transformers(plain, tmp_path):
+    model, tokenizer = MarianMTModel.from_pretrained(plain), MarianTokenizer.from_pretrained(plain)
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path / "saved")
+    assert load_model(tmp_path / "saved")[1].fingerprint() == load_model(plain)[1].fingerprint()
+    tokenizer.add_tokens(["Transloom"])
+    tokenizer.save_pretrained(tmp_path / "saved")
+    assert "added tokens, such as Transloom" in refusal("export", tmp_path / "saved", tmp_path / "out")
+
+
 def test_learned_positions_are_refused(plain):
     weights = torch.load(plain / "pytorch_model.bin")
     weights["model.decoder.embed_positions.weight"].normal_()
@@ -220,6 +230,20 @@ def test_a_line_may_bring_its_tag_and_otherwise_a_choice_is_demanded(tmp_path, m
     assert "--target_lang" in refusal("serve", folder)
     with pytest.raises(InputError, match="translates en to de, not fr to de"):
         translator.translate(["Hello."], source_lang="fr", target_lang="de")
+
+
+def test_the_other_commands_and_the_pipeline_find_the_direction(plain, tmp_path):
+    folder = write(tmp_path / "tagged", *LAYOUTS["tags"])
+    po = write_lines(tmp_path / "in.po", ['msgid "I love you."', 'msgstr ""'])
+    assert "Choose one with --target_lang" in refusal("translate", folder, "--input", po)
+    corpus = write_lines(tmp_path / "test.tsv", map("\t".join, PAIRS[:4]))
+    assert "On all 4 pairs" in transloom("evaluate", folder, corpus, "--against", plain, "--beam_size", 1).out
+
+    transloom("export", folder, tmp_path / "hub")
+    translate = pipeline("translation", model=str(tmp_path / "hub"), trust_remote_code=True, num_beams=1)
+    [expected] = Translator.from_pretrained(folder).translate(["I love you."], target_lang="de", beam_size=1)
+    for result in (translate(" >>deu<< I love you."), translate("I love you.", tgt_lang="de")):
+        assert result[0]["translation_text"][:30] == expected[:30]  # generate() puts </s> at the length limit
 
 
 def test_a_model_that_names_no_languages_still_keeps_spans(plain):

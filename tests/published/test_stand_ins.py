@@ -34,6 +34,17 @@ def test_a_span_that_the_model_loses_goes_in_as_a_stand_in(source, answers, expe
     assert translated(source, answers) == (expected, [])
 
 
+@pytest.mark.parametrize(
+    "typed",
+    ["5 m²", "Acme™", "20°C", "H<sub>2</sub>O", "<b>dog</b>s", "file_{n}.txt", "{n}th", "5{unit}", "(<i>a b</i>)"],
+)
+def test_a_stand_in_leaves_no_spaces_behind(typed):
+    def copies_only_stand_ins(text):
+        return "Nichts hier." if "{" in text or "<" in text else text
+
+    assert scripted(copies_only_stand_ins, carries=False).translate([f"It is {typed} now."]) == [f"It is {typed} now."]
+
+
 def test_what_a_model_writes_for_a_stand_in_that_it_loses_never_stays():
     answers = {"Open {a} now.": "Öffne a.", "Open X1 now.": "Öffne Xylofon.", "Open 731 now.": "Öffne 13."}
     text, warnings = translated("Open {a} now.", answers | {"Open now.": "Öffne jetzt."})

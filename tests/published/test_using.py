@@ -107,6 +107,7 @@ def test_translate_takes_another_architecture_and_the_other_commands_name_it(opu
     printed = transloom("translate", t5, "--prefix", "Tom is ", stdin="kind.\n\na teacher.\n").out
     assert printed == "Tom is kind.\n\nTom is a teacher.\n"
     assert "Line 2 is longer than" in refusal("translate", t5, stdin="Tom\n" + "Tom " * 3000)
+    assert "--prefix" in refusal("translate", t5, "--target_lang", "fr", stdin="Tom\n")
     assert "--n_best needs" in refusal("translate", t5, "--n_best", 2, stdin="Tom\n")
 
     languages = ["--data.source_lang", "en", "--data.target_lang", "zh"]

@@ -287,7 +287,9 @@ def test_a_number_that_is_invented_beside_a_lost_one_is_deleted(source, carries,
 
 @pytest.mark.parametrize("written", ["17.30 Uhr", "17:30 Uhr", "5.30 Uhr"])
 def test_a_time_with_a_dot_may_change_its_clock(written):
-    assert translator_for("en-de", answering(f"Um {written}.")).translate(["At 5.30pm."]) == [f"Um {written}."]
+    assert translator_for("en-de", answering(f"Um {written}.")).translate(["A dog plays at 5.30pm."]) == [
+        f"Um {written}."
+    ]
 
 
 def test_a_german_date_is_no_list_mark():

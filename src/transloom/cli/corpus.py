@@ -92,7 +92,7 @@ def run_rate(arguments: Namespace) -> None:
     from transloom.storage.loading import load_for_translating  # only now, because `corpus` needs no torch
 
     model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
-    translator = Translator(for_corpus(arguments, model))
+    translator = Translator(for_corpus(model, arguments.source_lang, arguments.target_lang))
     settings = settings_for_model(arguments, translator.config)
     inputs = corpus_paths(arguments.corpus, settings)
     _check_pairs_output(arguments.output, inputs)

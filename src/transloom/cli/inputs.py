@@ -30,11 +30,17 @@ def in_asked_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedMod
     )
 
 
-def for_corpus(arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
-    """Returns a model in a corpus's direction, as far as it has a choice. Here those flags may only name columns."""
-    return model.turned_to(
-        nearest_direction(model.config, model.vocabulary, arguments.source_lang, arguments.target_lang)
-    )
+def in_named_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
+    """Does the same for a server or a document, which must state both languages."""
+    model = in_asked_direction(arguments, model)
+    if model.vocabulary.is_published and not (model.config.source_lang and model.config.target_lang):
+        raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
+    return model
+
+
+def for_corpus(model: "LoadedModel", source_lang: str | None, target_lang: str | None) -> "LoadedModel":
+    """Returns a model in a corpus's direction, as far as it has a choice. The labels may be only names of columns."""
+    return model.turned_to(nearest_direction(model.config, model.vocabulary, source_lang, target_lang))
 
 
 def load_translator(arguments: Namespace, model: "LoadedModel") -> Translator:

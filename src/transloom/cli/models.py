@@ -12,7 +12,7 @@ from pathlib import Path
 from transloom.common.errors import InputError, import_extra
 from transloom.storage.loading import load_for_translating
 
-from .inputs import in_asked_direction, load_translator
+from .inputs import in_named_direction, load_translator
 from .outputs import output_to, refuse_localisation_file
 
 log = logging.getLogger(__name__)
@@ -76,9 +76,7 @@ def run_serve(arguments: Namespace) -> None:
     origins = [checked_origin(origin) for origin in arguments.allow_origin]
     key = _key_from_environment(arguments.no_key)
     model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
-    model = in_asked_direction(arguments, model)
-    if model.vocabulary.unknown_id is not None and not (model.config.source_lang and model.config.target_lang):
-        raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
+    model = in_named_direction(arguments, model)
     translator = load_translator(arguments, model)
 
     def explain(text: str, lang: str) -> str:

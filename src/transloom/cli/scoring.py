@@ -66,7 +66,7 @@ def run_evaluate(arguments: Namespace) -> None:
     check_search(arguments.beam_size, arguments.batch_size)
     is_comparison = arguments.against is not None
     names = [arguments.model, arguments.against] if is_comparison else [arguments.model]
-    models = with_prefix([_load_model(arguments, name) for name in names], arguments.prefix)
+    models = with_prefix(_load_models(arguments, names), arguments.prefix)
     if is_comparison:
         refuse_different_directions(models, Languages(arguments.source_lang, arguments.target_lang))
     config = config_with_languages(models)
@@ -98,20 +98,30 @@ def run_evaluate(arguments: Namespace) -> None:
         print(describe_comparison(report) if is_comparison else describe_report(report))
 
 
-def _load_model(arguments: Namespace, name: str) -> "EvaluatedModel":
-    """Returns MODEL or MODEL2, with the command's beam, glossary and protection."""
+def _load_models(arguments: Namespace, names: list[str]) -> list["EvaluatedModel"]:
+    """Returns MODEL and any MODEL2, with the command's direction, beam, glossary and protection."""
     from transloom.evaluation.foreign import ForeignModel
     from transloom.evaluation.models import EvaluatedModel, load_any_model
 
-    loaded = load_any_model(name, arguments.device, arguments.trust_remote_code)
-    if not isinstance(loaded, ForeignModel):
-        translator = load_translator(arguments, for_corpus(arguments, loaded))
-        beam_size = arguments.beam_size or loaded.policy.beam_size
-        return EvaluatedModel(name, translator, beam_size, takes_prefix=bool(loaded.vocabulary.language_tags))
-    if arguments.glossary or arguments.protect:
-        raise InputError(f"--glossary and --protect need a Transloom model, and {name} is another kind.")
-    loaded.choose_direction(arguments.source_lang, arguments.target_lang)
-    return EvaluatedModel(name, loaded, arguments.beam_size or loaded.BEAM_SIZE, takes_prefix=True)
+    loaded = [load_any_model(name, arguments.device, arguments.trust_remote_code) for name in names]
+    # A model that leaves a choice of languages takes those of the other.
+    source_lang, target_lang = arguments.source_lang, arguments.target_lang
+    for model in loaded:
+        source_lang = source_lang or getattr(model.config, "source_lang", None)
+        target_lang = target_lang or getattr(model.config, "target_lang", None)
+
+    models = []
+    for name, model in zip(names, loaded, strict=True):
+        if isinstance(model, ForeignModel):
+            if arguments.glossary or arguments.protect:
+                raise InputError(f"--glossary and --protect need a Transloom model, and {name} is another kind.")
+            model.choose_direction(source_lang, target_lang)
+            models.append(EvaluatedModel(name, model, arguments.beam_size or model.BEAM_SIZE, takes_prefix=True))
+        else:
+            translator = load_translator(arguments, for_corpus(model, source_lang, target_lang))
+            beam_size, has_tags = arguments.beam_size or model.policy.beam_size, bool(model.vocabulary.language_tags)
+            models.append(EvaluatedModel(name, translator, beam_size, takes_prefix=has_tags))
+    return models
 
 
 def _check_evaluate_outputs(arguments: Namespace, settings: ReadSettings, config: Any) -> None:

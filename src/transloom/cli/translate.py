@@ -18,7 +18,7 @@ from transloom.translation.lines import sample_lines, search_lines
 from transloom.translation.results import Translation
 from transloom.translation.translator import Translator
 
-from .inputs import glossary_paths, in_asked_direction, load_translator, settings_of
+from .inputs import glossary_paths, in_asked_direction, in_named_direction, load_translator, settings_of
 from .lines import read_line_groups
 from .outputs import check_output, json_line, output_to, refuse_localisation_file
 
@@ -45,7 +45,9 @@ def run(arguments: Namespace) -> None:
         return
     if arguments.prefix:
         raise InputError("--prefix is for a model of another architecture, such as T5. Give --target_lang.")
-    if arguments.source_lang or arguments.target_lang:  # otherwise a line may still choose its own, with a tag
+    if format_name != "text":
+        model = in_named_direction(arguments, model)
+    elif arguments.source_lang or arguments.target_lang:  # otherwise a line may still choose its own, with a tag
         model = in_asked_direction(arguments, model)
     translator = load_translator(arguments, model)
     settings = settings_of(translator.config, arguments.encoding)
@@ -143,6 +145,10 @@ def _translate_with_foreign_model(model: "ForeignModel", format_name: str, argum
             f"{flags[0] if flags else 'A document'} needs a Transloom or a Marian model."
         )
     refuse_localisation_file(arguments.output or "-")
+    if not model.has_language_tokens and (arguments.source_lang or arguments.target_lang):
+        raise InputError(f"{arguments.model} has no tokens for languages. If it has several, choose one with --prefix.")
+    if model.config.model_type == "t5" and not arguments.prefix:
+        log.warning('T5 is usually told its task, as with --prefix "translate English to German: ".')
     model.choose_direction(arguments.source_lang, arguments.target_lang)
     lines_before = 0
     with output_to(arguments.output) as output, progress("Translating", unit="lines") as bar:

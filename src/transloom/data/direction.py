@@ -51,7 +51,7 @@ def exact_direction(config: Any, vocabulary: Vocabulary, source_lang: str | None
         choices = ", ".join(sorted(tag.strip("<>") for tag in vocabulary.language_tags))
         lack = f", but not {target_lang}" if target_lang else ""
         raise InputError(
-            f"This model writes several languages{lack}. Choose one with {setting('data.target_lang')}: {choices}."
+            f"This model writes several languages{lack}. Choose one with {setting('target_lang')}: {choices}."
         )
     if mismatch := other_direction_warning([source, target], [source_lang or source, target_lang or target]):
         raise InputError(mismatch)

@@ -35,6 +35,7 @@ class MarianVocabulary(Vocabulary):
     """
 
     tokenizer_class = "MarianTokenizer"
+    is_published = True
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         # A plain import would make transformers demand this package for every model folder that holds this file.
@@ -126,7 +127,7 @@ class MarianVocabulary(Vocabulary):
 
 def split_language_tag(text: str, vocabulary: Vocabulary) -> tuple[str | None, str]:
     """Returns the language tag that a source begins with, if it is one of this vocabulary's, and the rest."""
-    match = LANGUAGE_TAG.match(text)
+    match = LANGUAGE_TAG.match(text, pos=len(text) - len(text.lstrip(" ")))
     if match and match[0] in vocabulary.language_tags:
         return match[0], text[match.end() :].lstrip(" ")
     return None, text

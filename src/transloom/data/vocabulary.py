@@ -21,6 +21,7 @@ class Vocabulary(ABC):
     Attributes:
         serialized: All that it is made of, as one string for a checkpoint.
         tokenizer_class: The class of transformers that reads its files.
+        is_published: Whether it came with a model that someone else has trained, and so has no reserved tokens.
         source_size: The number of tokens that a source can be made of.
         pad_id: Fills the short rows of a batch.
         start_id: The decoder's first input.
@@ -38,6 +39,7 @@ class Vocabulary(ABC):
 
     serialized: str
     tokenizer_class: str
+    is_published: bool = False
     source_size: int
     pad_id: int
     start_id: int

@@ -33,16 +33,21 @@ class ForeignModel:
         # A model with relative positions, such as T5, has no limit of its own.
         self._max_tokens = getattr(self.config, "max_position_embeddings", None) or MAX_INPUT_TOKENS
 
+    @property
+    def has_language_tokens(self) -> bool:
+        """Whether the model is told its languages by tokens, as NLLB, M2M100 and mBART-50 are."""
+        return hasattr(self._tokenizer, "src_lang")
+
     def choose_direction(self, source_lang: str | None, target_lang: str | None) -> None:
-        """Sets the languages of a model that is told them by tokens, as NLLB, M2M100 and mBART-50 are."""
+        """Sets the languages of a model that has tokens for them."""
         tokenizer, search = self._tokenizer, self._model.generation_config
-        if not hasattr(tokenizer, "src_lang"):
+        if not self.has_language_tokens:
             return
         if search.forced_bos_token_id is not None and not (source_lang and target_lang):
             return  # it was saved with a direction
         if not (source_lang and target_lang):
             raise InputError(
-                f"This model has many languages. Give {setting('data.source_lang')} and {setting('data.target_lang')}."
+                f"This model has many languages. Give {setting('source_lang')} and {setting('target_lang')}."
             )
         tokenizer.src_lang = self._language_token(source_lang).strip("_")  # M2M100 writes de as __de__
         search.forced_bos_token_id = tokenizer.convert_tokens_to_ids(self._language_token(target_lang))

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from transloom.common.errors import InputError
 from transloom.data.direction import exact_direction
-from transloom.data.marian_vocabulary import MarianVocabulary, split_language_tag
+from transloom.data.marian_vocabulary import split_language_tag
 from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.beam_search import SearchStep, beam_search
@@ -152,7 +152,7 @@ def _encode(vocabulary: Vocabulary, text: str, side: Side) -> list[int]:
 def _traits(model: TransloomForConditionalGeneration, vocabulary: Vocabulary) -> list[str]:
     """Returns the ways in which a published model differs from ours. The page has other words for each."""
     traits = {
-        "sentencepiece": isinstance(vocabulary, MarianVocabulary),
+        "sentencepiece": vocabulary.is_published,
         "output_bias": model.config.output_bias,
         "two_tables": model.config.source_vocab_size,
     }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,8 @@ for result in translator.translate_batch(sources, beam_size=4, suppress_sequence
 """
 
 _MARIAN_NOTE = """The tokenizer is Marian's, and needs `pip install sentencepiece`. If `vocab.json` has language tags, \
-such as `>>deu<<`, a bare model needs the target language's tag before each sentence.
+such as `>>deu<<`, a bare model needs the target language's tag before each sentence. Transloom takes `target_lang` \
+for that, and the pipeline `tgt_lang`.
 """
 
 _VARIANT_NOTE = "This model is a variant, which runs the code in this folder. Read that first.\n\n"
@@ -146,10 +148,11 @@ def license_of(card: str) -> dict[str, str]:
 
 
 def _parsed(card: str) -> ModelCard:
-    try:
-        return ModelCard(card, ignore_metadata_errors=True)
-    except (yaml.YAMLError, ValueError):  # a header that cannot be read is kept as text
-        return ModelCard(f"---\n{{}}\n---\n{card}")
+    """Returns a card with its header. One that cannot be read is kept as text, under an empty header."""
+    if card.lstrip().startswith("---"):
+        with suppress(yaml.YAMLError, ValueError):
+            return ModelCard(card, ignore_metadata_errors=True)
+    return ModelCard(f"---\n{{}}\n---\n{card}")
 
 
 def model_card(model: TransloomForConditionalGeneration, history: History, format_name: str = "hub") -> str:

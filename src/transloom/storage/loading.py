@@ -168,7 +168,7 @@ def load_network(stored: StoredModel) -> tuple[TransloomForConditionalGeneration
         raise ValueError("it is a CTranslate2 export, which can only translate. Give the run or its model folder.")
     if stored.format == "foreign":
         cause = unsupported_part(stored.location, stored.config)
-        raise ValueError(
+        raise InputError(
             f"{cause}, which our Transformer cannot run. Only the commands translate and evaluate take it."
         )
     if stored.format == "marian":

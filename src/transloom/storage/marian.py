@@ -12,13 +12,14 @@ from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
 from transloom.common.errors import InputError
 from transloom.data.direction import nearest_direction
-from transloom.data.marian_vocabulary import MarianVocabulary
+from transloom.data.marian_vocabulary import END, PAD, UNKNOWN, MarianVocabulary
 from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.config import ACTIVATIONS
 from transloom.text.languages import language_code, language_tag
 
 from .probe import conversion_error, target_logprobs
+from .run_folder import read_json
 from .stock import from_stock, transloom_config
 from .vocabularies import find_file, read_marian_vocabulary
 from .weights import load_weights
@@ -26,7 +27,8 @@ from .weights import load_weights
 # A folder does not say how long the model's training sentences and their translations were. These are generous.
 MAX_LENGTH_RATIO = 3.0
 USUAL_SOURCE_TOKENS = 128
-# The check of the conversion is loose, because a folder may store its position table rounded to 16 bits.
+# The conversion itself is exact. This check is for a folder with positions or tables of its own, which would differ by
+# far more, and it must let a position table pass that was only rounded to 16 bits.
 TOLERANCE = 0.1
 
 
@@ -44,7 +46,19 @@ def unsupported_part(location: str, config: dict[str, Any]) -> str | None:
         return "it is a Marian model whose output layer has a table of its own"
     if not find_file(location, "source.spm") and find_file(location, "tokenizer.json"):
         return "it is a Marian model without SentencePiece's source.spm"
+    if added := _added_tokens(location):
+        return f"it is a Marian model whose tokenizer has added tokens, such as {min(added)}"
     return None
+
+
+def _added_tokens(location: str) -> set[str]:
+    """Returns the tokens that someone has added with transformers, which keeps them outside vocab.json."""
+    tokens = set()
+    if path := find_file(location, "added_tokens.json"):
+        tokens.update(read_json(path))
+    if (path := find_file(location, "tokenizer_config.json")) and isinstance(settings := read_json(path), dict):
+        tokens.update(token["content"] for token in settings.get("added_tokens_decoder", {}).values())
+    return tokens - {PAD, END, UNKNOWN}
 
 
 def load_marian(location: str) -> tuple[TransloomForConditionalGeneration, Vocabulary]:

@@ -72,6 +72,8 @@ def vocabulary_in_memory(tokenizer: Any, config: TransloomConfig) -> Vocabulary:
         vocabulary = tokenizer
     elif hasattr(tokenizer, "spm_source"):
         vocabulary = MarianVocabulary.from_tokenizer(tokenizer)
+        if len(tokenizer) > vocabulary.source_size:
+            raise InputError("This MarianTokenizer has added tokens, which Transloom cannot use.")
     elif hasattr(tokenizer, "backend_tokenizer"):
         try:
             vocabulary = BpeVocabulary(tokenizer.backend_tokenizer.to_str(), config.carries_placeholders)

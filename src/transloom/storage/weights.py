@@ -19,7 +19,10 @@ def load_weights(model_class: Any, location: str, may_be_zero: bool = False, **o
             location, output_loading_info=True, trust_remote_code=False, weights_only=True, disable_mmap=True, **options
         )
     except (pickle.UnpicklingError, EOFError) as error:
-        raise ValueError("its pytorch_model.bin is damaged, or holds more than weights. None of it was run.") from error
+        raise ValueError(
+            "its pytorch_model.bin is damaged, is only Git LFS's pointer to the file, or holds more than weights. "
+            "None of it was run."
+        ) from error
     if unmatched := report["missing_keys"] or report["unexpected_keys"]:
         raise ValueError(f"its weights and config.json disagree about {min(unmatched)}.")
     for name, weight in model.named_parameters():

@@ -18,7 +18,7 @@ from transloom.corpus.readers.pair import Pair
 from transloom.corpus.split_names import HELD_OUT
 from transloom.corpus.splits import Split
 from transloom.data.direction import nearest_direction, tagged_for
-from transloom.data.marian_vocabulary import MarianVocabulary
+from transloom.data.marian_vocabulary import split_language_tag
 from transloom.data.settings import DataSettings
 from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
@@ -66,13 +66,15 @@ class Base:
         files = [file for file in candidates if file.is_file()]
         return cls(network, vocabulary, RunFolder.around(path), files, license_fields)
 
-    @property
-    def is_marian(self) -> bool:
-        return isinstance(self.vocabulary, MarianVocabulary)
-
-    def turned_to(self, data: DataSettings) -> "Base":
+    def with_language_tag(self, data: DataSettings) -> "Base":
         """Returns the base with the language tag of the new run's target, if it has one."""
-        return replace(self, vocabulary=tagged_for(data.target_lang, self.vocabulary))
+        vocabulary = tagged_for(data.target_lang, self.vocabulary)
+        if vocabulary.language_tags and not vocabulary.language_tag and not self.has_direction(data):
+            tags = " ".join(sorted(vocabulary.language_tags))
+            log.warning(
+                "The base model has no tag for %s, so it is trained without one. It has %s", data.target_lang, tags
+            )
+        return replace(self, vocabulary=vocabulary)
 
     def has_direction(self, data: DataSettings) -> bool:
         """Whether the new run has the base's task, and so should keep what the base can do."""
@@ -88,7 +90,7 @@ class Base:
         _warn_if_ignored("data.vocab_size", data.vocab_size, DataSettings.vocab_size, config.vocab_size)
         data, model = replace(data, vocab_size=config.vocab_size), replace(model, **sizes)
         data = replace(data, protect=list(dict.fromkeys([*(config.protected_patterns or []), *data.protect])))
-        if self.is_marian:
+        if self.vocabulary.is_published:
             for name in _NEED_OUR_VOCABULARY:
                 if getattr(data, name):
                     log.warning("%s is ignored: a Marian vocabulary cannot take it.", setting(f"data.{name}"))
@@ -134,6 +136,7 @@ def check_coverage(train: Split, vocabulary: Vocabulary) -> None:
     sample = Split(train.origin, train.rows[::stride])
     sides: tuple[Side, Side] = ("source", "target")
     for side, texts in zip(sides, sample.texts(), strict=True):
+        texts = [split_language_tag(text, vocabulary)[1] for text in texts]
         counts = Counter(character for text in texts for character in text if not character.isspace())
         unknown: Counter[str] = Counter()
         for character, ids in zip(counts, vocabulary.encode(list(counts), side), strict=True):
@@ -141,10 +144,10 @@ def check_coverage(train: Split, vocabulary: Vocabulary) -> None:
                 unknown[character] = counts[character]
         if not unknown:
             continue
-        share = unknown.total() / counts.total()
         examples = " ".join(character for character, _ in unknown.most_common(10))
-        finding = f"The base model's vocabulary lacks {share:.2%} of the characters in the {side}s, such as {examples}"
-        if share > MAX_UNKNOWN_SHARE:
+        finding = f"The base model's vocabulary lacks characters in the {side}s, such as {examples}"
+        finding += f" ({unknown.total():,} of {counts.total():,} in a sample)"
+        if unknown.total() / counts.total() > MAX_UNKNOWN_SHARE:
             raise InputError(f"{finding}. Check the direction, or choose a base model whose {side}s have this script.")
         log.warning("%s. Training cannot add them.", finding)
 

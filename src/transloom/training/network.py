@@ -8,7 +8,6 @@ import numpy as np
 from transformers import GenerationConfig
 
 from transloom.common.errors import InputError, setting
-from transloom.data.marian_vocabulary import MarianVocabulary
 from transloom.data.prepare import TokenizedPairs
 from transloom.data.settings import DataSettings
 from transloom.data.tokenizer import BpeVocabulary
@@ -97,7 +96,7 @@ def build_network(
     config.protected_patterns = data_settings.protect or None
     config.source_lang, config.target_lang = data_settings.source_lang, data_settings.target_lang
     _add_statistics(config, pairs)
-    if base and (keeps_task or isinstance(vocabulary, MarianVocabulary)):
+    if base and (keeps_task or vocabulary.is_published):
         _widen_statistics(config, base.config)
 
     chosen_class = network_class(settings, base)
@@ -108,7 +107,7 @@ def build_network(
             network = chosen_class(config)
     if base:
         _copy_weights(base, network)
-    if base and isinstance(vocabulary, MarianVocabulary):  # so that the result can take the original's place
+    if base and vocabulary.is_published:  # so that the result can take the original's place
         network.generation_config = deepcopy(base.generation_config)
     else:
         network.generation_config = _new_search_settings(config, pairs)

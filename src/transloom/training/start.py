@@ -102,7 +102,7 @@ class Start:
 def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budget: Budget, has_gpu: bool) -> Start:
     """Reads the corpus, and gives every auto a value: from the base model, or else by the size of the corpus."""
     if base:
-        base = base.turned_to(data)
+        base = base.with_language_tag(data)
         data, model = base.pass_on_settings(data, model)
     model = with_defaults(
         model,
@@ -128,7 +128,7 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
     base_data = base.known_sentences(data) if base else None
     with _corpus_lock(data):
         corpus = load_corpus(data.corpus, data, base_data)
-    if base and base.is_marian:
+    if base and base.vocabulary.is_published:
         check_coverage(corpus["train"], base.vocabulary)
     keeps_task = base is not None and base.has_direction(data)
     tokens = corpus["train"].estimated_tokens()
@@ -149,7 +149,7 @@ def _refuse_contradictions(data: DataSettings, model: ModelSettings, base: Base 
     if model.freeze_embeddings and not base:
         raise InputError(f"{setting('model.freeze_embeddings')} needs a base model: {setting('model.init_from')}.")
     # A published model cannot learn placeholders. It gets such codes as text, or as stand-ins.
-    if data.protect and data.placeholder_rate == 0 and not (base and base.is_marian):
+    if data.protect and data.placeholder_rate == 0 and not (base and base.vocabulary.is_published):
         raise InputError(
             f"The codes that a model protects (here {data.protect[0]!r}) go through it as placeholders, so it must "
             f"learn those. Give {setting('data.placeholder_rate', 0.05)}."

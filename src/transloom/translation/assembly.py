@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from transloom.data.marian_vocabulary import split_language_tag
 from transloom.data.vocabulary import Vocabulary
 from transloom.search.policy import Hypothesis
 from transloom.text.spans import MARK, Span
+from transloom.text.writing_systems import trim
 
 from .line_breaks import join_rows, margins
 from .omissions import is_incomplete
@@ -32,6 +34,21 @@ class _Output(NamedTuple):
         return self.loops, self.is_incomplete, self.restored.fault_count
 
 
+def by_language_tag(
+    lines: list[str], vocabulary: Vocabulary, translate: Callable[[str | None, list[str]], list[Translation]]
+) -> list[Translation]:
+    """Translates together the lines that begin with the same tag, such as `>>deu<<`, and those that have none."""
+    tagged = [split_language_tag(line, vocabulary) for line in lines]
+    translations = [Translation([Candidate("", score=0.0)]) for _ in lines]
+    for tag in dict.fromkeys(tag for tag, text in tagged if trim(text)):
+        # The other lines are blank here, so that each line keeps its number.
+        own_lines = [text if line_tag == tag else "" for line_tag, text in tagged]
+        for index, translation in enumerate(translate(tag, own_lines)):
+            if own_lines[index]:
+                translations[index] = translation
+    return translations
+
+
 def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Search, n_best: int) -> None:
     """Gives each piece its candidates and its warnings.
 
@@ -49,7 +66,8 @@ def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Se
                 outputs = _restore_all(piece, hypotheses, preprocessor, n_best)
                 # Of several with equally few faults, `min` gives the first, which has the best score.
                 best = min(outputs, key=lambda output: output.faults)
-                if not best.restored.lost:  # this is the last attempt, so the earlier ones compete with it
+                # With nothing lost there will be no further attempt. An earlier one may have needed fewer repairs.
+                if not best.restored.lost:
                     outputs += repaired_attempts[piece]
                     best = min(outputs, key=lambda output: output.faults)
                 if best.is_incomplete and (parts := preprocessor.divide(piece)):

@@ -21,7 +21,7 @@ from transloom.text.writing_systems import is_spaced_letter
 from .facts import FACT_KINDS, Facts
 from .glossary import count_uses
 from .repair import MaskedTranslation, SourcePosition
-from .stand_ins import StandIns, set_off
+from .stand_ins import StandIns
 from .text_layer import Form
 
 # A span of these kinds that the model has made up is deleted, because it would break the program or the page.
@@ -103,7 +103,11 @@ class ProtectedSentence:
         self._masked.update(span for span in self._spans if span.kind not in _WORD_KINDS)
 
     def mask_after_losing(self, lost: Sequence[Span]) -> None:
-        """Masks what the model has lost. After that it is not trusted with any protected span as text."""
+        """Masks what the model has lost. After that it is not trusted with any protected span as text.
+
+        A span only moves on: from text to each form of stand-in, and then to being repaired, when it can no longer be
+        lost. So the attempts come to an end.
+        """
         self._stand_ins.note_losses(lost)
         self._masked.update(lost)
         self.mask_protected_spans()
@@ -130,7 +134,7 @@ class ProtectedSentence:
             if span in placeholders:
                 stretches.append(after)
             elif span in self._stand_ins.texts:
-                stretches[-1] = set_off(stretches[-1], self._stand_ins.texts[span], after)
+                stretches[-1] = self._stand_ins.set_off(stretches[-1], span, after)
             elif span in self._masked:
                 stretches[-1] = _close_gap(stretches[-1], after)
             else:

@@ -12,7 +12,7 @@ import regex
 
 from transloom.data.vocabulary import Vocabulary
 from transloom.text.spans import MARK, Span
-from transloom.text.writing_systems import is_spaced_letter
+from transloom.text.writing_systems import UNSPACED, is_spaced_letter
 
 from .repair import MaskedTranslation
 
@@ -23,6 +23,8 @@ FORMS = [("X", 1), ("", 731)]
 _LIKE_A_STAND_IN = regex.compile(
     r"((?<!\p{Latin})[Xx](?: \d{1,2}|\d{1,3})|(?<![\p{Latin}\d]|\d[.,])\d{3,4})(?![.,]?\d)"
 )
+_FIRST_WORD = regex.compile(rf"[^\W{UNSPACED}]*+")
+_LAST_WORD = regex.compile(rf"(?r)[^\W{UNSPACED}]*+")  # (?r) matches backwards from the end
 
 
 class StandIns:
@@ -36,6 +38,7 @@ class StandIns:
         self._sentence = sentence.upper()
         self._forms = [(prefix, first) for prefix, first in FORMS if vocabulary.can_read(f"{prefix}{first}")]
         self._losses: Counter[Span] = Counter()
+        self._touching_words: dict[Span, tuple[str, str]] = {}  # those before and after a span, as in file_{n}b
         self.texts: dict[Span, str] = {}
 
     def assign(self, spans: Iterable[Span]) -> None:
@@ -47,6 +50,16 @@ class StandIns:
         for number in count(first):
             if f"{prefix}{number}" not in self._sentence and not (prefix and f"{prefix} {number}" in self._sentence):
                 yield f"{prefix}{number}"
+
+    def set_off(self, before: str, span: Span, after: str) -> str:
+        """Returns a span's stand-in with the text on its two sides, and with spaces where it would touch a word."""
+        word_before, word_after = _LAST_WORD.match(before)[0], _FIRST_WORD.match(after)[0]
+        self._touching_words[span] = word_before, word_after
+        if word_before:
+            before += " "
+        if word_after:
+            after = " " + after
+        return before + self.texts[span] + after
 
     def note_losses(self, lost: Iterable[Span]) -> None:
         self._losses.update(span for span in lost if span in self.texts)
@@ -64,28 +77,31 @@ class StandIns:
             stand_in = written.upper().replace(" ", "")
             is_made_up = written[0] == "X" and written == stand_in and written not in self._sentence
             if stand_in in unplaced:
-                _append_span(translation, unplaced.pop(stand_in), after)
+                self._append_span(translation, unplaced.pop(stand_in), after)
             elif is_made_up or stand_in in self.texts.values():
                 translation.append_text(after)
             else:
                 translation.text += written + after
         return translation
 
+    def _append_span(self, translation: MaskedTranslation, span: Span, after: str) -> None:
+        """Appends a span and the text after it, without the spaces that `set_off` has brought in."""
+        # Inside a tag the space goes, unless it is the only one between two words.
+        if span.closes and not is_spaced_letter(after[:1]):
+            translation.text = translation.text.rstrip(" ")
+        if span.opens and not is_spaced_letter(translation.text[-1:]):
+            after = after.lstrip(" ")
+        # A symbol clings to its neighbour in any language. Another span does so only if the model has copied that word.
+        word_before, word_after = self._touching_words[span]
+        is_symbol = span.kind == "symbol" and not any(map(str.isalpha, span.text))
+        if word_before and (is_symbol or self._last_word(translation) == word_before):
+            translation.text = translation.text.rstrip(" ")
+        if word_after and (is_symbol or _FIRST_WORD.match(after.lstrip(" "))[0] == word_after):
+            after = after.lstrip(" ")
+        translation.append_span(span)
+        translation.append_text(after)
 
-def _append_span(translation: MaskedTranslation, span: Span, after: str) -> None:
-    """A tag's stand-in was set off from the words inside the tag. That space goes, unless it parts two words."""
-    if span.closes and not is_spaced_letter(after[:1]):
-        translation.text = translation.text.rstrip(" ")
-    if span.opens and not is_spaced_letter(translation.text[-1:]):
-        after = after.lstrip(" ")
-    translation.append_span(span)
-    translation.append_text(after)
-
-
-def set_off(before: str, stand_in: str, after: str) -> str:
-    """Returns a stand-in with the text on its two sides, and with spaces where it would be a part of a word."""
-    if is_spaced_letter(before[-1:]):
-        before += " "
-    if is_spaced_letter(after[:1]):
-        after = " " + after
-    return before + stand_in + after
+    def _last_word(self, translation: MaskedTranslation) -> str:
+        """Returns the last word as the model wrote it, which may be a stand-in."""
+        text = translation.text.rstrip(" ")
+        return self.texts[translation.spans[-1]] if text.endswith(MARK) else str(_LAST_WORD.match(text)[0])

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from transloom.data.marian_vocabulary import MarianVocabulary
 from transloom.data.vocabulary import Vocabulary
 from transloom.text.casing import Style, Truecaser, upper
 from transloom.text.languages import are_two_languages, language_code
@@ -77,7 +76,7 @@ class TextLayer:
 
 def is_between_languages(config: Any, vocabulary: Vocabulary) -> bool:
     """Whether a model translates, and so gets a text layer. A published one does, even if it names no languages."""
-    return are_two_languages(config.source_lang, config.target_lang) or isinstance(vocabulary, MarianVocabulary)
+    return are_two_languages(config.source_lang, config.target_lang) or vocabulary.is_published
 
 
 @dataclass(frozen=True)

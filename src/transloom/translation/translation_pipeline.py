@@ -18,7 +18,7 @@ from transloom.data.vocabulary import Vocabulary
 from transloom.search.policy import Hypothesis, SearchPolicy
 from transloom.text.spans import SpanFinder
 
-from .assembly import join_pieces, translate_pieces
+from .assembly import by_language_tag, join_pieces, translate_pieces
 from .glossary import Glossary
 from .limits import checked_texts
 from .pieces import Piece, Preprocessor
@@ -26,6 +26,7 @@ from .results import Translation
 from .text_layer import TextLayer, is_between_languages
 
 BATCH_SIZE = 32  # the most pieces in one call of `generate()`
+Languages = tuple[str | None, str | None]
 
 
 class TranslationPipeline(Pipeline):
@@ -53,7 +54,7 @@ class TranslationPipeline(Pipeline):
         return BpeVocabulary(self.tokenizer.backend_tokenizer.to_str(), self.model.config.carries_placeholders)
 
     @cached_property
-    def _preprocessors(self) -> dict[tuple[str | None, str | None], Preprocessor]:
+    def _preprocessors(self) -> dict[Languages, Preprocessor]:
         return {}
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
@@ -70,20 +71,24 @@ class TranslationPipeline(Pipeline):
 
     def _forward(self, input_tensors: Any, **generate_kwargs: Any) -> Any:
         n_best = generate_kwargs.pop("num_return_sequences", 1)
+        source_lang, target_lang = generate_kwargs.pop("src_lang", None), generate_kwargs.pop("tgt_lang", None)
+
+        def translate(tag: str | None, lines: list[str]) -> list[Translation]:
+            return self._translate(lines, (source_lang, tag or target_lang), n_best, generate_kwargs)
+
         text = input_tensors["text"]
-        if isinstance(text, list):  # the pipeline was given a `batch_size`
-            return {"translation": self._translate(text, n_best, generate_kwargs)}
-        [translation] = self._translate([text], n_best, generate_kwargs)
-        return {"translation": translation}
+        is_batch = isinstance(text, list)  # the pipeline was given a `batch_size`
+        translations = by_language_tag(checked_texts(text if is_batch else [text]), self._vocabulary, translate)
+        return {"translation": translations if is_batch else translations[0]}
 
     def postprocess(self, model_outputs: Any, **_: Any) -> Any:
         results = [{"translation_text": candidate.text} for candidate in model_outputs["translation"].candidates]
         return results[0] if len(results) == 1 else results
 
-    def _translate(self, texts: list[str], n_best: int, generate_kwargs: dict[str, Any]) -> list[Translation]:
+    def _translate(
+        self, lines: list[str], languages: Languages, n_best: int, generate_kwargs: dict[str, Any]
+    ) -> list[Translation]:
         """Takes the same steps as `Translator.search`, with `generate()` as the search."""
-        lines = checked_texts(texts)
-        languages = generate_kwargs.pop("src_lang", None), generate_kwargs.pop("tgt_lang", None)
         config, vocabulary = exact_direction(self.model.config, self._vocabulary, *languages)
         if languages not in self._preprocessors:
             self._preprocessors[languages] = _preprocessor(config, vocabulary)

@@ -4,9 +4,8 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
@@ -19,13 +18,13 @@ from transloom.text.normalising import composed
 from transloom.text.spans import SpanFinder
 from transloom.text.writing_systems import trim
 
-from .assembly import join_pieces, translate_pieces
+from .assembly import by_language_tag, join_pieces, translate_pieces
 from .glossary import Glossary
 from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
 from .line_breaks import on_one_line
 from .pieces import Piece, Preprocessor
-from .results import Candidate, Translation
+from .results import Translation
 from .text_layer import TextLayer, is_between_languages
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class Translator:
             glossary = load_glossary(
                 glossary, ReadSettings(source_lang=source_lang or "", target_lang=target_lang or "")
             )
-        if glossary and not model.vocabulary.placeholder_ids and model.vocabulary.unknown_id is None:
+        if glossary and not model.vocabulary.placeholder_ids and not model.vocabulary.is_published:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
         layer = TextLayer(model.vocabulary, self.config, protect is not False) if self._is_between_languages else None
         self._preprocessor = Preprocessor(
@@ -146,17 +145,22 @@ class Translator:
         """
         check_search(beam_size, batch_size, n_best)
         beam_size = beam_size or self._model.policy.beam_size
-        lines = checked_texts(texts)
 
-        def search(n_best: int, beam_size: int) -> list[Translation]:
-            work = partial(Translator._search, n_best=n_best, beam_size=beam_size, batch_size=batch_size, split=split)
-            return self._by_direction(work, lines, source_lang, target_lang)
+        def search(tag: str | None, lines: list[str]) -> list[Translation]:
+            translator = self._for_direction(source_lang, tag or target_lang)
+            return translator._search_for_candidates(lines, n_best, beam_size, batch_size, split)
 
+        return by_language_tag(checked_texts(texts), self._model.vocabulary, search)
+
+    def _search_for_candidates(
+        self, lines: list[str], n_best: int, beam_size: int, batch_size: int | None, split: bool | None
+    ) -> list[Translation]:
         if n_best <= beam_size:
-            return search(n_best, beam_size)
+            return self._search(lines, n_best, beam_size, batch_size, split)
 
         # So many candidates need a wider beam, which may prefer another translation.
-        translations, from_wider_beam = search(1, beam_size), search(n_best, n_best)
+        translations = self._search(lines, 1, beam_size, batch_size, split)
+        from_wider_beam = self._search(lines, n_best, n_best, batch_size, split)
         for translation, wider in zip(translations, from_wider_beam, strict=True):
             others = [candidate for candidate in wider.candidates if candidate.text != translation.text]
             translation.candidates += others[: n_best - 1]
@@ -195,10 +199,11 @@ class Translator:
         if seed < 0 or not 1e-6 <= temperature < math.inf:
             raise InputError("The seed must be 0 or more, and the temperature finite and 1e-6 or more.")
 
-        def sample(translator: Translator, lines: list[str]) -> list[Translation]:
+        def sample(tag: str | None, lines: list[str]) -> list[Translation]:
+            translator = self._for_direction(source_lang, tag or target_lang)
             return translator._sample(lines, seed, temperature, batch_size, split, first_line)
 
-        return self._by_direction(sample, checked_texts(texts), source_lang, target_lang)
+        return by_language_tag(checked_texts(texts), self._model.vocabulary, sample)
 
     def _sample(
         self,
@@ -260,29 +265,12 @@ class Translator:
         """Returns the number of tokens in these texts, with which the time to translate them grows."""
         return sum(len(ids) - 1 for ids in self._model.vocabulary.encode(texts))  # each has an end token
 
-    def _by_direction(
-        self,
-        work: Callable[["Translator", list[str]], list[Translation]],
-        lines: list[str],
-        source_lang: str | None,
-        target_lang: str | None,
-    ) -> list[Translation]:
-        """Gives each line to the translator of its direction, which it may choose with a tag such as `>>deu<<`."""
-        tagged = [split_language_tag(line, self._model.vocabulary) for line in lines]
-        translations = [Translation([Candidate("", score=0.0)]) for _ in lines]
-        for tag in dict.fromkeys(tag for tag, text in tagged if trim(text)):
-            # The other lines are blank here, so that each line keeps its number.
-            own_lines = [text if line_tag == tag else "" for line_tag, text in tagged]
-            for index, translation in enumerate(work(self._turned_to(source_lang, tag or target_lang), own_lines)):
-                if own_lines[index]:
-                    translations[index] = translation
-        return translations
-
-    def _turned_to(self, source_lang: str | None, target_lang: str | None) -> "Translator":
+    def _for_direction(self, source_lang: str | None, target_lang: str | None) -> "Translator":
+        """Returns the translator of the same model between these languages, where None means this one's own."""
         direction = exact_direction(self.config, self._model.vocabulary, source_lang, target_lang)
-        if direction.config is self.config:
-            return self
         languages = direction.config.source_lang, direction.config.target_lang
+        if languages == (self.config.source_lang, self.config.target_lang):
+            return self
         if languages not in self._other_directions:
             self._other_directions[languages] = Translator(self._model.turned_to(direction), *self._given)
         return self._other_directions[languages]
