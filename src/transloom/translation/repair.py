@@ -208,8 +208,11 @@ def _join_words(left: str, right: str) -> str:
 
 def _join_span(before: str, span: Span, after: str, position: SourcePosition, touches_previous_span: bool) -> str:
     """Returns a protected span with the text on either side of it, and with spaces where they would run together."""
-    would_merge_with_span = touches_previous_span and position.character_before != MARK
-    if would_merge_with_span or _needs_space(span, before[-1:], position.character_before):
+    if touches_previous_span:
+        needs_space = position.character_before != MARK
+    else:
+        needs_space = _needs_space(span, before[-1:], position.character_before)
+    if needs_space:
         before += " "
     would_extend_address = span.kind in ADDRESS_KINDS and not _AFTER_ADDRESS.match(after)
     if would_extend_address or _needs_space(span, after[:1], position.character_after):
