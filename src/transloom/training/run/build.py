@@ -17,6 +17,7 @@ from transloom.storage.run_folder import BASE_TEST, write_hashes, write_json
 
 from ..base import Base
 from ..datamodule import TranslationData
+from ..hardware import keep_few_kernels
 from ..module import TranslationModule
 from ..network import named_class
 from ..start import Start
@@ -91,6 +92,7 @@ def store_start(plan: RunPlan, start: Start, learner: Learner) -> None:
 def _score_base(plan: RunPlan, base: Base, module: TranslationModule) -> None:
     """Scores the weights that the run starts from, now, because the base may be gone when the run ends."""
     log.info("Scoring the base model, before any training.")
+    keep_few_kernels()  # the module would be too late with this, because the limits are read at the first product
     if base.run:
         plan.run.write_split(BASE_TEST, base.run.read_split("test"))
     network = deepcopy(module.network).to(plan.process.device).eval()
