@@ -163,6 +163,20 @@ def test_a_large_base_is_tuned_gently_and_briefly():
     assert not chosen(90_000, freeze_embeddings=False).model.freeze_embeddings
 
 
+def test_the_kernel_caches_are_limited_before_the_base_is_scored(opus, tmp_path, monkeypatch):
+    """They read their limits once. With the default ones, OPUS-MT's training in bf16 takes twice the memory."""
+    limits = []
+
+    def note_the_limit(*_):
+        limits.append(os.environ.get("LRU_CACHE_CAPACITY"))
+        return {}, []
+
+    monkeypatch.delenv("LRU_CACHE_CAPACITY", raising=False)
+    monkeypatch.setattr("transloom.training.run.build.score_test_splits", note_the_limit)
+    transloom(*fit_arguments(opus, tmp_path), "--trainer.max_steps", 1, "--run_dir", tmp_path / "run")
+    assert limits == ["64"]
+
+
 def test_fit_tells_a_large_base_by_its_parameters(opus, tmp_path, monkeypatch):
     monkeypatch.setattr("transloom.training.start.LARGE_BASE_PARAMETERS", 1000)
     transloom(*fit_arguments(opus, tmp_path), "--trainer.max_steps", 1, "--run_dir", tmp_path / "run")
