@@ -34,7 +34,7 @@ def in_named_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedMod
     """Does the same for a server or a document, which must state both languages."""
     model = in_asked_direction(arguments, model)
     if model.vocabulary.is_published and not (model.config.source_lang and model.config.target_lang):
-        raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
+        raise _unnamed_languages_error(arguments.model)
     return model
 
 
@@ -82,7 +82,11 @@ def settings_for_model(arguments: Namespace, config: Any) -> ReadSettings:
     source_lang = settings.source_lang or model_source_lang
     target_lang = settings.target_lang or model_target_lang
     if not (source_lang and target_lang):
-        raise InputError(f"{arguments.model} does not name its languages. Give --source_lang and --target_lang.")
+        raise _unnamed_languages_error(arguments.model)
     if warning := other_direction_warning([model_source_lang, model_target_lang], [source_lang, target_lang]):
         log.warning("%s", warning)
     return replace(settings, source_lang=source_lang, target_lang=target_lang)
+
+
+def _unnamed_languages_error(model_name: str) -> InputError:
+    return InputError(f"{model_name} does not name its languages. Give --source_lang and --target_lang.")

@@ -50,6 +50,7 @@ class MarianVocabulary(Vocabulary):
         self._ids: dict[str, dict[str, int]] = {"source": source_ids, "target": target_ids}
         self._tokens = {side: {token_id: token for token, token_id in ids.items()} for side, ids in self._ids.items()}
         self.source_size = max(self._tokens["source"]) + 1
+        self._target_size = max(self._tokens["target"]) + 1
 
         for token in (PAD, END, UNKNOWN):
             if token not in source_ids or source_ids[token] != target_ids.get(token):
@@ -76,7 +77,7 @@ class MarianVocabulary(Vocabulary):
         return json.dumps({name: base64.b64encode(content).decode() for name, content in self._files.items()})
 
     def __len__(self) -> int:
-        return max(self._tokens["target"]) + 1
+        return self._target_size
 
     def encode(self, texts: Sequence[str], side: Side = "source") -> list[list[int]]:
         """A source that begins with a language tag keeps it. Any other gets that of the chosen language."""

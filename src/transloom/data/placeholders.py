@@ -92,7 +92,7 @@ class MadeUpPlaceholders:
     def __init__(self, vocabulary: Vocabulary, alignment: WordAlignment) -> None:
         self._placeholder_ids = vocabulary.placeholder_ids
         self._alignment = alignment
-        self._space = vocabulary.encode([" "])[0][:-1]
+        self._space = vocabulary.spell(" ")
         self._starts_with_space = [token.startswith(" ") for token in vocabulary.tokens_of(range(len(vocabulary)))]
 
     def add_to(

@@ -86,6 +86,11 @@ class Vocabulary(ABC):
     def files(self) -> dict[str, bytes]:
         """Returns the name and the content of each of its files in a model folder."""
 
+    def spell(self, text: str) -> list[int]:
+        """Returns the ids that spell a part of a source, so without the chosen language's tag and the end token."""
+        [ids] = self.encode([text])
+        return ids[1:-1] if self.language_tag else ids[:-1]
+
     def can_read(self, text: str) -> bool:
         """Whether the source's tokens can spell a text. Only a vocabulary with an unknown token ever cannot."""
         return True

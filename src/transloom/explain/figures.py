@@ -91,11 +91,7 @@ def _unseen_examples(vocabulary: Vocabulary) -> list[Any]:
     known_tokens = set(vocabulary.tokens_of(range(len(vocabulary))))
     unknown_characters = [character for character in RARE_CHARACTERS if character not in known_tokens]
     texts = [UNSEEN_WORD, unknown_characters[0] if unknown_characters else RARE_CHARACTERS]
-    examples = []
-    for text, ids in zip(texts, vocabulary.encode(texts), strict=True):
-        own_ids = ids[1:-1] if vocabulary.language_tag else ids[:-1]
-        examples.append([text, _tokens(vocabulary, own_ids)])
-    return examples
+    return [[text, _tokens(vocabulary, vocabulary.spell(text))] for text in texts]
 
 
 def _embeddings(model: TransloomForConditionalGeneration, vocabulary: Vocabulary, source: list[int]) -> list[Any]:

@@ -4,6 +4,7 @@ It is the paper's Transformer with a swish activation and a bias on the logits, 
 What is left for this file is all that our own exports store, and a published folder does not.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from transformers import GenerationConfig, MarianMTModel
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
 from transloom.common.errors import InputError
-from transloom.data.direction import nearest_direction
+from transloom.data.direction import tagged_for
 from transloom.data.marian_vocabulary import END, PAD, UNKNOWN, MarianVocabulary
 from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
@@ -81,10 +82,10 @@ def load_marian(location: str) -> tuple[TransloomForConditionalGeneration, Vocab
     config.usual_source_tokens = min(USUAL_SOURCE_TOKENS, config.max_positions * 3 // 4)
 
     network = from_stock(stock, config)
-    if not conversion_error(network, lambda source, target: target_logprobs(stock, source, target)) < TOLERANCE:
+    if not conversion_error(network, partial(target_logprobs, stock)) < TOLERANCE:
         raise InputError("it is a Marian model whose positions or embeddings are not the standard ones.")
     network.generation_config = _search_settings(stock.generation_config, vocabulary, config.max_positions)
-    return network, nearest_direction(config, vocabulary).vocabulary
+    return network, tagged_for(config.target_lang, vocabulary)
 
 
 def _refuse_other_vocabulary(stock: Any, vocabulary: MarianVocabulary) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from transformers.utils import cached_file
 
 from transloom.common.errors import InputError
-from transloom.data.direction import nearest_direction
+from transloom.data.direction import tagged_for
 from transloom.data.marian_vocabulary import OPTIONAL_FILES, REQUIRED_FILES, MarianVocabulary
 from transloom.data.tokenizer import BpeVocabulary
 from transloom.data.vocabulary import Vocabulary
@@ -29,7 +29,7 @@ def read_vocabulary(location: str, config: TransloomConfig) -> Vocabulary:
     if not _belong_together(vocabulary, config):
         name = "tokenizer" if is_marian else "tokenizer.json"
         raise ValueError(f"its {name} belongs to another model. Restore its own, or export it again.")
-    return nearest_direction(config, vocabulary).vocabulary
+    return tagged_for(config.target_lang, vocabulary)
 
 
 def _read_bpe_vocabulary(location: str, config: TransloomConfig) -> BpeVocabulary:
@@ -60,7 +60,7 @@ def write_vocabulary(vocabulary: Vocabulary, folder: Path) -> None:
 def deserialize_vocabulary(serialized: str, config: TransloomConfig) -> Vocabulary:
     """Returns the vocabulary that a checkpoint holds."""
     if has_marian_vocabulary(config):
-        return nearest_direction(config, MarianVocabulary.from_serialized(serialized)).vocabulary
+        return tagged_for(config.target_lang, MarianVocabulary.from_serialized(serialized))
     return BpeVocabulary(serialized, config.carries_placeholders)
 
 
@@ -86,7 +86,7 @@ def vocabulary_in_memory(tokenizer: Any, config: TransloomConfig) -> Vocabulary:
         raise InputError("This tokenizer has added tokens. Call model.resize_token_embeddings(len(tokenizer)) first.")
     if not _belong_together(vocabulary, config):
         raise mismatch
-    return nearest_direction(config, vocabulary).vocabulary
+    return tagged_for(config.target_lang, vocabulary)
 
 
 def has_marian_vocabulary(config: TransloomConfig) -> bool:

@@ -110,8 +110,7 @@ def _source_lexicon(vocabulary: Vocabulary, token_sides: str | None) -> Lexicon:
     tokens = vocabulary.text_tokens()
     if token_sides:
         tokens = {token: token_id for token, token_id in tokens.items() if token_sides[token_id : token_id + 1] in "sb"}
-    first = 1 if vocabulary.language_tag else 0
-    return Lexicon(tokens, tokenize=lambda text: vocabulary.encode([text])[0][first:-1])
+    return Lexicon(tokens, tokenize=vocabulary.spell)
 
 
 def _without_overlaps(spans: list[Span], taken: list[Span]) -> list[Span]:
