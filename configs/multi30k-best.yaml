@@ -6,9 +6,7 @@ data:
   target_lang: de
   vocab_size: 6000
   batch_tokens: 2048
-  # Over so many epochs, these keep the model from learning the pairs by heart.
-  reverse_fraction: 0.3
-  token_dropout: 0.1
+  # Over so many epochs, this keeps the model from learning the pairs by heart.
   consistency: 2
   placeholder_rate: 0.0
   noise_rate: 0.0

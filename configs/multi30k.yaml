@@ -6,8 +6,6 @@ data:
   target_lang: de
   vocab_size: 6000
   batch_tokens: 2048
-  reverse_fraction: 0.0
-  token_dropout: 0.0
   placeholder_rate: 0.05
   # Typos, unknown names and single words, which real input has and the corpus lacks.
   noise_rate: 0.4
@@ -24,15 +22,15 @@ model:
   decoder_layers: 2
   norm: pre
   bias: false
-  dropout: 0.1
+  dropout: 0.05
   label_smoothing: 0.1
   optimizer: muon
   average_fraction: 0.1
   learning_rate: 0.005
-  weight_decay: 0.1
+  weight_decay: 0.3
   schedule: linear
   warmup_fraction: 0.05
   decay_fraction: 0.7
 trainer:
-  max_epochs: 9
-  check_val_every_n_epoch: 9
+  max_epochs: 7
+  check_val_every_n_epoch: 7

@@ -7,8 +7,6 @@ data:
   target_lang: de
   vocab_size: 37000
   batch_tokens: 25000
-  reverse_fraction: 0.0
-  token_dropout: 0.0
   placeholder_rate: 0.0
   noise_rate: 0.0
 model:

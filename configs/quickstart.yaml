@@ -6,8 +6,6 @@ data:
   # Few merges. A large vocabulary would learn whole clauses of so regular a language.
   vocab_size: 700
   batch_tokens: 768
-  reverse_fraction: 0.0
-  token_dropout: 0.0
   placeholder_rate: 0.05
   noise_rate: 0.0
 model:

@@ -9,9 +9,6 @@ data:
   # Chinese characters alone take about 2,400 of these.
   vocab_size: 6000
   batch_tokens: 2048
-  # Over so many epochs, these keep the model from learning the pairs by heart.
-  reverse_fraction: 0.5
-  token_dropout: 0.05
   placeholder_rate: 0.05
   # Typos, unknown names and single words, which real input has and the corpus lacks.
   noise_rate: 0.4
@@ -27,12 +24,13 @@ model:
   decoder_layers: 2
   norm: pre
   bias: false
+  # Over so many epochs, dropout and weight decay keep the model from learning the pairs by heart.
   dropout: 0.15
   label_smoothing: 0.1
   optimizer: muon
   average_fraction: 0.1
   learning_rate: 0.005
-  weight_decay: 0.2
+  weight_decay: 0.6
   schedule: linear
   warmup_fraction: 0.05
   decay_fraction: 0.7

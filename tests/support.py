@@ -189,11 +189,9 @@ def tokenized(corpus, **settings):
     return prepare(load_corpus(str(corpus), settings)["train"], settings)
 
 
-def batches_of(pairs, batch_tokens, seed=1, *shares, augment=None, **options):
-    """`augment` has the rates of an `Augmentation`, and `shares` are the rank, the processes and the accumulation."""
+def batches_of(pairs, batch_tokens, seed=1, *shares, **options):
+    """`shares` are the rank, the processes and the accumulation."""
     from transloom.data.augmentation import Augmentation
     from transloom.data.batching import TrainingBatches
 
-    return TrainingBatches(
-        pairs, Augmentation(pairs.vocabulary, **augment or {}), batch_tokens, seed, *shares, **options
-    )
+    return TrainingBatches(pairs, Augmentation(pairs.vocabulary), batch_tokens, seed, *shares, **options)

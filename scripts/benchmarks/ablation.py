@@ -11,8 +11,6 @@ SEEDS = (1, 2)
 CHANGES = {
     "None": "",
     "AdamW in place of Muon": "--model.optimizer adamw --model.learning_rate 0.003",
-    "No reverse direction": "--data.reverse_fraction 0",
-    "No token dropout": "--data.token_dropout 0",
     "With the consistency loss": "--data.consistency 2",
 }
 

@@ -51,7 +51,7 @@ def main() -> None:
             command.add_argument("--no_protect", action="store_true", help="what the model keeps with no help")
         if module is ablation:
             command.add_argument("--pairs", type=int, default=5000)
-            command.add_argument("--epochs", type=int, default=15, help="from 15, fit turns on augmentation")
+            command.add_argument("--epochs", type=int, default=15)
         if module is kills:
             command.add_argument("--epochs", type=int, default=2)
             command.add_argument("--run_dir", help="keeps the undisturbed run, or reuses one made with as many threads")

@@ -1,12 +1,23 @@
 """The recipes' downloads, against a local server."""
 
 import gzip
+import tarfile
 import zipfile
 from http.server import SimpleHTTPRequestHandler
 
 import datasets
 import pytest
-from support import corpus_report, read_json, read_lines, real_corpus, refusal, serving, transloom, write_lines
+from support import (
+    corpus_report,
+    read_json,
+    read_lines,
+    read_pairs,
+    real_corpus,
+    refusal,
+    serving,
+    transloom,
+    write_lines,
+)
 
 from transloom.corpus.toy import toy_corpus
 
@@ -42,6 +53,29 @@ def test_multi30k_is_downloaded_once(corpus, name, pack, mirror):
         assert corpus_report(f"builtin:{corpus}")["read"] == 31_014
         for file in mirror.iterdir():
             file.unlink()
+
+
+def publish_sorbian(mirror, **splits):
+    for lang in ("de", "hsb"):
+        (mirror / f"train.hsb-de.{lang}.gz").write_bytes(real_corpus(f"sorbian/de-hsb/train.{lang}.gz").read_bytes())
+    with tarfile.open(mirror / "devtest.tar.gz", "w:gz") as archive:
+        for published, ours in splits.items():
+            for lang in ("de", "hsb"):
+                archive.add(real_corpus(f"sorbian/de-hsb/{ours}.{lang}"), f"devtest/{published}.hsb-de.{lang}")
+
+
+@pytest.mark.slow
+def test_sorbian_is_unpacked_into_its_published_splits(mirror):
+    for wrong in ({"devel": "test", "devel_test": "validation"}, {"devel": "validation"}):
+        publish_sorbian(mirror, **wrong)
+        with pytest.raises(ValueError, match=r"not the published devtest\.tar\.gz"):
+            read_pairs("builtin:sorbian")
+    publish_sorbian(mirror, devel="validation", devel_test="test")
+    languages = {"source_lang": "de", "target_lang": "hsb"}
+    for split in ("train", "validation", "test"):
+        ours = read_pairs(real_corpus("sorbian/de-hsb"), split, **languages)
+        assert read_pairs("builtin:sorbian", split, **languages) == ours
+        (mirror / "devtest.tar.gz").unlink(missing_ok=True)
 
 
 def test_a_wrong_file_is_neither_cached_nor_used(mirror, tmp_path):

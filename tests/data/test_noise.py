@@ -143,21 +143,11 @@ def test_a_made_up_number_is_written_in_each_sides_own_digits(target_ending, dig
     assert all(written == "".join(digits[int(digit)] for digit in number) for _, number, written in numbers)
 
 
-def test_no_noise_reaches_a_target_while_pairs_are_turned_round():
-    vocabulary, (sources, targets) = word_for_word()
-    noise = noise_for(vocabulary, sources, targets)
-    augmentation = Augmentation(vocabulary, reverse_fraction=0.5, noise=noise)
-    [examples] = augmentation.apply(sources, targets, 0.2, np.random.default_rng(0))
-    assert {tuple(example.target) for example in examples} <= set(map(tuple, sources + targets))
-
-
 def test_a_noisy_update_is_the_same_in_any_order_and_however_it_is_shared(tiny_corpus):
     pairs = tokenized(tiny_corpus, placeholder_rate=0.2)
 
     def batches(noise_rate=0.9, **share):
-        settings = DataSettings(
-            source_lang="en", target_lang="zh", reverse_fraction=0, placeholder_rate=0.2, noise_rate=noise_rate
-        )
+        settings = DataSettings(source_lang="en", target_lang="zh", placeholder_rate=0.2, noise_rate=noise_rate)
         return TrainingBatches(pairs, Augmentation.for_pairs(pairs, settings), 100, seed=1, **share)
 
     def rows(*batches):

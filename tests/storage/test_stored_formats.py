@@ -21,7 +21,8 @@ pytestmark = pytest.mark.slow
 
 FIXTURES = ROOT / "tests" / "fixtures"
 FOLDERS = {1: "format-1/from-4fcb931"} | {version: f"format-{version}" for version in range(2, FORMAT_VERSION + 1)}
-# Bits are identical only within one release, so a resumed run need only end near where it would have.
+# Bits are identical only within one release, so a resumed run need only end near where it would have. It may end a
+# little lower, because format 1 spent some of its steps on the reverse direction.
 LOSS_TOLERANCE = 0.05
 
 
@@ -87,9 +88,13 @@ def test_a_run_resumes_to_its_recorded_end(name, with_config, recorded):
     assert contents(run / "splits").items() >= held_out.items()
     assert read_json(run / "run.json")["format_version"] == FORMAT_VERSION
     metrics = read_json(run / "metrics.json")
-    if name != "timed":
+    if name == "timed":  # its time has become steps
+        assert (
+            expected["stopped_at"] < metrics["steps"] <= read_json(run / "run.json")["settings"]["trainer"]["max_steps"]
+        )
+    else:
         assert metrics["steps"] == expected["steps"]
-        assert metrics["validation"]["loss"] == pytest.approx(expected["loss"], abs=LOSS_TOLERANCE)
+        assert -2 * LOSS_TOLERANCE < metrics["validation"]["loss"] - expected["loss"] < LOSS_TOLERANCE
 
 
 def test_the_migration_turns_the_guards_off_and_says_what_they_would_find(format_1):
@@ -123,6 +128,13 @@ def test_an_old_config_without_a_budget_keeps_its_15_epochs(format_1):
     path = Path("runs/finished/config.yaml")
     path.write_text(path.read_text("utf-8").replace("max_steps: 300", "max_steps: -1"), encoding="utf-8")
     assert yaml.safe_load(transloom("fit", "--config", path, "--print_config").out)["trainer"]["max_epochs"] == 15
+
+
+def test_a_config_with_settings_that_are_gone_still_opens(format_1):
+    path = shutil.copy("runs/finished/config.yaml", "mine.yaml")
+    result = transloom("fit", "--config", path, "--print_config")
+    assert "goes on without: data.reverse_fraction, data.token_dropout" in result.err
+    assert yaml.safe_load(result.out)["data"]["vocab_size"] == 420
 
 
 def test_the_oldest_run_and_model_open(tmp_path, monkeypatch):

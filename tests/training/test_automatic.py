@@ -9,7 +9,7 @@ from support import read_json, refusal, transloom
 
 from transloom import TransloomConfig, TransloomForConditionalGeneration
 from transloom.data.settings import DataSettings
-from transloom.training.automatic import Budget, choose
+from transloom.training.automatic import SIZES, Budget, choose
 from transloom.training.run.settings import recipes
 from transloom.training.schedule import inverse_sqrt
 from transloom.training.settings import ARCHITECTURE, ModelSettings
@@ -41,12 +41,26 @@ def test_a_larger_corpus_gets_no_smaller_model_and_no_more_epochs(has_gpu):
 
 def test_the_choices_fit_what_is_given():
     assert "d_model" not in (choices := chosen(4_000_000, True, model={"d_model": 100})) and choices["num_heads"] == 4
-    assert chosen(3000, epochs=3)["reverse_fraction"] == 0 < chosen(3000)["reverse_fraction"]
+    assert chosen(3000, epochs=3)["dropout"] < chosen(3000)["dropout"]
     assert "max_epochs" not in chosen(3000, steps=9) | chosen(3000, seconds=60)
-    assert chosen(3000, model={"init_from": "run"})["reverse_fraction"] == 0
     other_task = chosen(3000, target_lang="summary")
-    assert other_task["reverse_fraction"] == other_task["placeholder_rate"] == other_task["noise_rate"] == 0
+    assert other_task["placeholder_rate"] == other_task["noise_rate"] == 0
     assert chosen(3000)["noise_rate"] > 0
+
+
+@pytest.mark.parametrize("pairs", [10_000, 60_000, 4_000_000])
+def test_more_time_gets_no_smaller_model(pairs):
+    widths = [chosen(pairs, seconds=1, work=10.0**exponent)["d_model"] for exponent in range(11, 19)]
+    assert widths == sorted(widths) and widths[0] == 128
+    assert widths[-1] == {10_000: 128, 60_000: 256, 4_000_000: 512}[pairs]
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_size_knows_its_parameters(size):
+    with torch.device("meta"):
+        sizes = {name: value for name, value in size._asdict().items() if name in (*ARCHITECTURE, "vocab_size")}
+        network = TransloomForConditionalGeneration(TransloomConfig(num_heads=4, **sizes))
+    assert size.parameters == pytest.approx(network.num_parameters(), rel=0.01)
 
 
 @pytest.mark.slow
@@ -56,7 +70,7 @@ def test_choices_are_shown_recorded_and_kept_on_resuming(tiny_corpus, tmp_path, 
                "--trainer.limit_train_batches", 1, "--wandb", "disabled", "--run_dir", tmp_path]  # fmt: skip
     shown = transloom(*command).err
     assert "--trainer.max_epochs 28" in shown and "--model.d_model" not in shown
-    assert "Expected time" in shown and "240 training pairs are too few" in shown
+    assert "Expected time" in shown and "--trainer.max_time" in shown and "240 training pairs are too few" in shown
     config = yaml.safe_load((tmp_path / "config.yaml").read_bytes())
     assert (config["trainer"]["max_epochs"], config["model"]["dropout"], config["model"]["d_model"]) == (28, 0.15, 16)
     assert read_json(tmp_path / "metrics.json")["steps"] == 28

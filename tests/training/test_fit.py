@@ -11,7 +11,6 @@ from safetensors.torch import load, save_file
 from support import exported_weights, logged_rows, read_json, read_lines, refusal, transloom, write_lines
 
 from transloom.model.dropout import Dropout
-from transloom.training.module import TranslationModule
 from transloom.training.run.selection import WeightAverage
 from transloom.training.run.settings import recipes
 
@@ -116,18 +115,6 @@ def test_the_logged_learning_rate_follows_the_schedule(flags, rates, tiny_fit, t
     steps = ["--trainer.max_steps", 4, "--trainer.log_every_n_steps", 1, "--model.learning_rate", 0.01]
     transloom(*tiny_fit, *flags, *steps, "--run_dir", tmp_path)
     assert [100 * row["train/learning_rate"] for row in logged_rows(tmp_path)] == pytest.approx(rates)
-
-
-def test_a_time_budget_completes_the_schedule(tiny_fit, tmp_path, monkeypatch):
-    """On a clock that a second passes on with each step."""
-    steps, real_step = [], TranslationModule.training_step
-    monkeypatch.setattr(TranslationModule, "training_step", lambda *given: steps.append(1) or real_step(*given))
-    monkeypatch.setattr("transloom.training.budget.time", type("Clock", (), {"monotonic": lambda: len(steps)}))
-    budget = ["--trainer.max_epochs", "null", "--trainer.max_time", "00:00:00:30", "--trainer.log_every_n_steps", 1]
-    transloom(*tiny_fit, *budget, "--run_dir", tmp_path)
-    rates = [row["train/learning_rate"] for row in logged_rows(tmp_path)]
-    assert 27 <= read_json(tmp_path / "metrics.json")["steps"] <= 30
-    assert max(rates) == pytest.approx(0.005) and rates[-1] < 0.0005
 
 
 @pytest.mark.parametrize(("flags", "validations"), [([], 5), (["--model.patience", 2], 3)])

@@ -178,7 +178,7 @@ def test_a_share_of_the_validation_split(tiny_corpus):
 
 
 def test_the_data_serves_without_a_trainer_and_for_any_module(tiny_corpus):
-    unaltered = {"reverse_fraction": 0, "token_dropout": 0, "placeholder_rate": 0, "noise_rate": 0}
+    unaltered = {"placeholder_rate": 0, "noise_rate": 0}
     data = TranslationData(tiny_corpus, **unaltered, **TINY_DATA)
     data.setup("fit")
     source = data.train.vocabulary.decode(next(iter(data.train_dataloader()))["source"][0].tolist())

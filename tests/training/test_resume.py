@@ -102,7 +102,7 @@ def test_a_signal_at_any_moment_changes_nothing(name, moment, command, undisturb
         ["--trainer.val_check_interval", 2, "--trainer.gradient_clip_val", 1],
         ["--trainer.max_steps", 5, "--trainer.check_val_every_n_epoch", "null", "--trainer.val_check_interval", 2],
         ["--trainer.max_epochs", 6, "--model.patience", 1, "--model.learning_rate", 1e-30],
-        ["--trainer.max_epochs", 2, "--data.reverse_fraction", 0.4, "--data.consistency", 3],
+        ["--trainer.max_epochs", 2, "--data.consistency", 3],
     ],
     ids=["accumulation", "validation within epochs", "validation across epochs", "early stop", "consistency"],
 )  # fmt: skip

@@ -226,6 +226,13 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
         help="translate a line as a whole (the default if the model is not between two languages)",
     )
     parser.add_argument("--beam_size", metavar="N", type=int, help="1 is greedy search (default: the model's own)")
+    parser.add_argument(
+        "--ensemble",
+        metavar="MODEL2",
+        action="append",
+        default=[],
+        help="average MODEL's predictions with those of this one, which has the same vocabulary; repeat it for more",
+    )
     _add_batching(parser)
 
 

@@ -65,8 +65,7 @@ def run_evaluate(arguments: Namespace) -> None:
 
     check_search(arguments.beam_size, arguments.batch_size)
     is_comparison = arguments.against is not None
-    names = [arguments.model, arguments.against] if is_comparison else [arguments.model]
-    models = with_prefix(_load_models(arguments, names), arguments.prefix)
+    models = with_prefix(_load_models(arguments), arguments.prefix)
     if is_comparison:
         refuse_different_directions(models, Languages(arguments.source_lang, arguments.target_lang))
     config = config_with_languages(models)
@@ -91,19 +90,23 @@ def run_evaluate(arguments: Namespace) -> None:
     if is_comparison:
         report = comparison_report(test_set, models, systems, lang, tokenize)
     else:
-        report = evaluation_report(test_set, systems[0], lang, tokenize, models[0].run)
+        was_seen = models[0].was_trained_on(test_set.sources, test_set.references[0])
+        report = evaluation_report(test_set, systems[0], lang, tokenize, was_seen)
     if arguments.json:
         print_json(report)
     else:
         print(describe_comparison(report) if is_comparison else describe_report(report))
 
 
-def _load_models(arguments: Namespace, names: list[str]) -> list["EvaluatedModel"]:
-    """Returns MODEL and any MODEL2, with the command's direction, beam, glossary and protection."""
+def _load_models(arguments: Namespace) -> list["EvaluatedModel"]:
+    """Returns MODEL with its ensemble, and any MODEL2, with the command's direction, beam, glossary and protection."""
     from transloom.evaluation.foreign import ForeignModel
     from transloom.evaluation.models import EvaluatedModel, load_any_model
 
-    loaded = [load_any_model(name, arguments.device, arguments.trust_remote_code) for name in names]
+    named = [(arguments.model, arguments.ensemble)]
+    if arguments.against is not None:
+        named.append((arguments.against, []))
+    loaded = [load_any_model(name, arguments.device, arguments.trust_remote_code, others) for name, others in named]
     # A model that leaves a choice of languages takes those of the other.
     source_lang, target_lang = arguments.source_lang, arguments.target_lang
     for model in loaded:
@@ -111,7 +114,7 @@ def _load_models(arguments: Namespace, names: list[str]) -> list["EvaluatedModel
         target_lang = target_lang or getattr(model.config, "target_lang", None)
 
     models = []
-    for name, model in zip(names, loaded, strict=True):
+    for (name, ensemble), model in zip(named, loaded, strict=True):
         if isinstance(model, ForeignModel):
             if arguments.glossary or arguments.protect:
                 raise InputError(f"--glossary and --protect need a Transloom model, and {name} is another kind.")
@@ -120,7 +123,7 @@ def _load_models(arguments: Namespace, names: list[str]) -> list["EvaluatedModel
         else:
             translator = load_translator(arguments, for_corpus(model, source_lang, target_lang))
             beam_size, has_tags = arguments.beam_size or model.policy.beam_size, bool(model.vocabulary.language_tags)
-            models.append(EvaluatedModel(name, translator, beam_size, takes_prefix=has_tags))
+            models.append(EvaluatedModel(name, translator, beam_size, takes_prefix=has_tags, ensemble=ensemble))
     return models
 
 
@@ -144,7 +147,7 @@ def _read_test_set(arguments: Namespace, settings: ReadSettings, models: list["E
     """Returns the test split of CORPUS or else of the first model that is a run, and any further references."""
     from transloom.corpus.corpus import read_split
 
-    runs = [model.run for model in models if model.run]
+    runs = [run for model in models for run in model.runs]
     if arguments.corpus:
         sources, targets = read_split(arguments.corpus, "test", settings)
     elif runs:

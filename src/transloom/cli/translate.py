@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
     from transloom.evaluation.foreign import ForeignModel  # only now, so that a wrong flag does not wait for torch
     from transloom.evaluation.models import load_any_model
 
-    model = load_any_model(arguments.model, arguments.device, arguments.trust_remote_code)
+    model = load_any_model(arguments.model, arguments.device, arguments.trust_remote_code, arguments.ensemble)
     if isinstance(model, ForeignModel):
         _translate_with_foreign_model(model, format_name, arguments)
         return

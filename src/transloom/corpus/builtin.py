@@ -4,15 +4,18 @@ import http.client
 import logging
 import os
 import shutil
+import tarfile
 import urllib.request
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 import xxhash
 
 from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError
-from transloom.common.files import File
+from transloom.common.files import File, reading
 
 from .cache import cache_folder
 from .toy import toy_corpus
@@ -35,13 +38,23 @@ class Download(NamedTuple):
 _MULTI30K = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d/data/task1"
 _MULTI30K_FILES = [(split, lang) for split in ("train", "val", "test_2016_flickr") for lang in ("en", "de")]
 _MULTI30K_CREDIT = "Multi30k is by Elliott et al. (2016), for non-commercial research and education."
+_SORBIAN = "https://raw.githubusercontent.com/mariondimarco/WMT22_UnsupVeryLowResMT_Data/3c71b51"
 DOWNLOADS = {
     "multi30k": Download(f"{_MULTI30K}/raw", [f"{split}.{lang}.gz" for split, lang in _MULTI30K_FILES]),
     "multi30k-tokenized": Download(
         f"{_MULTI30K}/tok", [f"{split}.lc.norm.tok.{lang}" for split, lang in _MULTI30K_FILES]
     ),
     "tatoeba-en-zh": Download("https://www.manythings.org/anki", ["cmn-eng.zip"]),
+    "sorbian": Download(_SORBIAN, ["train.hsb-de.de.gz", "train.hsb-de.hsb.gz", "devtest.tar.gz"]),
 }
+# The texts that are taken from a tar archive: the name that each has there, and one that says its split.
+_TAR_MEMBERS = {
+    "devel.hsb-de.de": "validation.hsb-de.de",
+    "devel.hsb-de.hsb": "validation.hsb-de.hsb",
+    "devel_test.hsb-de.de": "test.hsb-de.de",
+    "devel_test.hsb-de.hsb": "test.hsb-de.hsb",
+}
+MAX_MEMBER_BYTES = 10_000_000
 # The `_text_hash` of each file that never changes.
 HASHES = {
     "train.en.gz": "01af059324a674f1",
@@ -56,12 +69,19 @@ HASHES = {
     "val.lc.norm.tok.de": "68de4af111d3ece4",
     "test_2016_flickr.lc.norm.tok.en": "f0656b053ae5ba21",
     "test_2016_flickr.lc.norm.tok.de": "e0897e52e7ffcb01",
+    "train.hsb-de.de.gz": "3fc9caebfc989729",
+    "train.hsb-de.hsb.gz": "fab1c071813015ad",
+    "devtest.tar.gz": "664e88d400c0e6c9",
 }
 # What a model's card says about its corpus.
 CREDITS = {
     f"{PREFIX}multi30k": _MULTI30K_CREDIT,
     f"{PREFIX}multi30k-tokenized": _MULTI30K_CREDIT,
     f"{PREFIX}tatoeba-en-zh": "The sentences are by Tatoeba's contributors, through manythings.org (CC BY 2.0 FR).",
+    f"{PREFIX}sorbian": (
+        "The pairs are from the Sorbian Institute and the Witaj Sprachzentrum, through WMT20's very-low-resource task, "
+        "and are for non-commercial use (CC BY-NC-SA)."
+    ),
     f"{PREFIX}{TOY}": "This corpus is synthetic: a small grammar generated it.",
 }
 
@@ -88,21 +108,23 @@ def fetch(corpus: str) -> dict[str, File]:
             f"The download failed: {error}\nFetch these yourself:{missing}\nand put them in {folder}\n"
             f"Or give your own copy in place of {corpus}, or the address of a mirror in {MIRROR_VARIABLE}."
         ) from error
-    files = [_corpus_file(path) for path in paths]
-    return {file.name: file for file in files}
+    return {file.name: file for path in paths for file in _corpus_files(path)}
 
 
 def _write_toy_corpus(folder: Path) -> dict[str, File]:
     files = {}
     for split, pairs in toy_corpus().items():
-        path = folder / f"{split}.tsv"
         rows = [("en", "zh"), *pairs]
         content = "".join(f"{english}\t{chinese}\n" for english, chinese in rows).encode()
-        if not path.exists() or path.read_bytes() != content:  # Windows cannot replace it while another run reads it
-            with written_atomically(path) as draft:
-                draft.write_bytes(content)
-        files[path.name] = File(path)
+        files[f"{split}.tsv"] = _written(folder / f"{split}.tsv", content)
     return files
+
+
+def _written(path: Path, content: bytes) -> File:
+    if not path.exists() or path.read_bytes() != content:  # Windows cannot replace it while another run reads it
+        with written_atomically(path) as draft:
+            draft.write_bytes(content)
+    return File(path)
 
 
 def _download(url: str, path: Path) -> None:
@@ -125,22 +147,36 @@ def _download(url: str, path: Path) -> None:
 def _is_intact(path: Path) -> bool:
     """Returns whether the file exists, can be read to its end, and has the published text."""
     try:
-        text_hash = _text_hash(_corpus_file(path))
+        text_hash = _text_hash(_corpus_files(path))
     except InputError:
         return False
     # Tatoeba's archive grows, so it has no fixed hash. If it is damaged, its own checksum has failed by now.
     return path.name not in HASHES or text_hash == HASHES[path.name]
 
 
-def _text_hash(file: File) -> str:
+def _text_hash(files: Iterable[File]) -> str:
     """Returns a hash of each line's words, which is the same for a copy that was repacked or has other line ends."""
     digest = xxhash.xxh3_64()
-    for line in file.lines():
+    for line in chain.from_iterable(file.lines() for file in files):
         if words := line.split():
             digest.update(f"{' '.join(words)}\n".encode())
     return digest.hexdigest()
 
 
-def _corpus_file(path: Path) -> File:
-    """Returns the file that holds a download's text. Tatoeba's is inside its archive."""
-    return File(path, "cmn.txt") if path.suffix == ".zip" else File(path)
+def _corpus_files(path: Path) -> list[File]:
+    """Returns the files that hold a download's text. Those of an archive are inside it."""
+    if path.name.endswith(".tar.gz"):
+        return _unpacked(path)
+    return [File(path, "cmn.txt") if path.suffix == ".zip" else File(path)]
+
+
+def _unpacked(path: Path) -> list[File]:
+    """Writes the texts of a tar archive beside it, under our own names for them."""
+    try:
+        with reading(path), tarfile.open(path) as archive:
+            members = {PurePosixPath(member.name).name: member for member in archive if member.isfile()}
+            streams: dict[str, Any] = {ours: archive.extractfile(members[name]) for name, ours in _TAR_MEMBERS.items()}
+            texts = {name: stream.read(MAX_MEMBER_BYTES) for name, stream in streams.items()}
+    except (tarfile.TarError, KeyError) as error:
+        raise InputError(f"{path} is not the published archive: {error}") from error
+    return [_written(path.with_name(name), text) for name, text in texts.items()]

@@ -99,8 +99,7 @@ class TrainingBatches:
     world_size: int = 1
     accumulation: int = 1
     for_gpu: bool = False
-    # Takes an epoch and the index of an update within it, and returns the fraction of the run that is done by then.
-    progress: Callable[[int, int], float] = lambda epoch, update: 0.0
+    consistency: float = 0.0  # see `Batch`
     # Returns the number of the epoch's batches that have been trained on. It is asked when training is resumed.
     batches_done: Callable[[], int] = lambda: 0
     repeats_first_epoch: bool = False  # for overfitting a few batches on purpose
@@ -115,32 +114,32 @@ class TrainingBatches:
 
     def __getitem__(self, index: int) -> Batch:
         update, accumulation_step = divmod(index, self.accumulation)
-        progress = self.progress(self._epoch, update)
         # Every process augments the whole update, so that the way it is shared out changes no random draw. The last
         # number keeps the first update's draws apart from those of `plan_epoch`.
         random = np.random.default_rng([self.seed, self._epoch, update, 1])
-        copies = self.augmentation.apply(*self.pairs.ids(self._updates[update]), progress, random)
+        whole_update = self.augmentation.apply(*self.pairs.ids(self._updates[update]), random)
 
         first_of_share = accumulation_step * self.world_size + self.rank
         share_count = self.accumulation * self.world_size
-        share = [example for examples in copies for example in examples[first_of_share::share_count]]
+        share = whole_update[first_of_share::share_count]
+        copies = 2 if self.consistency else 1
         # A small update may leave a process nothing, but every process must take part in every step. So it gets a
         # pair whose target is all padding, which adds nothing to the loss.
-        examples = share or copies[0][:1]
+        examples = copies * (share or whole_update[:1])
         pad_id = self.pairs.vocabulary.pad_id
         target = pad([example.target for example in examples], pad_id)
         if not share:
             target.fill_(pad_id)
 
         # The indices are found here, because on a GPU counting them would wait for the device.
-        indices_by_copy = unpadded_indices(target, pad_id).unflatten(0, (len(copies), -1))
+        indices_by_copy = unpadded_indices(target, pad_id).unflatten(0, (copies, -1))
         return Batch(
             source=pad([example.source for example in examples], pad_id),
             decoder_input=pad([example.decoder_input for example in examples], pad_id),
             target=target,
             token_indices=indices_by_copy.T.flatten(),  # a token's two copies come side by side
-            consistency=self.augmentation.consistency if len(copies) == 2 else 0.0,
-            update_tokens=len(copies) * sum(len(example.target) for example in copies[0]),
+            consistency=self.consistency,
+            update_tokens=copies * sum(len(example.target) for example in whole_update),
         )
 
     def __iter__(self) -> Iterator[Batch]:

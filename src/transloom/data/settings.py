@@ -22,10 +22,8 @@ class DataSettings(CorpusSettings):
         vocab_size: Tokens that both languages share. A small corpus may give fewer.
         max_tokens: Training pairs with more tokens than this on a side are dropped.
         batch_tokens: Tokens a side in one update, padding included, over all devices and accumulation steps.
-        reverse_fraction: In this first share of the run, half of the pairs are translated the other way.
-        token_dropout: The share of the encoder's and the decoder's input tokens that is hidden.
-        consistency: Once the reverse direction has ended, each pair is shown twice, under different dropout, and
-            each copy also learns the other's prediction, with this weight. Those steps take twice as long.
+        consistency: Each pair is shown twice, under different dropout, and each copy also learns the other's
+            prediction, with this weight. A step then takes twice as long.
         placeholder_rate: The share of pairs that get made-up placeholders. With 0 the model learns to carry none.
         noise_rate: The share of updates whose pairs get noise: typos, lower case, missing stops, made-up names and
             numbers, or being cut up into words and phrases.
@@ -37,8 +35,6 @@ class DataSettings(CorpusSettings):
     vocab_size: int = AUTO
     max_tokens: int = 256
     batch_tokens: int = AUTO
-    reverse_fraction: float = AUTO
-    token_dropout: float = AUTO
     consistency: float = 0.0
     placeholder_rate: float = AUTO
     noise_rate: float = AUTO
@@ -47,7 +43,7 @@ class DataSettings(CorpusSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
-        for name in ("reverse_fraction", "token_dropout", "placeholder_rate", "noise_rate"):
+        for name in ("placeholder_rate", "noise_rate"):
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")
         if not 0 <= self.consistency <= MAX_CONSISTENCY:

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
 
 PAD, START, END = "<pad>", "<s>", "</s>"
-# Every vocabulary has these, so that a new use for a token needs no new vocabulary. Three are still unused.
+# Every vocabulary has these, so that a new use for a token needs no new vocabulary. Five are unused.
 RESERVED = [f"<reserved_{number}>" for number in range(29)]
-PLACEHOLDERS, HIDDEN, REVERSE_START = RESERVED[:24], RESERVED[27], RESERVED[28]
+PLACEHOLDERS = RESERVED[:24]
 CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
@@ -57,7 +57,6 @@ class BpeVocabulary(Vocabulary):
 
         self.source_size = len(self)
         self.pad_id, self.start_id, self.end_id = self.ids_of([PAD, START, END])
-        self.hidden_id, self.reverse_start_id = self.ids_of([HIDDEN, REVERSE_START])
         self.placeholder_ids = self.ids_of(PLACEHOLDERS) if has_placeholders else []
         self.control_ids = frozenset(self.ids_of(CONTROL_TOKENS))
         self.banned_ids = sorted(self.control_ids - {self.end_id})

@@ -30,8 +30,6 @@ class Vocabulary(ABC):
         banned_ids: The control tokens that a translation may not hold.
         placeholder_ids: The first stands for a sentence's first protected span, and so on. The list may be empty.
         byte_values: The value of each byte token, by its id.
-        hidden_id: Replaces a token that token dropout hides.
-        reverse_start_id: The decoder's first input when it is to translate back into the source language.
         unknown_id: Stands for text that no token spells. Our own vocabulary has no need of one.
         language_tags: In a model of several target languages, the tokens that choose one, such as `>>deu<<`.
         language_tag: The one of those that every source begins with, once a language has been chosen.
@@ -48,8 +46,6 @@ class Vocabulary(ABC):
     banned_ids: list[int]
     placeholder_ids: Sequence[int] = ()
     byte_values: Mapping[int, int] = {}
-    hidden_id: int | None = None
-    reverse_start_id: int | None = None
     unknown_id: int | None = None
     language_tags: Sequence[str] = ()
     language_tag: str | None = None

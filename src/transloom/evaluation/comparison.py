@@ -84,9 +84,9 @@ def comparison_report(
     unseen_rows = scored_rows
     for model, scores in zip(models, system_scores, strict=True):
         seen_count = None
-        if model.run:
-            was_seen = model.run.was_trained_on(test_set.sources, test_set.references[0])
-            seen_count = int(was_seen[scored_rows].sum())
+        if model.runs:
+            was_seen = model.was_trained_on(test_set.sources, test_set.references[0])
+            seen_count = sum(was_seen[row] for row in scored_rows)
             unseen_rows = [row for row in unseen_rows if not was_seen[row]]
         if model.is_foreign and scores["chrf"] < copy_scores["chrf"] + COPY_MARGIN_CHRF:
             log.warning(
@@ -95,7 +95,7 @@ def comparison_report(
                 model.name,
                 setting("prefix"),
             )
-        facts = {"model": model.name, "beam_size": model.beam_size, "prefix": model.prefix, "seen": seen_count}
+        facts = {"model": model.title, "beam_size": model.beam_size, "prefix": model.prefix, "seen": seen_count}
         entries.append(facts | scores)
 
     unseen_scores = system_scores

@@ -1,11 +1,15 @@
 """Translating a test set with a Transloom model or, for comparison, with any Hugging Face translation model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from transloom.common.errors import InputError, setting
 from transloom.common.progress import progress
 from transloom.search.devices import default_device, named_device
+from transloom.storage.ensemble import with_ensemble
 from transloom.storage.loading import LoadedModel, ModelName, load_stored_model, opening_model
 from transloom.storage.run_folder import RunFolder
 from transloom.translation.limits import SentenceTooLongError
@@ -20,14 +24,20 @@ FOREIGN_WINDOW = 256
 
 
 def load_any_model(
-    name: ModelName, device_name: str | None = None, trust_remote_code: bool = False
+    name: ModelName, device_name: str | None = None, trust_remote_code: bool = False, ensemble: Sequence[str] = ()
 ) -> LoadedModel | ForeignModel:
-    """Returns a model, whether or not it is a Transloom model, on the given device or else on the best one."""
+    """Returns a model, whether or not it is a Transloom model, on the given device or else on the best one.
+
+    `ensemble` names further models to average it with.
+    """
     device = named_device(device_name) if device_name else None
     with opening_model(name, trust_remote_code) as stored:
         if stored.format == "foreign":
+            if ensemble:
+                raise InputError(f"{setting('ensemble')} needs a Transloom or a Marian model, and it is another kind.")
             return ForeignModel(stored.location, device or default_device())
-        return load_stored_model(stored, device)
+        model = load_stored_model(stored, device)
+    return with_ensemble(model, ensemble, trust_remote_code) if ensemble else model
 
 
 class Languages(NamedTuple):
@@ -45,6 +55,7 @@ class EvaluatedModel:
         name: The folder or the Hub id, as the user gave it.
         prefix: Goes before each source that is not empty, for a model such as T5, which is told its task in that way.
         takes_prefix: Whether it may be such a model.
+        ensemble: The names of the models that it is averaged with.
     """
 
     name: str
@@ -52,6 +63,7 @@ class EvaluatedModel:
     beam_size: int
     prefix: str = ""
     takes_prefix: bool = False
+    ensemble: Sequence[str] = ()
 
     @property
     def is_foreign(self) -> bool:
@@ -64,9 +76,21 @@ class EvaluatedModel:
         return Languages(getattr(config, "source_lang", None), getattr(config, "target_lang", None))
 
     @property
-    def run(self) -> RunFolder | None:
-        """The run that trained the model, if the model still lies in it."""
-        return RunFolder.around(self.name)
+    def title(self) -> str:
+        """What a report calls it."""
+        return " + ".join([self.name, *self.ensemble])
+
+    @property
+    def runs(self) -> list[RunFolder]:
+        """The runs that trained the model and those of its ensemble, as far as they still lie in them."""
+        return [run for name in (self.name, *self.ensemble) if (run := RunFolder.around(name))]
+
+    def was_trained_on(self, sources: list[str], targets: list[str]) -> list[bool]:
+        """Returns, for each pair, whether one of those runs was trained on one of its sentences."""
+        was_seen = np.zeros(len(sources), dtype=bool)
+        for run in self.runs:
+            was_seen |= run.was_trained_on(sources, targets)
+        return list(map(bool, was_seen))
 
     def translate(self, sources: list[str], batch_size: int | None = None, split: bool | None = None) -> list[str]:
         """Returns the translation of each source of a test set, and shows its progress.
@@ -76,7 +100,7 @@ class EvaluatedModel:
         texts = [self.prefix + source if source else "" for source in sources]
         window_size = FOREIGN_WINDOW if self.is_foreign else WINDOW
         translations: list[str] = []
-        with progress(f"Translating with {self.name}", len(texts), unit="lines") as bar:
+        with progress(f"Translating with {self.title}", len(texts), unit="lines") as bar:
             for start in range(0, len(texts), window_size):
                 window = texts[start : start + window_size]
                 if isinstance(self.translator, ForeignModel):

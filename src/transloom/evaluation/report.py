@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sacrebleu.metrics import CHRF
 
-from transloom.storage.run_folder import RunFolder
-
 from .scores import (
     METRIC_NAMES,
     corpus_scores,
@@ -37,37 +35,37 @@ class EvaluationSet(NamedTuple):
 
 
 def evaluation_report(
-    test_set: EvaluationSet, translations: list[str], lang: str, tokenize: str | None, run: RunFolder | None
+    test_set: EvaluationSet, translations: list[str], lang: str, tokenize: str | None, was_seen: list[bool]
 ) -> dict[str, Any]:
     """Returns the scores with their confidence intervals, and the entries "copy_baseline" and "by_length".
 
-    If `run`, which trained the model, has seen some of the test pairs, the entry "unseen" scores the others alone.
+    `was_seen` says which test pairs the model was trained on. If any, the entry "unseen" scores the others alone.
     """
     [report] = scores_with_confidence([translations], test_set.references, lang, tokenize)
-    if run:
-        was_seen = _find_seen_pairs(test_set, run)
+    if any(was_seen):
+        _warn_of_seen_pairs(test_set, was_seen)
         report |= unseen_scores(translations, test_set.references, was_seen, lang, tokenize)
-    # Between related languages, or in text that is full of names and code, even the untranslated source scores well.
-    copy_scores = corpus_scores(test_set.sources, test_set.references, lang, tokenize)
-    report["copy_baseline"] = {key: copy_scores[key] for key in METRIC_NAMES}
+    report["copy_baseline"] = copy_baseline(test_set, lang, tokenize)
     report["by_length"] = _scores_by_length(test_set, translations, lang, tokenize)
     return report
 
 
-def _find_seen_pairs(test_set: EvaluationSet, run: RunFolder) -> list[bool]:
-    """Returns, for each test pair, whether the run was trained on one of its sentences. If any was, it warns."""
-    was_seen: list[bool] = run.was_trained_on(test_set.sources, test_set.references[0]).tolist()
-    if any(was_seen):
-        first = was_seen.index(True)
-        log.warning(
-            "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so trust the score "
-            "of the unseen ones. The first is pair %d: %r",
-            sum(was_seen),
-            len(was_seen),
-            first + 1,
-            test_set.sources[first],
-        )
-    return was_seen
+def copy_baseline(test_set: EvaluationSet, lang: str, tokenize: str | None) -> dict[str, float]:
+    """Returns the scores of the untranslated sources. They are high between related languages, or with much code."""
+    scores = corpus_scores(test_set.sources, test_set.references, lang, tokenize)
+    return {key: scores[key] for key in METRIC_NAMES}
+
+
+def _warn_of_seen_pairs(test_set: EvaluationSet, was_seen: list[bool]) -> None:
+    first = was_seen.index(True)
+    log.warning(
+        "%d of the %d test pairs have a sentence that this run was trained on, or a near-copy, so trust the score of "
+        "the unseen ones. The first is pair %d: %r",
+        sum(was_seen),
+        len(was_seen),
+        first + 1,
+        test_set.sources[first],
+    )
 
 
 def _scores_by_length(

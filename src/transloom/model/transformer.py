@@ -18,6 +18,7 @@ from .saving import carry_pipeline_files, refuse_config_of_variant
 from .stacks import Decoder, Encoder
 
 IGNORED_LABEL = -100
+OUTPUT_GAIN = 4.0  # see `_init_weights`
 
 
 class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
@@ -138,16 +139,22 @@ class TransloomForConditionalGeneration(PreTrainedModel, GenerationMixin):
         return left_padding_mask(decoder_input_ids, self.config.pad_token_id)
 
     def _init_weights(self, module: nn.Module) -> None:
-        """Draws the first weights of one module. transformers calls this for each of them."""
+        """Draws the first weights of one module. transformers calls this for each of them.
+
+        A standard deviation of 1 / sqrt(d_model) in the embeddings gives inputs and logits of unit variance. A pre-norm
+        model learns faster if its embeddings start smaller, and the norm before the logits makes up for that.
+        """
+        gain = OUTPUT_GAIN if self.config.norm == "pre" else 1.0
         if isinstance(module, nn.Embedding):
-            # Multiplied by sqrt(d_model), the rows have unit variance, on a par with the sinusoids.
-            init.normal_(module.weight, std=self.config.d_model**-0.5)
+            init.normal_(module.weight, std=self.config.d_model**-0.5 / gain)
         elif isinstance(module, nn.Linear):
             init.xavier_uniform_(module.weight)
             if module.bias is not None:
                 init.zeros_(module.bias)
         else:
             super()._init_weights(module)
+        if module is self.decoder.final_norm and isinstance(module, nn.LayerNorm | nn.RMSNorm):
+            init.constant_(module.weight, gain)
 
     # transformers uses these four to tie and to resize the embeddings.
 

@@ -9,11 +9,14 @@ from typing import Protocol, TypeVar
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
 from transloom.data.batching import group_by_length, pad
 from transloom.model import TransloomForConditionalGeneration
 
 from .batched_search import batched_beam_search
+from .beam_search import Stepper
+from .ensemble import EnsembleStepper, log_mean
 from .fast_paths import choose_stepper
 from .policy import Hypothesis, SearchPolicy
 from .sampling import sample
@@ -48,22 +51,26 @@ class Backend(Protocol):
 
 
 class TorchBackend:
-    """Runs our own model and search.
+    """Runs our own search over one model, or over an ensemble of several that share a vocabulary and a device.
 
     With `two_threads`, a CPU may work on two batches at once. A training run leaves that off, because it changes the
     number of torch's threads.
     """
 
-    def __init__(self, model: TransloomForConditionalGeneration, two_threads: bool = False) -> None:
-        self.model, self.two_threads = model, two_threads
-        self._make_stepper = choose_stepper(model)
+    def __init__(self, *models: TransloomForConditionalGeneration, two_threads: bool = False) -> None:
+        self.models, self.two_threads = models, two_threads
+        self._stepper_makers = [choose_stepper(model) for model in models]
+
+    def _make_stepper(self, beam_size: int) -> Stepper:
+        steppers = [make_stepper(beam_size) for make_stepper in self._stepper_makers]
+        return steppers[0] if len(steppers) == 1 else EnsembleStepper(steppers)
 
     @property
     def _max_searched_tokens(self) -> int:
-        config = self.model.config
-        if self.model.device.type != "cpu":
+        if self.models[0].device.type != "cpu":
             return MAX_SEARCHED_TOKENS
-        return min(MAX_SEARCHED_TOKENS, MAX_CPU_CACHED_KEYS // (config.decoder_layers * config.d_model))
+        keys_of_a_token = sum(model.config.decoder_layers * model.config.d_model for model in self.models)
+        return min(MAX_SEARCHED_TOKENS, MAX_CPU_CACHED_KEYS // keys_of_a_token)
 
     def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
         def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
@@ -83,41 +90,47 @@ class TorchBackend:
 
     @torch.inference_mode()
     def rate(self, sources: Sentences, targets: Sentences, batch_size: int) -> list[float]:
-        model, pad_id = self.model, self.model.config.pad_token_id
+        config, device = self.models[0].config, self.models[0].device
+        pad_id = config.pad_token_id
 
         def rate_batch(indices: list[int]) -> list[float]:
-            source = pad([sources[index] for index in indices], pad_id).to(model.device)
-            target = pad([targets[index] for index in indices], pad_id).to(model.device)
-            decoder_input = model.prepare_decoder_input_ids_from_labels(target)
-            logits = model(
-                input_ids=source, attention_mask=source != pad_id, decoder_input_ids=decoder_input, use_cache=False
-            ).logits
-            losses = F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=pad_id, reduction="none")
-            return (-losses.view(target.shape).sum(dim=1) / (target != pad_id).sum(dim=1)).tolist()
+            source = pad([sources[index] for index in indices], pad_id).to(device)
+            target = pad([targets[index] for index in indices], pad_id).to(device)
+            logprobs = log_mean([_target_logprobs(model, source, target) for model in self.models])
+            is_token = target != pad_id
+            return ((logprobs * is_token).sum(dim=1) / is_token.sum(dim=1)).tolist()
 
-        max_tokens = min(MAX_RATED_TOKENS, MAX_LOGITS // model.config.vocab_size)
-        with _evaluating(model):
+        max_tokens = min(MAX_RATED_TOKENS, MAX_LOGITS // config.vocab_size)
+        with _evaluating(self.models):
             return in_batches(rate_batch, pair_lengths(sources, targets), max_tokens, batch_size)
 
     def _in_batches(
         self, work: Callable[[list[int]], list[Result]], sources: Sentences, max_tokens: int, batch_size: int
     ) -> list[Result]:
         lengths = [len(source) for source in sources]
-        with _evaluating(self.model):
+        with _evaluating(self.models):
             if self.two_threads and two_threads_pay(len(sources), batch_size):
                 batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
                 return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
             return in_batches(work, lengths, max_tokens, batch_size)
 
 
+def _target_logprobs(model: TransloomForConditionalGeneration, source: Tensor, target: Tensor) -> Tensor:
+    """Returns the log-probability of each token of the padded targets, (batch, target)."""
+    decoder_input = model.prepare_decoder_input_ids_from_labels(target)
+    mask = source != model.config.pad_token_id
+    logits = model(input_ids=source, attention_mask=mask, decoder_input_ids=decoder_input, use_cache=False).logits
+    return -F.cross_entropy(logits.flatten(0, 1), target.flatten(), reduction="none").view(target.shape)
+
+
 @contextmanager
-def _evaluating(model: TransloomForConditionalGeneration) -> Iterator[None]:
-    """Turns dropout and autocast off for a while, because the model may be in the middle of its training."""
-    in_training = [module for module in model.modules() if module.training]
+def _evaluating(models: Sequence[TransloomForConditionalGeneration]) -> Iterator[None]:
+    """Turns dropout and autocast off for a while, because a model may be in the middle of its training."""
+    in_training = [module for model in models for module in model.modules() if module.training]
     for module in in_training:
         module.training = False
     try:
-        with torch.autocast(model.device.type, enabled=False):
+        with torch.autocast(models[0].device.type, enabled=False):
             yield
     finally:
         for module in in_training:

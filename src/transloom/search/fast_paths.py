@@ -40,10 +40,14 @@ def has_standard_output(model: TransloomForConditionalGeneration) -> bool:
     return has_our_forward and not has_hooks and type(projection) is nn.Linear
 
 
+def has_standard_layers(model: TransloomForConditionalGeneration) -> bool:
+    """Whether the model is made of our layers and torch's alone."""
+    return all(type(module).__module__.startswith(("transloom.model.", "torch.nn.")) for module in model.modules())
+
+
 def choose_stepper(model: TransloomForConditionalGeneration) -> Callable[[int], Stepper]:
     """Returns a function from a beam size to the fastest stepper that computes what the model's `forward` does."""
-    is_ours = all(type(module).__module__.startswith(("transloom.model.", "torch.nn.")) for module in model.modules())
-    if is_ours and has_standard_output(model):
+    if has_standard_layers(model) and has_standard_output(model):
         return partial(CachedStepper, model)
 
     exact = deepcopy(model).cpu().float().eval()  # so that rounding cannot pass for a fault

@@ -44,14 +44,14 @@ class LoadedModel:
     vocabulary: Vocabulary
     config: TransloomConfig
     policy: SearchPolicy
-    network: TransloomForConditionalGeneration | None = None  # None if another engine holds the weights
+    network: TransloomForConditionalGeneration | None = None  # None for an ensemble, or for another engine
 
     @classmethod
     def from_network(
         cls, network: TransloomForConditionalGeneration, vocabulary: Vocabulary, two_threads: bool = False
     ) -> "LoadedModel":
         policy = SearchPolicy.of_model(network.config, network.generation_config, vocabulary)
-        return cls(TorchBackend(network, two_threads), vocabulary, network.config, policy, network)
+        return cls(TorchBackend(network, two_threads=two_threads), vocabulary, network.config, policy, network)
 
     def turned_to(self, direction: Direction) -> "LoadedModel":
         """Returns the same weights, set to translate in another of their directions."""

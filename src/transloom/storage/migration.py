@@ -32,15 +32,14 @@ log = logging.getLogger(__name__)
 _LATER_SETTINGS = {
     "model.activation": "relu",
     "model.length_offset": 0,
-    "data.reverse_fraction": 0.0,
-    "data.token_dropout": 0.0,
     "data.consistency": 0.0,
     "data.placeholder_rate": 0.0,
     "data.noise_rate": 0.0,
 }
+_REMOVED_DATA_SETTINGS = ("reverse_fraction", "token_dropout")
 # The user may have left these to be chosen automatically.
 _AUTOMATIC_SETTINGS = [
-    "data.vocab_size", "data.batch_tokens", "data.reverse_fraction", "data.token_dropout", "data.placeholder_rate",
+    "data.vocab_size", "data.batch_tokens", "data.placeholder_rate",
     "model.d_model", "model.d_ff", "model.num_heads", "model.encoder_layers", "model.decoder_layers",
     "model.learning_rate", "model.dropout", "model.weight_decay", "trainer.max_epochs",
 ]  # fmt: skip
@@ -88,7 +87,7 @@ def _record_of_format_1(run: RunFolder, stored: dict[str, Any]) -> RunRecord:
     identity = stored["identity"]
     config = yaml.safe_load(run.config.read_bytes()) if run.config.exists() else None
     values = {flag.removeprefix("--"): value for flag, value in identity.items() if flag.startswith("--")}
-    settings = _with_unstated_values(with_values(config or {}, values))
+    settings = _with_unstated_values(_without_removed_settings(with_values(config or {}, values)))
     given = with_values(settings, dict.fromkeys(_AUTOMATIC_SETTINGS))
     if run.last.exists() or run.best.exists():
         settings = with_values(settings, {"data.disable_rules": [*values["data.disable_rules"], *_LATER_GUARDS]})
@@ -97,11 +96,21 @@ def _record_of_format_1(run: RunFolder, stored: dict[str, Any]) -> RunRecord:
 
 
 def migrate_config(config: Config, path: Path) -> Config:
-    """Returns a config as it is or, if it is the config.yaml of a run of format 1, with what that left unstated."""
+    """Returns a config without the settings that are gone. A run's of format 1 also gets what it left unstated."""
+    if removed := [name for name in by_name(config) if name.removeprefix("data.") in _REMOVED_DATA_SETTINGS]:
+        log.warning("%s has settings that Transloom no longer has. It goes on without: %s", path, ", ".join(removed))
+        config = _without_removed_settings(config)
     run = RunFolder(path.parent)
     if path == run.config and run.is_run() and read_record(run).format_version == 1:
         return _with_unstated_values(config)
     return config
+
+
+def _without_removed_settings(config: Config) -> Config:
+    values = by_name(config)
+    for name in _REMOVED_DATA_SETTINGS:
+        values.pop(f"data.{name}", None)
+    return with_values({}, values)
 
 
 def _with_unstated_values(config: Config) -> Config:
@@ -111,6 +120,16 @@ def _with_unstated_values(config: Config) -> Config:
     if not (stated.get("trainer.max_epochs") or stated.get("trainer.max_time") or has_steps):
         unstated["trainer.max_epochs"] = _EPOCHS_WITHOUT_A_BUDGET
     return with_values(config, unstated)
+
+
+def with_time_as_steps(record: RunRecord, checkpoint: dict[str, Any], max_seconds: float) -> RunRecord:
+    """Format 1's schedule followed the clock. This gives it the steps that keep the run at its place in it."""
+    done, spent_seconds = checkpoint["global_step"], checkpoint["callbacks"]["Clock"]["seconds"]
+    steps = max(done + 1, round(done * max_seconds / spent_seconds))
+    if (own_steps := record.settings["trainer"]["max_steps"]) > 0:
+        steps = min(steps, own_steps)
+    settings = with_values(record.settings, {"trainer.max_steps": steps, "trainer.max_time": None})
+    return replace(record, settings=settings)
 
 
 def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, vocabulary: Vocabulary) -> None:

@@ -1,4 +1,4 @@
-"""Chooses the settings that the user has left on auto, from the size of the corpus and the kind of device."""
+"""Chooses the settings that the user has left on auto, from the size of the corpus, the budget and the device."""
 
 import math
 from dataclasses import replace
@@ -13,7 +13,7 @@ Settings = TypeVar("Settings", DataSettings, ModelSettings)
 
 
 class Size(NamedTuple):
-    max_corpus_tokens: float  # the size suits a corpus with fewer tokens than this on each side
+    min_corpus_tokens: int  # the size needs a corpus with so many tokens on each side
     vocab_size: int
     batch_tokens: int
     d_model: int
@@ -21,19 +21,34 @@ class Size(NamedTuple):
     encoder_layers: int
     decoder_layers: int
     learning_rate: float
-    cpu_budget: int | None  # the tokens to train on with a CPU, or None if the size is too slow there
+    weight_decay: float
+
+    @property
+    def parameters(self) -> int:
+        attention, feed_forward = 4 * self.d_model**2, 2 * self.d_model * self.d_ff
+        encoder = self.encoder_layers * (attention + feed_forward)
+        decoder = self.decoder_layers * (2 * attention + feed_forward)
+        return self.vocab_size * self.d_model + encoder + decoder
 
 
 SIZES = [
-    Size(150_000, 3000, 1024, 128, 384, 4, 2, 0.005, cpu_budget=7_500_000),
-    Size(2_500_000, 6000, 2048, 128, 384, 4, 2, 0.005, cpu_budget=7_500_000),
-    Size(25_000_000, 12000, 4096, 256, 768, 4, 2, 0.003, cpu_budget=25_000_000),
-    Size(math.inf, 32000, 16384, 512, 2048, 6, 3, 0.002, cpu_budget=None),
+    Size(0, 3000, 1024, 128, 384, 4, 2, 0.005, 0.3),
+    Size(150_000, 6000, 2048, 128, 384, 4, 2, 0.005, 0.3),
+    Size(400_000, 6000, 4096, 192, 576, 4, 2, 0.005, 0.2),
+    Size(1_000_000, 6000, 4096, 256, 768, 4, 2, 0.005, 0.2),
+    Size(5_000_000, 12000, 4096, 256, 768, 4, 2, 0.003, 0.1),
+    Size(25_000_000, 32000, 16384, 512, 2048, 6, 3, 0.002, 0.1),
 ]
+# A wider model learns more from each token, but takes longer. It pays once it gets so many tokens for each parameter.
+TOKENS_PER_PARAMETER = 4
+MAX_CPU_WIDTH = 256  # a wider model would take days there, so only a time budget that allows for it gets one
+
+EPOCHS_OF_A_MILLION_TOKENS = 15  # a corpus four times as large needs half as many
 GPU_BUDGET = 1_000_000_000
 MAX_EPOCHS = 28
-# A model that sees each pair this often would learn it by heart, so it is regularised more strongly.
-MANY_EPOCHS = 15
+MAX_TIMED_EPOCHS = 60  # a time budget that allows more is not used up
+# The more often a model sees each pair, the more it must be kept from learning them by heart.
+DROPOUT_FROM_EPOCHS = {0: 0.05, 10: 0.1, 20: 0.15, 40: 0.2}
 # Fine-tuning moves the weights as far as its corpus can justify. Its learning rate grows with the corpus's tokens, and
 # reaches that of a new model at this many.
 FULL_RATE_TOKENS = 700_000
@@ -44,7 +59,8 @@ LARGE_BASE_PARAMETERS = 15_000_000
 LARGE_BASE_RATE, LARGE_BASE_WIDTH = 0.0001, 512  # the rate for that width. A model twice as wide gets half
 LARGE_BASE_FULL_RATE_TOKENS = 150_000
 LARGE_BASE_CPU_BUDGET, LARGE_BASE_MAX_EPOCHS = 200_000, 3
-NEW_TASK_RATE_FACTOR = 3  # for another direction there is nothing to keep, and far more to learn
+# For another direction there is nothing to keep, and far more to learn.
+NEW_TASK_RATE_FACTOR, NEW_TASK_GPU_EPOCHS = 3, 15
 
 
 class Budget(NamedTuple):
@@ -53,6 +69,14 @@ class Budget(NamedTuple):
     epochs: int | None = None  # Lightning's -1 asks for no limit on them
     steps: int | None = None
     seconds: float | None = None
+    # These two are what the seconds allow, and are known once some steps have been timed.
+    work: float | None = None  # the tokens to train on, times the model's parameters. It decides the size
+    timed_epochs: float | None = None  # the epochs at that size. They decide the regularisation
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the user has left the length of the run to us."""
+        return not (self.epochs or self.steps or self.seconds)
 
     @property
     def is_endless(self) -> bool:
@@ -74,15 +98,12 @@ def choose(
         tokens: The number of tokens on one side of the training pairs.
         keeps_task: Whether the run fine-tunes a model of its own direction, whose skill it must not lose.
     """
-    size = _size_for(tokens, has_gpu)
-    budget_tokens = size.cpu_budget if size.cpu_budget and not has_gpu else GPU_BUDGET
-    given_epochs = None if budget.epochs == -1 else budget.epochs
-    epochs = given_epochs or min(MAX_EPOCHS, max(1, round(budget_tokens / tokens)))
-    expected_epochs: float = epochs
-    if budget.steps:
-        epochs_of_steps = budget.steps * (data.batch_tokens or size.batch_tokens) / tokens
-        expected_epochs = min(epochs_of_steps, given_epochs or math.inf)
-    may_overfit, translates = expected_epochs >= MANY_EPOCHS, is_translation(data)
+    if budget.is_open:
+        budget = Budget(epochs=_epochs_needed(tokens, has_gpu))
+    size = _size_for(tokens, budget, has_gpu)
+    epochs = budget.timed_epochs or _expected_epochs(tokens, budget, has_gpu, data.batch_tokens or size.batch_tokens)
+    dropout = max(rate for first_epoch, rate in DROPOUT_FROM_EPOCHS.items() if epochs >= first_epoch)
+    translates = is_translation(data)
 
     learning_rate = size.learning_rate
     if keeps_task:
@@ -92,8 +113,6 @@ def choose(
         data,
         vocab_size=size.vocab_size,
         batch_tokens=size.batch_tokens,
-        reverse_fraction=0.5 if may_overfit and translates and not model.init_from else 0.0,
-        token_dropout=0.05 if may_overfit and translates else 0.0,
         placeholder_rate=0.05 if translates or data.protect else 0.0,
         noise_rate=0.4 if translates else 0.0,
     )
@@ -107,11 +126,10 @@ def choose(
         optimizer="muon",
         average_fraction=0.1,
         learning_rate=learning_rate,
-        dropout=0.15 if may_overfit else 0.1,
-        weight_decay=0.2 if may_overfit else 0.1,
+        dropout=dropout,
+        weight_decay=size.weight_decay,
     )
-    has_own_budget = budget.epochs or budget.steps or budget.seconds
-    return Choices(data, model, max_epochs=budget.epochs if has_own_budget else epochs)
+    return Choices(data, model, budget.epochs)
 
 
 def choose_for_large_base(
@@ -126,7 +144,7 @@ def choose_for_large_base(
             epochs = min(epochs, max(1, round(LARGE_BASE_CPU_BUDGET / tokens)))
     else:
         learning_rate *= NEW_TASK_RATE_FACTOR
-        epochs = MANY_EPOCHS if has_gpu else LARGE_BASE_MAX_EPOCHS
+        epochs = NEW_TASK_GPU_EPOCHS if has_gpu else LARGE_BASE_MAX_EPOCHS
     model = with_defaults(
         model,
         optimizer="adamw",
@@ -136,19 +154,43 @@ def choose_for_large_base(
         weight_decay=0.0,
         average_fraction=0.0,  # a gentle run has nothing to smooth, and the average is one more copy of the weights
     )
-    data = with_defaults(data, token_dropout=0.0)
-    if not (budget.epochs or budget.steps or budget.seconds):
+    if budget.is_open:
         budget = Budget(epochs)
     return choose(data, model, budget, tokens, has_gpu)
 
 
-def _size_for(tokens: int, has_gpu: bool) -> Size:
-    """Returns the smallest size that suits the corpus, or else the largest that the device can train."""
-    affordable = [size for size in SIZES if has_gpu or size.cpu_budget]
-    for size in affordable:
-        if tokens < size.max_corpus_tokens:
-            return size
-    return affordable[-1]
+def _epochs_needed(tokens: int, has_gpu: bool) -> int:
+    """Returns the epochs of a run that was given no budget."""
+    epochs = GPU_BUDGET / tokens if has_gpu else EPOCHS_OF_A_MILLION_TOKENS / math.sqrt(tokens / 1_000_000)
+    return min(MAX_EPOCHS, max(1, round(epochs)))
+
+
+def _expected_epochs(tokens: int, budget: Budget, has_gpu: bool, batch_tokens: int) -> float:
+    """Returns the epochs that a budget comes to, leaving aside its time."""
+    limits: list[float] = []
+    if budget.epochs and budget.epochs != -1:
+        limits.append(budget.epochs)
+    if budget.steps:
+        limits.append(budget.steps * batch_tokens / tokens)
+    if limits:
+        return min(limits)
+    return MAX_TIMED_EPOCHS if budget.work else _epochs_needed(tokens, has_gpu)
+
+
+def _size_for(tokens: int, budget: Budget, has_gpu: bool) -> Size:
+    """Returns the largest size that the corpus is large enough for, and that the budget can train."""
+
+    def is_affordable(size: Size) -> bool:
+        if size.d_model == SIZES[0].d_model:
+            return True
+        trained_tokens = tokens * _expected_epochs(tokens, budget, has_gpu, size.batch_tokens)
+        if budget.work:
+            trained_tokens = min(trained_tokens, budget.work / size.parameters)
+        elif not has_gpu and size.d_model > MAX_CPU_WIDTH:
+            return False
+        return trained_tokens >= TOKENS_PER_PARAMETER * size.parameters
+
+    return [size for size in SIZES if tokens >= size.min_corpus_tokens and is_affordable(size)][-1]
 
 
 def with_defaults(settings: Settings, **defaults: Any) -> Settings:

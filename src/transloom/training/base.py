@@ -35,7 +35,7 @@ from .settings import ARCHITECTURE, ModelSettings
 log = logging.getLogger(__name__)
 
 # These rely on the reserved tokens of our own vocabulary, or on the way in which it cuts words.
-_NEED_OUR_VOCABULARY = ("reverse_fraction", "token_dropout", "placeholder_rate", "noise_rate")
+_NEED_OUR_VOCABULARY = ("placeholder_rate", "noise_rate")
 # With a larger share of unknown tokens on a side, a vocabulary is not one for that language.
 MAX_UNKNOWN_SHARE = 0.2
 COVERAGE_SAMPLE_PAIRS = 2000

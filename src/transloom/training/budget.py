@@ -1,5 +1,6 @@
 """How much of a run's budget is spent, whether that budget is in epochs, steps or time."""
 
+import logging
 import math
 import time
 from collections import deque
@@ -12,6 +13,8 @@ from torch.optim import Optimizer
 
 from .automatic import Budget
 from .hardware import highest_of_any_process
+
+log = logging.getLogger(__name__)
 
 
 def budget_of_trainer(trainer: Trainer) -> Budget:
@@ -30,10 +33,13 @@ def total_steps(trainer: Trainer) -> float:
 
 
 def run_progress(trainer: Trainer, steps: float) -> float:
-    """Returns the fraction of the run that is done after so many updates: by steps or by time, whichever is larger."""
+    """Returns the fraction of the run that is done after so many updates.
+
+    `fit` turns a time budget into steps before it starts. A user's own Trainer cannot, so there the time counts too.
+    """
     progress = steps / total_steps(trainer)
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
-        if isinstance(callback, Clock):
+        if isinstance(callback, Clock) and callback.paces_schedule:
             progress = max(progress, callback.seconds / callback.max_seconds)
     return min(1.0, progress)
 
@@ -41,12 +47,12 @@ def run_progress(trainer: Trainer, steps: float) -> float:
 class Clock(Callback):
     """Counts the seconds of a run, and stops it just before they reach `max_seconds`.
 
-    It stands in for Lightning's own `Timer`, whose clock each process reads for itself. The learning rate and the
-    batches follow the time, so all processes must agree on it.
+    It stands in for Lightning's own `Timer`, whose clock each process reads for itself, because all processes must
+    agree on the time. With `paces_schedule`, the learning rate follows it.
     """
 
-    def __init__(self, max_seconds: float = math.inf) -> None:
-        self.max_seconds = max_seconds
+    def __init__(self, max_seconds: float = math.inf, paces_schedule: bool = False) -> None:
+        self.max_seconds, self.paces_schedule = max_seconds, paces_schedule
         self.seconds = 0.0  # of training and validation, including those before the run was resumed
         self._started = 0.0
         self._recent_step_seconds: deque[float] = deque(maxlen=9)
@@ -65,6 +71,8 @@ class Clock(Callback):
         # Stop if two more steps would not fit: this one has yet to end, and the next would run whole. The median is
         # taken because a few steps also hold a validation or a save.
         if self.seconds + 2 * median_low(self._recent_step_seconds) >= self.max_seconds:
+            if not self.paces_schedule and not trainer.should_stop:
+                _warn_if_cut_short(trainer)
             trainer.should_stop = True
 
     def state_dict(self) -> dict[str, Any]:
@@ -72,6 +80,12 @@ class Clock(Callback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.seconds = state_dict["seconds"]
+
+
+def _warn_if_cut_short(trainer: Trainer) -> None:
+    steps_made, planned = trainer.global_step + 1, total_steps(trainer)
+    if steps_made < planned:
+        log.warning("The time is up after %d of %d steps, because they have become slower.", steps_made, planned)
 
 
 class ValidateAtTheEnd(Callback):

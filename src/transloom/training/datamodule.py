@@ -18,7 +18,7 @@ from transloom.translation.limits import SentenceTooLongError, encode_within_lim
 from .arguments import current_seed, data_settings, hyperparameters
 from .assessment import HeldOutBatches
 from .automatic import Budget
-from .budget import budget_of_trainer, run_progress
+from .budget import budget_of_trainer
 from .module import TranslationModule
 from .settings import ModelSettings
 from .start import find_start
@@ -105,12 +105,9 @@ class TranslationData(LightningDataModule):
             raise InputError('There are no training pairs yet. Call setup("fit") first, as a Trainer does.')
         augmentation = Augmentation.for_pairs(pairs, settings)
         if not trainer:
-            return TrainingBatches(pairs, augmentation, settings.batch_tokens, current_seed())
-
-        def progress(epoch: int, update: int) -> float:
-            updates_per_epoch = trainer.num_training_batches / trainer.accumulate_grad_batches
-            return run_progress(trainer, epoch * updates_per_epoch + update)
-
+            return TrainingBatches(
+                pairs, augmentation, settings.batch_tokens, current_seed(), consistency=settings.consistency
+            )
         return TrainingBatches(
             pairs,
             augmentation,
@@ -120,7 +117,7 @@ class TranslationData(LightningDataModule):
             world_size=trainer.world_size,
             accumulation=trainer.accumulate_grad_batches,
             for_gpu=trainer.strategy.root_device.type == "cuda",
-            progress=progress,
+            consistency=settings.consistency,
             batches_done=lambda: trainer.fit_loop.batch_idx + 1,
             repeats_first_epoch=bool(trainer.overfit_batches),  # type: ignore[attr-defined]
         )

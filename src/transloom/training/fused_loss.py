@@ -72,15 +72,15 @@ class _FusedLoss(torch.autograd.Function):
             logits = hidden[chunk] @ embedding.T
             if logits.dtype == torch.float16:
                 logits = logits.float()  # float16 lacks the range for small probabilities, which bf16 has
-            target_logits = logits.gather(1, targets[chunk, None])
+            on_target = torch.arange(len(logits), device=logits.device), targets[chunk]
+            target_logits = logits[on_target]
             probabilities = torch.softmax(logits, dim=1, out=logits)
-            target_probabilities = probabilities.gather(1, targets[chunk, None]).to(loss.dtype)
+            target_probabilities = probabilities[on_target].to(loss.dtype)
             # The logsumexp is any one token's logit minus its log-probability.
             loss += (target_logits - target_probabilities.clamp(min=SMALLEST_PROBABILITY).log()).sum()
             if consistency:
                 _add_consistency_gradient(probabilities[0::2], probabilities[1::2], consistency)
-            on_target = probabilities.gather(1, targets[chunk, None]).to(loss.dtype) - (1 - smoothing)
-            probabilities.scatter_(1, targets[chunk, None], on_target.to(probabilities.dtype))
+            probabilities[on_target] = (probabilities[on_target].to(loss.dtype) - (1 - smoothing)).to(logits.dtype)
             _add_product(hidden_grad[chunk], probabilities, embedding)
             if embedding_grad is not None:
                 _add_product(embedding_grad, probabilities.T, hidden[chunk])

@@ -36,7 +36,7 @@ def keep_few_kernels() -> None:
     torch.backends.cuda.enable_cudnn_sdp(False)
     # On a CPU, bf16 kernels would fill the heap. oneDNN's cache and torch's own each read a limit when first used.
     for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "64")
+        os.environ.setdefault(name, "256")
 
 
 def highest_of_any_process(*values: float) -> list[float]:

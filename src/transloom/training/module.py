@@ -24,6 +24,7 @@ from .lifecycle import ModuleWithNetwork
 from .loss import label_smoothed_loss, plain_loss
 from .monitor import Monitor
 from .optimizer import MuonAdamW
+from .packed import can_pack, packed_hidden_states
 from .schedule import learning_rate
 
 HELD_OUT_BATCH_TOKENS = 2048
@@ -71,6 +72,8 @@ class TranslationModule(ModuleWithNetwork):
 
     def _hidden_states(self, source: Tensor, decoder_input: Tensor, token_indices: Tensor) -> Tensor:
         """Returns the decoder's output for the target's tokens, without the padding: (tokens, d_model)."""
+        if can_pack(self.network):
+            return packed_hidden_states(self.network, source, decoder_input, token_indices)
         source_mask = source != self.vocabulary.pad_id
         memory = self.network.encoder(source, source_mask).last_hidden_state
         hidden = self.network.decoder(decoder_input, memory, source_mask).last_hidden_state
@@ -109,7 +112,7 @@ class TranslationModule(ModuleWithNetwork):
         """Returns the callbacks that any Trainer needs, as far as it lacks them."""
         needed: list[Callback] = [Monitor(), ValidateAtTheEnd()]
         if seconds := budget_of_trainer(self.trainer).seconds:
-            needed.append(Clock(seconds))
+            needed.append(Clock(seconds, paces_schedule=True))
         present = {type(callback) for callback in self.trainer.callbacks}  # type: ignore[attr-defined]
         return [callback for callback in needed if type(callback) not in present]
 

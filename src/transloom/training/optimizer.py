@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-MOMENTUM = 0.95  # Muon's
+MOMENTUM = 0.9  # Muon's
 BETAS, EPSILON = (0.9, 0.98), 1e-9  # Adam's, as the paper has them
 # The typical size of an AdamW update. Muon's is scaled to it, so that one learning rate serves both.
 UPDATE_RMS = 0.2

@@ -28,7 +28,7 @@ from transloom.storage.card import Provenance, public_name
 from transloom.storage.migration import read_record
 from transloom.storage.run_folder import TextPairs
 
-from .automatic import LARGE_BASE_PARAMETERS, Budget, choose, choose_for_large_base, with_defaults
+from .automatic import LARGE_BASE_PARAMETERS, Budget, Choices, choose, choose_for_large_base, with_defaults
 from .base import Base, check_coverage
 from .network import build_network, network_config
 from .settings import ModelSettings
@@ -43,11 +43,22 @@ class Start:
     data: DataSettings  # with none left on auto
     model: ModelSettings  # likewise
     max_epochs: int | None  # the user's, or the number that suits the corpus if the user gave no budget
-    chosen: dict[str, Any]  # the values that were chosen for the corpus and the device, by their settings' names
+    given: Choices  # those three before any auto was given a value
     corpus: Corpus
     base: Base | None  # the model to fine-tune
     base_data: BaseData | None  # the sentences that the base has met, if they are known
     keeps_task: bool  # whether the base has the same direction, and so a skill to keep and a score to beat
+
+    def with_budget(self, budget: Budget, has_gpu: bool) -> "Start":
+        """Returns the start with a value for each auto that suits the corpus and this budget."""
+        data, model, tokens = self.given.data, self.given.model, self.corpus["train"].estimated_tokens()
+        if self.base and self.base.network.num_parameters() >= LARGE_BASE_PARAMETERS:
+            choices = choose_for_large_base(data, model, budget, tokens, has_gpu, self.keeps_task)
+        else:
+            choices = choose(data, model, budget, tokens, has_gpu, self.keeps_task)
+        network_config(choices.model, self.base.network if self.base else None)
+        _refuse_useless(choices.data, choices.model)
+        return replace(self, **choices._asdict())
 
     @property
     def knows_base(self) -> bool:
@@ -93,8 +104,11 @@ class Start:
                 f"{pair_count:,}",
                 setting("model.init_from"),
             )
-        if self.chosen:
-            choices = " ".join(setting(name, value) for name, value in self.chosen.items())
+        chosen = _changes("model", self.given.model, self.model) | _changes("data", self.given.data, self.data)
+        if self.max_epochs != self.given.max_epochs:
+            chosen = {"trainer.max_epochs": self.max_epochs} | chosen
+        if chosen:
+            choices = " ".join(setting(name, value) for name, value in chosen.items())
             log.info("Chosen for this corpus and device, and open to any flag: %s", choices)
         return report
 
@@ -131,18 +145,8 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
     if base and base.vocabulary.is_published:
         check_coverage(corpus["train"], base.vocabulary)
     keeps_task = base is not None and base.has_direction(data)
-    tokens = corpus["train"].estimated_tokens()
-    if base and base.network.num_parameters() >= LARGE_BASE_PARAMETERS:
-        choices = choose_for_large_base(data, model, budget, tokens, has_gpu, keeps_task)
-    else:
-        choices = choose(data, model, budget, tokens, has_gpu, keeps_task)
-    network_config(choices.model, base_network)
-    _refuse_useless(choices.data, choices.model)
-
-    chosen = _changes("model", model, choices.model) | _changes("data", data, choices.data)
-    if choices.max_epochs != budget.epochs:
-        chosen = {"trainer.max_epochs": choices.max_epochs} | chosen
-    return Start(choices.data, choices.model, choices.max_epochs, chosen, corpus, base, base_data, keeps_task)
+    given = Choices(data, model, budget.epochs)
+    return Start(*given, given, corpus, base, base_data, keeps_task).with_budget(budget, has_gpu)
 
 
 def _refuse_contradictions(data: DataSettings, model: ModelSettings, base: Base | None) -> None:
@@ -159,10 +163,10 @@ def _refuse_contradictions(data: DataSettings, model: ModelSettings, base: Base 
 def _refuse_useless(data: DataSettings, model: ModelSettings) -> None:
     if model.label_smoothing == 1:
         raise InputError(f"With {setting('model.label_smoothing', 1)}, every token is as right as any other.")
-    if data.consistency and not (model.dropout or data.token_dropout):
+    if data.consistency and not model.dropout:
         raise InputError(
             f"{setting('data.consistency')} compares two copies of a pair, which differ only if "
-            f"{setting('model.dropout')} or {setting('data.token_dropout')} is above 0."
+            f"{setting('model.dropout')} is above 0."
         )
 
 

@@ -1,31 +1,32 @@
-"""The end of a run: its best weights are scored on the test split and exported, and the user gets a summary."""
+"""The end of a run: its best weights are scored on the test split and exported."""
 
 import logging
-from itertools import islice
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 from lightning.pytorch import Trainer
 
 from transloom.common.atomic import write_text
-from transloom.common.errors import command_line
-from transloom.common.files import File
+from transloom.data.prepare import TokenizedPairs
 from transloom.data.vocabulary import Vocabulary
-from transloom.evaluation.scores import METRIC_NAMES, corpus_scores, describe_scores, unseen_scores
+from transloom.evaluation.report import EvaluationSet, copy_baseline
+from transloom.evaluation.scores import METRIC_NAMES, corpus_scores, unseen_scores
 from transloom.model import TransloomForConditionalGeneration
+from transloom.search.backend import TorchBackend
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
 from transloom.storage.hub_folder import write_hub_folder
 from transloom.storage.loading import LoadedModel
 from transloom.storage.migration import read_record
-from transloom.storage.run_folder import BASE_TEST, RunFolder, read_json, write_json
-from transloom.storage.variant import unknown_part
-from transloom.translation.translator import Translator, translate_test_set
+from transloom.storage.run_folder import BASE_TEST, RunFolder, write_json
+from transloom.translation.translator import BATCH_SIZE, Translator, translate_test_set
 
+from .summary import first_translations
 from .wandb_log import WandbLog
 
 log = logging.getLogger(__name__)
 
-LOGGED_SAMPLES, PRINTED_SAMPLES = 50, 3
+LOGGED_SAMPLES = 50
+RATED_TRAINING_PAIRS = 300
 ScoresBySplit = dict[str, dict[str, Any]]
 
 
@@ -51,9 +52,16 @@ def finish_run(
     for logger in trainer.loggers:
         logger.log_metrics({f"test/{name}": scores["test"][name] for name in METRIC_NAMES}, step=steps)
         logger.finalize("success")  # Lightning has done so once, but a logger may hold back what came since
-    wandb_log.finish(metrics, _samples(run, LOGGED_SAMPLES), model_files)
+    wandb_log.finish(metrics, first_translations(run, LOGGED_SAMPLES), model_files)
     if base_scores := read_record(run).base_scores:
         metrics["before"] = base_scores
+    sources, references = run.read_split("test")
+    config = network.config
+    metrics["copy_baseline"] = copy_baseline(
+        EvaluationSet(sources, [references]), config.target_lang, config.bleu_tokenize
+    )
+    if run.training_ids.exists():  # a run that has made all its steps can finish without them
+        metrics["train"] = {"loss": _training_loss(run, network, vocabulary)}
     write_json(run.metrics, metrics | {"steps": steps})
 
 
@@ -74,42 +82,11 @@ def score_test_splits(
     return scores, translations["test"]
 
 
-def _samples(run: RunFolder, count: int) -> list[tuple[str, str, str]]:
-    """Returns the source, the reference and the translation of the first test pairs."""
-    return list(islice(zip(*run.read_split("test"), File(run.test_translations).lines(), strict=True), count))
-
-
-def summary(run: RunFolder, wandb_folder: Path | None) -> str:
-    """Returns what a user wants to know of a finished run: its scores, some translations, and what to do next."""
-    metrics = read_json(run.metrics)
-    paragraphs = [describe_scores(metrics["test"], prefix="test ")]
-    if "before" in metrics:
-        paragraphs.append(_before_and_after(metrics))
-    for source, reference, translation in _samples(run, PRINTED_SAMPLES):
-        paragraphs.append(f"  source       {source}\n  reference    {reference}\n  translation  {translation}")
-    trust = ["--trust_remote_code"] if _has_variant(run) else []
-    if run.model.is_dir():
-        next_steps = f"The model is in {run.model}. Try it:\n  {command_line('transloom', 'translate', run, *trust)}"
-    else:
-        next_steps = f"{run.model} is gone. To write it again:\n  {command_line('transloom', 'export', run, run.model)}"
-    if wandb_folder:
-        relative_folder = run.path / wandb_folder.relative_to(run.path.resolve())
-        next_steps += f"\nTo see the run in W&B:\n  {command_line('wandb', 'sync', relative_folder)}"
-    return "\n\n".join([*paragraphs, next_steps])
-
-
-def _has_variant(run: RunFolder) -> bool:
-    config = run.model / "config.json"
-    return config.is_file() and unknown_part(read_json(config)) is not None
-
-
-def _before_and_after(metrics: dict[str, Any]) -> str:
-    titles = {"test": "this run's test split", BASE_TEST: "the base run's test split"}
-    lines = [f"{'BLEU':27}before   after"]
-    for split, before in metrics["before"].items():
-        lines.append(f"  {titles[split]:25}{before['bleu']:6.2f}  {metrics[split]['bleu']:6.2f}")
-    if metrics["best_step"] == 0:
-        lines.append(
-            "Training never beat the base model on the validation split, so the export has the base's weights."
-        )
-    return "\n".join(lines)
+def _training_loss(run: RunFolder, network: TransloomForConditionalGeneration, vocabulary: Vocabulary) -> float:
+    """Returns the loss on a sample of the training pairs, measured as the validation loss is, to compare the two."""
+    pairs = TokenizedPairs.load(run.training_ids, vocabulary)
+    indices = np.unique(np.linspace(0, len(pairs.rows) - 1, RATED_TRAINING_PAIRS, dtype=int))
+    sources, targets = ([ids.tolist() for ids in side] for side in pairs.ids(indices))
+    pairs.close()
+    logprobs = TorchBackend(network).rate(sources, targets, BATCH_SIZE)
+    return -float(np.average(logprobs, weights=[len(target) for target in targets]))

@@ -19,7 +19,7 @@ from ..monitor import Monitor
 from ..start import Start
 from .build import Learner, build_learner, store_start
 from .checkpointer import Checkpointer, CheckpointFiles
-from .finish import finish_run, summary
+from .finish import finish_run
 from .logger import CsvLog, RunLogger
 from .plan import RunPlan, plan_run
 from .progress import Forecast, RunProgressBar
@@ -27,6 +27,7 @@ from .resume import ResumePoint, refuse_changed_inputs, refuse_changed_settings
 from .selection import Selection, WeightAverage
 from .settings import RunSettings
 from .signals import SignalHolder, raising_on_signals
+from .summary import summary
 from .trainer import Process, TrainerObjects, build_trainer, find_process
 from .variant import refuse_other_variant
 from .wandb_log import WandbLog
@@ -134,10 +135,10 @@ def _build_trainer(plan: RunPlan, objects: TrainerObjects | None, logger: RunLog
     has_base_to_beat = isinstance(plan.start, Start) and plan.start.keeps_task
     selection = Selection(plan.run, monitor, average, settings.model.validations_before_stopping, has_base_to_beat)
     checkpointer = Checkpointer(plan.run, settings.checkpoint_every_n_steps, monitor, selection, signals)
-    callbacks = [signals, clock, monitor, average, selection, Forecast(settings.data, clock), checkpointer]
+    callbacks = [signals, clock, monitor, average, selection, Forecast(plan.chose_length), checkpointer]
     shows_progress = settings.trainer["enable_progress_bar"] is not False
     if shows_progress:
-        callbacks.append(RunProgressBar(settings.data, monitor))
+        callbacks.append(RunProgressBar(monitor))
     return build_trainer(
         settings.trainer,
         objects,

@@ -12,20 +12,19 @@ from pathlib import Path
 
 from transloom.common.errors import InputError
 from transloom.corpus.privacy import umask_for
-from transloom.data.settings import DataSettings
 from transloom.storage.checkpoints import restore_network
-from transloom.storage.migration import migrate_run, read_record
+from transloom.storage.migration import migrate_run, read_record, with_time_as_steps
 from transloom.storage.record import Config, RunRecord, hash_corpus_files
 from transloom.storage.run_folder import FORMAT_VERSION, RunFolder
 
 from ..base import Base
-from ..hardware import fastest_precision
 from ..start import Start, find_start
 from .resume import ResumePoint, find_resume_point, resumed_settings
 from .settings import RunSettings
-from .trainer import Process, budget_of
+from .time_budget import fit_to_time
+from .trainer import Process, budget_of, precision_for
 
-MAX_MIGRATION_SECONDS = 3600
+MAX_WAITING_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -42,15 +41,17 @@ class RunPlan:
 
     @property
     def max_seconds(self) -> float:
-        return budget_of(self.settings.trainer).seconds or math.inf
+        """The cut-off. It is none of the run's settings, so that config.yaml repeats the run on any machine."""
+        return budget_of(self.settings.trainer | self.record.given["trainer"]).seconds or math.inf
+
+    @property
+    def chose_length(self) -> bool:
+        """Whether the user gave no budget."""
+        return budget_of(self.settings.trainer | self.record.given["trainer"]).is_open
 
     @property
     def precision(self) -> str | int | None:
-        """The user's precision, or else the fastest. A plugin may bring its own, so with plugins none is chosen."""
-        trainer = self.settings.trainer
-        if trainer["precision"] is not None or trainer["plugins"]:
-            return trainer["precision"]
-        return fastest_precision(self.process.device, self.settings.model.d_model)
+        return precision_for(self.settings.trainer, self.process.device, self.settings.model.d_model)
 
 
 def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, process: Process) -> RunPlan:
@@ -59,14 +60,17 @@ def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, proce
     # A run that has a checkpoint loads what it has stored, and derives nothing again.
     if record and (resume_point := find_resume_point(run)):
         if record.format_version < FORMAT_VERSION:
-            record = _migrated_record(run, record, settings.data, resume_point, process)
-        return RunPlan(run, settings, record, process, resume_point)
+            record = _migrated_record(run, record, settings, resume_point, process)
+        return RunPlan(run, resumed_settings(record, given), record, process, resume_point)
 
     base = Base.load(settings.model.init_from, settings.trust_remote_code) if settings.model.init_from else None
-    has_gpu = process.device.type == "cuda"
-    start = find_start(settings.data, settings.model, base, budget_of(settings.trainer), has_gpu)
-    trainer = settings.trainer | {"max_epochs": start.max_epochs}
-    settings = replace(settings, data=start.data, model=start.model, trainer=trainer)
+    trainer, budget = settings.trainer, budget_of(settings.trainer)
+    start = find_start(settings.data, settings.model, base, budget, has_gpu=process.device.type == "cuda")
+    if budget.seconds and not trainer["fast_dev_run"]:
+        if not process.is_first:  # its own timing would give it other steps than the first has
+            return plan_run(run, given, _record_of_first_process(run), process)
+        start, trainer = fit_to_time(start, trainer, process)
+    settings = replace(settings, data=start.data, model=start.model, trainer=trainer | {"max_epochs": start.max_epochs})
     if record:  # the run was stopped before its first checkpoint
         wandb_id, first_given = record.wandb_id, record.given
     else:
@@ -76,19 +80,25 @@ def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, proce
 
 
 def _migrated_record(
-    run: RunFolder, record: RunRecord, data: DataSettings, resume_point: ResumePoint, process: Process
+    run: RunFolder, record: RunRecord, settings: RunSettings, resume_point: ResumePoint, process: Process
 ) -> RunRecord:
     """Brings a run of an earlier release to today's format, and returns its new record."""
     if process.is_first:
         _, vocabulary = restore_network(resume_point.checkpoint)
-        migrate_run(run, record, data, vocabulary)
-    # Processes that were started apart cannot talk to each other yet, so the others watch the record.
-    deadline = time.monotonic() + MAX_MIGRATION_SECONDS
-    while (record := read_record(run)).format_version < FORMAT_VERSION:
-        if time.monotonic() > deadline:
-            raise InputError(f"The first process has not migrated {run} within an hour. See its log for the cause.")
+        if seconds := budget_of(settings.trainer).seconds:
+            record = with_time_as_steps(record, resume_point.checkpoint, seconds)
+        migrate_run(run, record, settings.data, vocabulary)
+    return _record_of_first_process(run)
+
+
+def _record_of_first_process(run: RunFolder) -> RunRecord:
+    """Waits until the run has a record of today's format. Processes that were started apart cannot talk yet."""
+    deadline = time.monotonic() + MAX_WAITING_SECONDS
+    while time.monotonic() < deadline:
+        if run.is_run() and (record := read_record(run)).format_version == FORMAT_VERSION:
+            return record
         time.sleep(1)
-    return record
+    raise InputError(f"The first process has not prepared {run} within an hour. See its log for the cause.")
 
 
 def _new_record(run: RunFolder, wandb_id: str, given: Config, settings: RunSettings, start: Start) -> RunRecord:

@@ -9,10 +9,10 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from tqdm import tqdm
 
+from transloom.common.errors import setting
 from transloom.common.progress import progress_bar
-from transloom.data.settings import DataSettings
 
-from ..budget import Clock, run_progress, total_steps
+from ..budget import run_progress, total_steps
 from ..monitor import Monitor
 
 log = logging.getLogger(__name__)
@@ -20,23 +20,14 @@ log = logging.getLogger(__name__)
 WARM_UP_STEPS, TIMED_STEPS = 3, 15  # the first steps are slow, as memory is claimed
 
 
-def work_done(trainer: Trainer, settings: DataSettings, steps: int) -> float:
-    """Returns how long the first `steps` take, counted in average steps of the whole run.
-
-    Steps differ only with the consistency loss, which doubles each step once the reverse direction has ended.
-    """
-    if not settings.consistency or total_steps(trainer) == math.inf:
-        return steps
-    doubled_steps = max(0.0, steps - settings.reverse_fraction * total_steps(trainer))
-    average_cost = 2 - settings.reverse_fraction
-    return (steps + doubled_steps) / average_cost
-
-
 class Forecast(Callback):
-    """Logs the time that the run still needs, once, as soon as its first steps show it."""
+    """Logs the time that the run still needs, once, as soon as its first steps show it.
 
-    def __init__(self, settings: DataSettings, clock: Clock) -> None:
-        self._settings, self._clock = settings, clock
+    If we chose the run's length, it also says how to ask for another.
+    """
+
+    def __init__(self, chose_length: bool) -> None:
+        self._chose_length = chose_length
         self._end_times: dict[int, float] = {}  # of this process's first steps
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
@@ -44,23 +35,22 @@ class Forecast(Callback):
         if len(self._end_times) > WARM_UP_STEPS + TIMED_STEPS or step in self._end_times:
             return
         self._end_times[step] = time.monotonic()
-        if len(self._end_times) <= WARM_UP_STEPS + TIMED_STEPS:
+        if len(self._end_times) <= WARM_UP_STEPS + TIMED_STEPS or total_steps(trainer) == math.inf:
             return
-        timed_seconds = self._end_times[step] - self._end_times[step - TIMED_STEPS]
-        done = work_done(trainer, self._settings, step)
-        timed_work = done - work_done(trainer, self._settings, step - TIMED_STEPS)
-        seconds_by_steps = (total_steps(trainer) - done) * timed_seconds / timed_work
-        seconds = min(seconds_by_steps, self._clock.max_seconds - self._clock.seconds)
-        if seconds < math.inf:
-            log.info("Expected time: %s, and that of validation.", tqdm.format_interval(max(0, seconds)))
+        step_seconds = (self._end_times[step] - self._end_times[step - TIMED_STEPS]) / TIMED_STEPS
+        seconds = (total_steps(trainer) - step) * step_seconds
+        log.info("Expected time: %s, and that of validation.", tqdm.format_interval(seconds))
+        if self._chose_length:
+            example = setting("trainer.max_time", "00:02:00:00")
+            log.info("For a quicker model or a better one, give the time that you have. %s is two hours.", example)
 
 
 class RunProgressBar(ProgressBar):
     """One bar for the whole run. Lightning's own bars would write to standard output, which is for results."""
 
-    def __init__(self, settings: DataSettings, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor) -> None:
         super().__init__()
-        self._settings, self._monitor = settings, monitor
+        self._monitor = monitor
         self._is_enabled = True
         self._bar = progress_bar(disable=True)
 
@@ -73,7 +63,7 @@ class RunProgressBar(ProgressBar):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = progress_bar(
             total=1.0,
-            initial=self._fraction_of_time(trainer),
+            initial=run_progress(trainer, trainer.global_step),
             bar_format="Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
             miniters=0,
             smoothing=0,
@@ -86,10 +76,7 @@ class RunProgressBar(ProgressBar):
             status += f", loss {latest['train/loss']:.2f}, {latest['train/tokens_per_second']:,.0f} tokens/s"
         self._bar.set_postfix_str(status, refresh=False)
         # It stays just under 1, because tqdm warns if rounding takes a bar past its total.
-        self._bar.update(min(self._fraction_of_time(trainer), 1 - 1e-9) - self._bar.n)
-
-    def _fraction_of_time(self, trainer: Trainer) -> float:
-        return run_progress(trainer, work_done(trainer, self._settings, trainer.global_step))
+        self._bar.update(min(run_progress(trainer, trainer.global_step), 1 - 1e-9) - self._bar.n)
 
     def on_train_end(self, *_: Any) -> None:
         self._bar.close()

@@ -19,6 +19,7 @@ from transloom.common.errors import InputError, setting
 from transloom.search.devices import default_device
 
 from ..automatic import Budget
+from ..hardware import fastest_precision
 from .parsing import SettingsParser
 
 PRECISIONS = ("32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
@@ -30,6 +31,7 @@ class Process(NamedTuple):
     device: torch.device
     is_first: bool  # only the first process writes files and prints
     starts_others: bool  # whether Lightning would start further processes from this one
+    count: int  # the number of processes in the run
 
 
 class TrainerObjects(NamedTuple):
@@ -45,7 +47,7 @@ def find_process(settings: dict[str, Any]) -> Process:
     trial = build_trainer(settings | {"callbacks": None, "logger": False, "profiler": None})
     strategy: Any = trial.strategy
     starts_others = strategy.launcher is not None and not strategy.cluster_environment.creates_processes_externally
-    return Process(strategy.root_device, trial.is_global_zero, starts_others)
+    return Process(strategy.root_device, trial.is_global_zero, starts_others, trial.num_devices * trial.num_nodes)
 
 
 def budget_of(settings: dict[str, Any]) -> Budget:
@@ -57,6 +59,13 @@ def budget_of(settings: dict[str, Any]) -> Budget:
         if not seconds or seconds <= 0:
             raise InputError(f"{setting('trainer.max_time')} must be above 0, and have the form DD:HH:MM:SS.")
     return Budget(settings["max_epochs"], settings["max_steps"] if settings["max_steps"] > 0 else None, seconds)
+
+
+def precision_for(settings: dict[str, Any], device: torch.device, d_model: int) -> str | int | None:
+    """Returns the user's precision, or else the fastest. A plugin may bring its own, so with plugins none is chosen."""
+    if settings["precision"] is not None or settings["plugins"]:
+        return settings["precision"]
+    return fastest_precision(device, d_model)
 
 
 def build_trainer(

@@ -1,0 +1,138 @@
+"""What a user is told of a finished run: its scores, what they are worth, and what to do next."""
+
+import textwrap
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from transloom.common.errors import command_line
+from transloom.common.files import File
+from transloom.evaluation.scores import describe_scores
+from transloom.storage.migration import read_record
+from transloom.storage.run_folder import BASE_TEST, RunFolder, read_json
+from transloom.storage.variant import unknown_part
+
+PRINTED_SAMPLES = 3
+LINE_WIDTH = 100
+MIN_USEFUL_BLEU, MIN_USEFUL_CHRF = 5, 35  # below both, hardly a phrase is right
+PERFECT_BLEU = 98
+# A model knows its pairs by heart if their loss is under this share of the validation loss.
+BY_HEART_LOSS_SHARE = 0.5
+EARLY_SHARE = 0.75  # of the steps. If the best weights came before that, the rest added nothing
+MORE_DROPOUT, MAX_DROPOUT = 0.1, 0.4
+
+Metrics = dict[str, Any]
+
+
+def summary(run: RunFolder, wandb_folder: Path | None) -> str:
+    """Returns the scores of a finished run, some translations, a verdict, and the next commands."""
+    metrics = read_json(run.metrics)
+    paragraphs = [describe_scores(metrics["test"], prefix="test ")]
+    if "before" in metrics:
+        paragraphs.append(_before_and_after(metrics))
+    for source, reference, translation in first_translations(run, PRINTED_SAMPLES):
+        paragraphs.append(f"  source       {source}\n  reference    {reference}\n  translation  {translation}")
+    if "copy_baseline" in metrics:
+        paragraphs.append(_wrapped(_worth(metrics)))
+    if "train" in metrics and metrics["best_step"] > 0:
+        paragraphs.append(_advice(run, metrics))
+    paragraphs.append(_how_to_use(run, _is_useless(metrics), wandb_folder))
+    return "\n\n".join(paragraphs)
+
+
+def first_translations(run: RunFolder, count: int) -> list[tuple[str, str, str]]:
+    """Returns the source, the reference and the translation of the first test pairs."""
+    return list(islice(zip(*run.read_split("test"), File(run.test_translations).lines(), strict=True), count))
+
+
+def _is_useless(metrics: Metrics) -> bool:
+    """Whether the model scores next to nothing, or no more than its sources do."""
+    test, copying = metrics["test"], metrics.get("copy_baseline")
+    if not copying:
+        return False
+    # BLEU is 0 for any test set of single words, so there chrF decides.
+    is_poor = test["bleu"] < MIN_USEFUL_BLEU and test["chrf"] < MIN_USEFUL_CHRF
+    return bool(is_poor or test["chrf"] <= copying["chrf"])
+
+
+def _worth(metrics: Metrics) -> str:
+    test, copying = metrics["test"], metrics["copy_baseline"]
+    comparison = (
+        f"The model scores {test['bleu']:.2f} BLEU and {test['chrf']:.2f} chrF. Copying the source would score "
+        f"{copying['bleu']:.2f} and {copying['chrf']:.2f}."
+    )
+    return f"{comparison} So it cannot translate yet." if _is_useless(metrics) else comparison
+
+
+def _advice(run: RunFolder, metrics: Metrics) -> str:
+    """Says whether more training would help, and gives the command for a better run.
+
+    The last validations cannot tell, because every run improves as its learning rate falls to zero. What tells is how
+    much better the model knows its training pairs than others.
+    """
+    if metrics["validation"]["bleu"] >= PERFECT_BLEU:
+        return "It has learned all that this corpus can teach."
+    settings = read_record(run).settings
+    train_loss, validation_loss = metrics["train"]["loss"], metrics["validation"]["loss"]
+    losses = f"its loss is {train_loss:.2f} on its training pairs, and {validation_loss:.2f} on others"
+    flags = _twice_as_long(settings["trainer"])
+    was_best_early = metrics["best_step"] < EARLY_SHARE * metrics["steps"] and not _is_useless(metrics)
+    if train_loss < BY_HEART_LOSS_SHARE * validation_loss:
+        verdict = (
+            f"It has begun to learn its pairs by heart: {losses}. So more time alone would add little. More pairs "
+            "help most, or a published model to start from, with --model.init_from."
+        )
+        dropout = round(settings["model"]["dropout"] + MORE_DROPOUT, 2)
+        if dropout > MAX_DROPOUT:
+            return _wrapped(verdict)
+        verdict += " With these pairs, try more dropout in a longer run:"
+        flags += ["--model.dropout", dropout]
+    elif was_best_early or not flags:  # a run without limits ends only when it no longer improves
+        steps = f"its best weights are from step {metrics['best_step']} of {metrics['steps']}"
+        return _wrapped(f"It had stopped improving: {steps}. More pairs would help most.")
+    else:
+        verdict = f"It was still improving: {losses}. To train twice as long:"
+    return f"{_wrapped(verdict)}\n  {command_line('transloom', 'fit', '--config', run.config, *flags)}"
+
+
+def _twice_as_long(trainer: dict[str, Any]) -> list[object]:
+    """Returns the flags that double each limit of a run."""
+    flags: list[object] = []
+    for name in ("max_epochs", "max_steps"):
+        if (trainer[name] or -1) > 0:
+            flags += [f"--trainer.{name}", 2 * trainer[name]]
+    return flags
+
+
+def _how_to_use(run: RunFolder, is_useless: bool, wandb_folder: Path | None) -> str:
+    if run.model.is_dir():
+        trust = ["--trust_remote_code"] if _has_variant(run) else []
+        invitation = "To see what it writes" if is_useless else "Try it"
+        text = f"The model is in {run.model}. {invitation}:\n  {command_line('transloom', 'translate', run, *trust)}"
+    else:
+        text = f"{run.model} is gone. To write it again:\n  {command_line('transloom', 'export', run, run.model)}"
+    if wandb_folder:
+        relative_folder = run.path / wandb_folder.relative_to(run.path.resolve())
+        text += f"\nTo see the run in W&B:\n  {command_line('wandb', 'sync', relative_folder)}"
+    return text
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, LINE_WIDTH, break_on_hyphens=False)
+
+
+def _has_variant(run: RunFolder) -> bool:
+    config = run.model / "config.json"
+    return config.is_file() and unknown_part(read_json(config)) is not None
+
+
+def _before_and_after(metrics: Metrics) -> str:
+    titles = {"test": "this run's test split", BASE_TEST: "the base run's test split"}
+    lines = [f"{'BLEU':27}before   after"]
+    for split, before in metrics["before"].items():
+        lines.append(f"  {titles[split]:25}{before['bleu']:6.2f}  {metrics[split]['bleu']:6.2f}")
+    if metrics["best_step"] == 0:
+        lines.append(
+            "Training never beat the base model on the validation split, so the export has the base's weights."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,134 @@
+"""Turning `max_time` into a size of model and a number of steps, by timing a few real steps on this machine.
+
+From then on the run follows its steps like any other, so it resumes exactly and can be repeated.
+"""
+
+import logging
+import math
+import time
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from tqdm import tqdm
+
+from transloom.common.errors import setting
+from transloom.data.batching import plan_epoch
+
+from ..automatic import MAX_TIMED_EPOCHS
+from ..datamodule import TranslationData
+from ..module import TranslationModule
+from ..start import Start
+from .trainer import Process, budget_of, precision_for
+
+log = logging.getLogger(__name__)
+
+PLANNED_SHARE = 0.9  # of the time. The rest is for saving, logging, and steps that turn out slower
+VALIDATION_SHARE = 0.05  # of the planned time, unless the user says when to validate
+# A trial ends after this share of the time, within these bounds.
+TRIAL_SHARE = 0.02
+MIN_TRIAL_SECONDS, MAX_TRIAL_SECONDS = 1, 15
+MIN_TRIAL_STEPS, MAX_TRIAL_STEPS = 3, 150
+
+
+class Pace(NamedTuple):
+    """What a trial has found out about a model on this machine."""
+
+    step_seconds: float
+    validation_seconds: float
+    steps_in_an_epoch: int
+    work_of_a_step: int  # its tokens, times the model's parameters
+
+
+def fit_to_time(start: Start, trainer: dict[str, Any], process: Process) -> tuple[Start, dict[str, Any]]:
+    """Returns the start that ends best within the Trainer's `max_time`, and the settings with steps in its place."""
+    budget, has_gpu = budget_of(trainer), process.device.type == "cuda"
+    assert budget.seconds
+    planned_seconds = PLANNED_SHARE * budget.seconds
+    trial_seconds = min(MAX_TRIAL_SECONDS, max(MIN_TRIAL_SECONDS, TRIAL_SHARE * budget.seconds))
+
+    log.info("Timing a few steps, to see what fits into %s.", tqdm.format_interval(budget.seconds))
+    pace = time_steps(start, trainer, process, trial_seconds)
+    budget = budget._replace(work=planned_seconds / pace.step_seconds * pace.work_of_a_step)
+    trial, start = start, start.with_budget(budget, has_gpu)
+    if (start.model.d_model, start.data) != (trial.model.d_model, trial.data):
+        pace = time_steps(start, trainer, process, trial_seconds)
+
+    trainer = trainer | {"max_time": None}
+    if trainer["val_check_interval"] is None and trainer["check_val_every_n_epoch"] == 1:
+        interval = math.ceil(pace.validation_seconds / VALIDATION_SHARE / pace.step_seconds)
+        trainer["val_check_interval"] = interval * trainer["accumulate_grad_batches"]
+    seconds_of_a_step = pace.step_seconds + pace.validation_seconds / _steps_between_validations(trainer, pace)
+    steps = min(max(1, int(planned_seconds / seconds_of_a_step)), budget.steps or math.inf)
+    if not (budget.epochs or budget.steps) and steps > MAX_TIMED_EPOCHS * pace.steps_in_an_epoch:
+        steps = MAX_TIMED_EPOCHS * pace.steps_in_an_epoch
+        log.info("This corpus gains little from more than %d epochs, so the run will end early.", MAX_TIMED_EPOCHS)
+    if budget.epochs and budget.epochs != -1:
+        steps = min(steps, budget.epochs * pace.steps_in_an_epoch)
+
+    epochs = steps / pace.steps_in_an_epoch
+    log.info("The time comes to %s, which is %.3g epochs.", setting("trainer.max_steps", steps), epochs)
+    return start.with_budget(budget._replace(timed_epochs=epochs), has_gpu), trainer | {"max_steps": steps}
+
+
+def _steps_between_validations(trainer: dict[str, Any], pace: Pace) -> float:
+    interval = trainer["val_check_interval"]
+    if isinstance(interval, int):
+        return float(interval / trainer["accumulate_grad_batches"])
+    share_of_epoch = interval if isinstance(interval, float) else 1.0
+    return float(share_of_epoch * (trainer["check_val_every_n_epoch"] or 1) * pace.steps_in_an_epoch)
+
+
+def time_steps(start: Start, settings: dict[str, Any], process: Process, seconds: float) -> Pace:
+    """Trains a model for about so many seconds, in this process alone, and then throws it away."""
+    start = replace(start, corpus=deepcopy(start.corpus))  # tokenizing drops pairs, which another vocabulary may keep
+    pairs, held_out = start.tokenize(), start.held_out()
+    network = start.build_network(pairs)
+    # Each process does its share of an update. But processes on a CPU that are yet to start will share these cores.
+    shares = 1 if process.device.type == "cpu" and process.starts_others else process.count
+    share = replace(start.data, batch_tokens=math.ceil(start.data.batch_tokens / shares))
+    stopwatch = _Stopwatch(seconds)
+    trainer = Trainer(
+        accelerator=process.device.type,
+        devices=[process.device.index] if process.device.index else 1,
+        plugins=[LightningEnvironment()],  # or it would look for the other processes of a cluster
+        precision=precision_for(settings, process.device, start.model.d_model),  # type: ignore[arg-type]
+        accumulate_grad_batches=settings["accumulate_grad_batches"],
+        gradient_clip_val=settings["gradient_clip_val"],
+        max_steps=MAX_TRIAL_STEPS,
+        limit_val_batches=0,
+        callbacks=[stopwatch],
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+    )
+    module = TranslationModule.from_network(start.model, network, pairs.vocabulary, start.provenance())
+    trainer.fit(module, datamodule=TranslationData.from_prepared(share, pairs.vocabulary, held_out, pairs))
+
+    step_seconds, steps_in_an_epoch = stopwatch.step_seconds(), len(plan_epoch(pairs, start.data.batch_tokens, 0, 0))
+    step_tokens = int(pairs.target_lengths.sum()) // steps_in_an_epoch
+    # To validate a token costs about as much as to train on one for each beam, and for the loss. Saving takes a second.
+    validation_tokens = sum(map(len, pairs.vocabulary.encode(held_out["validation"].targets, "target")))
+    validation_seconds = 1 + (start.model.beam_size + 1) * validation_tokens / step_tokens * step_seconds
+    return Pace(step_seconds, validation_seconds, steps_in_an_epoch, step_tokens * network.num_parameters())
+
+
+class _Stopwatch(Callback):
+    """Times each update, and stops the Trainer once it has seen enough of them."""
+
+    def __init__(self, max_seconds: float) -> None:
+        self._max_seconds = max_seconds
+        self._times: list[float] = []
+
+    def on_before_optimizer_step(self, trainer: Trainer, *_: Any) -> None:
+        self._times.append(time.monotonic())
+        if len(self._times) >= MIN_TRIAL_STEPS and self._times[-1] - self._times[0] >= self._max_seconds:
+            trainer.should_stop = True
+
+    def step_seconds(self) -> float:
+        """Returns the mean time of a step. The first third is left out, since it claims memory and makes kernels."""
+        times = self._times[len(self._times) // 3 :]
+        return (times[-1] - times[0]) / (len(times) - 1)
