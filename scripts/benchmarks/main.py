@@ -12,6 +12,7 @@ import paragraphs
 import preparation
 import protection
 import published
+import race
 import robustness
 import sentence_ends
 import serving
@@ -24,12 +25,12 @@ from measuring import SIZES, describe_machine
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    modules = (training, translating, tricks, preparation, serving, paragraphs, protection, robustness, kills, ablation)
-    for module in modules:
+    speed = (training, race, translating, tricks, preparation, serving)
+    for module in (*speed, paragraphs, protection, robustness, kills, ablation):
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
-        if module in (training, kills, ablation):
+        if module in (training, race, kills, ablation):
             command.add_argument("--corpus", default="builtin:multi30k", help="a copy of Multi30k")
         if module in (training, translating):
             command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
@@ -37,6 +38,11 @@ def main() -> None:
             command.add_argument("--rounds", type=int, default=3)
         if module in (translating, tricks, serving, paragraphs):
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
+        if module is training:
+            command.add_argument("--float32", action="store_true", help="also on a processor that has bf16")
+        if module is race:
+            command.add_argument("--systems", nargs="+", choices=race.SETTINGS, default=list(race.SETTINGS))
+            command.add_argument("--changes", default="{}", help='other settings to try, such as {"epochs": 5}')
         if module is protection:
             command.add_argument("--run_dir", required=True, help="a run on the Python docs, or on plain text to time")
             command.add_argument("--baseline", help="the same run with --data.placeholder_rate 0")

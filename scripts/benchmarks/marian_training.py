@@ -31,8 +31,9 @@ def main(scratch: Path, attention: str, precision: str) -> None:
         encoder_ffn_dim=work["d_ff"], decoder_ffn_dim=work["d_ff"],
         encoder_attention_heads=work["num_heads"], decoder_attention_heads=work["num_heads"],
         pad_token_id=0, decoder_start_token_id=1, eos_token_id=2, activation_function="relu", scale_embedding=True,
-        use_cache=False, attn_implementation=attention,
+        init_std=work["init_std"], forced_eos_token_id=2, use_cache=False, attn_implementation=attention,
     )  # fmt: skip
+    torch.manual_seed(1)
     model, clock, batches = MarianMTModel(config), Clock(), []
     for source, target in (map(torch.tensor, batch) for batch in work["batches"]):
         labels = target.masked_fill(target == 0, -100)
@@ -42,12 +43,28 @@ def main(scratch: Path, attention: str, precision: str) -> None:
         )
     settings = Seq2SeqTrainingArguments(
         str(scratch / "marian"), max_steps=work["steps"], logging_steps=work["window"], save_strategy="no",
-        label_smoothing_factor=work["label_smoothing"], optim="adamw_torch_fused", learning_rate=1e-4, max_grad_norm=0,
+        label_smoothing_factor=work["label_smoothing"], optim="adamw_torch_fused", adam_beta2=0.98,
+        **{name: work[name] for name in ("learning_rate", "weight_decay", "max_grad_norm")},
+        warmup_steps=round(work["warmup_fraction"] * work["steps"]),
         bf16=precision == "bfloat16", use_cpu=True, report_to="none", disable_tqdm=True,
     )  # fmt: skip
     TrainerOfReadyBatches(model, settings, train_dataset=batches, callbacks=[clock]).train()
+    if work["translates"]:
+        print("seconds:", clock.step_ends[-1] - clock.step_ends[0])
+        translate(model.eval(), scratch)
+        return
     tokens = sum(int((batch["labels"] != -100).sum()) for batch in batches[work["window"] :])
     print("tokens a second:", tokens / (clock.step_ends[-1] - clock.step_ends[work["window"] - 1]))
+
+
+def translate(model: MarianMTModel, scratch: Path) -> None:
+    lines = (scratch / "validation.source").read_text(encoding="utf-8").splitlines()
+    sources = [torch.tensor([*map(int, line.split()), 2]) for line in lines]
+    with (scratch / "translations").open("w", encoding="utf-8") as output:
+        for start in range(0, len(sources), 64):
+            batch = torch.nn.utils.rnn.pad_sequence(sources[start : start + 64], batch_first=True)
+            for ids in model.generate(batch, attention_mask=batch != 0, num_beams=4, max_length=80, use_cache=True):
+                print(*ids.tolist(), file=output)
 
 
 if __name__ == "__main__":

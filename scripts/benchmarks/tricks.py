@@ -23,7 +23,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
     from transloom.model import dropout
     from transloom.search import backend, batched_search, beam_search
     from transloom.storage.loading import load_model
-    from transloom.training import fused_loss, loss, optimizer
+    from transloom.training import fused_loss, loss, optimizer, packed
 
     pairs = sorted(read_split(Path(arguments.run_dir), "validation"), key=lambda pair: len(pair["target"]))
     network, vocabulary = load_model(arguments.run_dir)
@@ -36,13 +36,17 @@ def run(arguments: Namespace, scratch: Path) -> None:
                 pad(vocabulary.encode([pair[side] for pair in batch]), vocabulary.pad_id)
                 for side in ("source", "target")
             )
-            mask, indices = source != vocabulary.pad_id, unpadded_indices(target, vocabulary.pad_id)
-            memory = network.encoder(source, mask).last_hidden_state
-            hidden = network.decoder(network.prepare_decoder_input_ids_from_labels(target), memory, mask)[0]
+            indices = unpadded_indices(target, vocabulary.pad_id)
+            decoder_input = network.prepare_decoder_input_ids_from_labels(target)
+            hidden = packed.packed_hidden_states(network, source, decoder_input, indices)
             embedding = network.output_projection.weight
-            fused_loss.fused_loss(hidden.flatten(0, 1)[indices], embedding, target.flatten()[indices], 0.1).backward()
+            fused_loss.fused_loss(hidden, embedding, target.flatten()[indices], 0.1).backward()
             updater.step()
             updater.zero_grad()
+
+    def padded_hidden_states(network: Any, source: Any, decoder_input: Any, indices: Any) -> Any:
+        mask = source != vocabulary.pad_id
+        return network.decoder(decoder_input, network.encoder(source, mask)[0], mask)[0].flatten(0, 1)[indices]
 
     def plain_loss(hidden: Any, embedding: Any, targets: Any, smoothing: float) -> Any:
         return loss.label_smoothed_loss(hidden @ embedding.T, targets, smoothing)
@@ -55,13 +59,14 @@ def run(arguments: Namespace, scratch: Path) -> None:
         return [beam_search.beam_search(stepper, source, policy) for source in sources]
 
     training_tricks = {
+        "Packing": patch.object(packed, "packed_hidden_states", padded_hidden_states),
         "The fused loss": patch.object(fused_loss, "fused_loss", plain_loss),
         "Dropout from a tape": patch.object(dropout, "dropout_from_tape", dropout.dropout),
     }
     search_tricks = {
         "Searching sentences in batches": patch.object(backend, "batched_beam_search", plain_search),
         "The key-value cache": patch.object(
-            backend, "CachedStepper", lambda model, beam_size: beam_search.PlainStepper(model)
+            backend.TorchBackend, "_make_stepper", lambda self, beam_size: beam_search.PlainStepper(self.models[0])
         ),
         "Ranking only the best groups of tokens": patch.object(batched_search, "best_candidates", plain_candidates),
         "Two batches at once": patch.object(backend, "two_threads_pay", lambda *_: False),

@@ -1,13 +1,13 @@
-"""Writes the multi30k recipe's settings, token ids and first batches, for the peers to train on."""
+"""Writes the multi30k recipe's settings, token ids and batches, for the peers to train on."""
 
 import json
 import sys
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 import yaml
-from measuring import ROOT, SIZES
+from measuring import ROOT
 
 from transloom.corpus.corpus import load_corpus
 from transloom.data.augmentation import Augmentation
@@ -17,29 +17,42 @@ from transloom.data.settings import DataSettings
 from transloom.training.hardware import fastest_precision
 
 
-def main(corpus: str, size: str, window: int, windows: int, scratch: Path) -> None:
+def main(corpus: str, scratch: Path, changes: dict[str, Any]) -> None:
     recipe = yaml.safe_load((ROOT / "configs" / "multi30k.yaml").read_bytes())
-    model, settings = recipe["model"] | SIZES[size], DataSettings(**recipe["data"] | {"corpus": corpus})
-    data = prepare(load_corpus(corpus, settings)["train"], settings)
-    batches = islice(
-        TrainingBatches(data, Augmentation(data.vocabulary), settings.batch_tokens, seed=1), window * windows
-    )
-    work = model | {
+    model, settings = recipe["model"] | changes, DataSettings(**recipe["data"] | {"corpus": corpus})
+    splits = load_corpus(corpus, settings)
+    data = prepare(splits["train"], settings)
+    batch_tokens = changes.get("batch_tokens", settings.batch_tokens)
+    loader = TrainingBatches(data, Augmentation(data.vocabulary), batch_tokens, seed=1)
+    steps = changes.get("steps") or round(changes["epochs"] * len(loader))
+    batches = []
+    for step in range(steps):
+        epoch, index = divmod(step, len(loader))
+        loader.set_epoch(epoch)
+        batches.append(loader[index])
+
+    has_bf16 = fastest_precision(torch.device("cpu"), model["d_model"]) == "bf16-mixed"
+    sources, references = splits["validation"].texts()
+    work = {
         "vocab_size": len(data.vocabulary),
-        "batch_tokens": settings.batch_tokens,
+        "batch_tokens": batch_tokens,
         "pairs": len(data.rows),
         "source_share": data.source_lengths.sum() / data.target_lengths.sum(),
-        "precision": "bfloat16"
-        if fastest_precision(torch.device("cpu"), model["d_model"]) == "bf16-mixed"
-        else "float32",
-        "window": window,
-        "steps": window * windows,
+        "precision": "bfloat16" if has_bf16 else "float32",
+        "steps": steps,
+        "window": steps,
+        "max_grad_norm": 0,
+        "init_std": 0.02,
+        "translates": False,  # whether the peer also translates the validation split, into the file "translations"
         "batches": [[batch["source"].tolist(), batch["target"].tolist()] for batch in batches],
-    }
+    } | model
     files = {
         "workload.json": [json.dumps(work)],
         "vocabulary": [f"{token_id}\t1" for token_id in range(4, len(data.vocabulary))],  # Eole adds four of its own
         "held_out.tsv": ["A dog.\tEin Hund."],  # the run's end is not timed, so it may as well be short
+        "tokenizer.json": [data.vocabulary.serialized],
+        "validation.source": [" ".join(map(str, ids[:-1])) for ids in data.vocabulary.encode(sources)],
+        "validation.reference": references,
     }
     for side in ("source", "target"):
         files[f"ids.{side}"] = [" ".join(map(str, ids[:-1])) for ids in data.dataset[:][side]]
@@ -48,4 +61,4 @@ def main(corpus: str, size: str, window: int, windows: int, scratch: Path) -> No
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4]), Path(sys.argv[5]))
+    main(sys.argv[1], Path(sys.argv[2]), json.loads(sys.argv[3]))
