@@ -34,8 +34,8 @@ class Size(NamedTuple):
 SIZES = [
     Size(0, 3000, 1024, 128, 384, 4, 2, 0.005, 0.3),
     Size(150_000, 6000, 2048, 128, 384, 4, 2, 0.005, 0.3),
-    Size(400_000, 6000, 4096, 192, 576, 4, 2, 0.005, 0.2),
-    Size(1_000_000, 6000, 4096, 256, 768, 4, 2, 0.005, 0.2),
+    Size(400_000, 6000, 2048, 192, 576, 4, 2, 0.005, 0.15),
+    Size(1_000_000, 6000, 3072, 256, 768, 4, 2, 0.005, 0.15),
     Size(5_000_000, 12000, 4096, 256, 768, 4, 2, 0.003, 0.1),
     Size(25_000_000, 32000, 16384, 512, 2048, 6, 3, 0.002, 0.1),
 ]
@@ -43,7 +43,7 @@ SIZES = [
 TOKENS_PER_PARAMETER = 4
 MAX_CPU_WIDTH = 256  # a wider model would take days there, so only a time budget that allows for it gets one
 
-EPOCHS_OF_A_MILLION_TOKENS = 15  # a corpus four times as large needs half as many
+EPOCHS_OF_A_MILLION_TOKENS = 17  # a corpus four times as large needs half as many
 GPU_BUDGET = 1_000_000_000
 MAX_EPOCHS = 28
 MAX_TIMED_EPOCHS = 60  # a time budget that allows more is not used up
