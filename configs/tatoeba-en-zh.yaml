@@ -9,6 +9,8 @@ data:
   # Chinese characters alone take about 2,400 of these.
   vocab_size: 6000
   batch_tokens: 2048
+  # Over so many epochs, this keeps the model from learning the pairs by heart.
+  consistency: 2
   placeholder_rate: 0.05
   # Typos, unknown names and single words, which real input has and the corpus lacks.
   noise_rate: 0.4
@@ -24,13 +26,12 @@ model:
   decoder_layers: 2
   norm: pre
   bias: false
-  # Over so many epochs, dropout and weight decay keep the model from learning the pairs by heart.
   dropout: 0.15
   label_smoothing: 0.1
   optimizer: muon
   average_fraction: 0.1
   learning_rate: 0.005
-  weight_decay: 0.6
+  weight_decay: 0.3
   schedule: linear
   warmup_fraction: 0.05
   decay_fraction: 0.7
@@ -38,5 +39,5 @@ model:
   beam_size: 8
   length_penalty: 2.0
 trainer:
-  max_epochs: 38
-  check_val_every_n_epoch: 19
+  max_epochs: 32
+  check_val_every_n_epoch: 16

@@ -42,6 +42,7 @@ def test_a_larger_corpus_gets_no_smaller_model_and_no_more_epochs(has_gpu):
 def test_the_choices_fit_what_is_given():
     assert "d_model" not in (choices := chosen(4_000_000, True, model={"d_model": 100})) and choices["num_heads"] == 4
     assert chosen(3000, epochs=3)["dropout"] < chosen(3000)["dropout"]
+    assert chosen(400_000, data={"batch_tokens": 25_000}, steps=5000)["d_model"] > chosen(400_000, steps=500)["d_model"]
     assert "max_epochs" not in chosen(3000, steps=9) | chosen(3000, seconds=60)
     other_task = chosen(3000, target_lang="summary")
     assert other_task["placeholder_rate"] == other_task["noise_rate"] == 0

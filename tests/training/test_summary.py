@@ -41,6 +41,11 @@ def test_a_model_that_knows_its_pairs_by_heart_is_called_so(tiny_fit, tmp_path):
     assert run_next_command(result, tmp_path / "b")["model"]["dropout"] == 0.1
 
 
+def test_a_run_that_ran_out_of_patience_is_not_called_improving(tiny_fit, tmp_path):
+    frozen = ["--model.learning_rate", 1e-30, "--trainer.max_epochs", 9, "--trainer.limit_train_batches", 2]
+    assert "stopped improving" in verdict(transloom(*tiny_fit, *frozen, "--model.patience", 1, "--run_dir", tmp_path))
+
+
 def test_the_training_loss_is_measured_as_the_validation_loss_is(tiny_fit, tiny_corpus, tmp_path):
     same = ["--data.validation", tiny_corpus / "train.tsv", "--data.remove_overlap", "false"]
     transloom(*tiny_fit, *same, "--run_dir", tmp_path)

@@ -111,6 +111,18 @@ def test_the_steps_allow_for_the_other_settings(flags, fewest, most, timed, cloc
     assert [row["train/learning_rate"] for row in logged_rows(tmp_path)][-1] < 0.0006
 
 
+def test_scoring_the_base_model_comes_before_the_time(timed, trained, clock, tmp_path, monkeypatch):
+    real_assess = TranslationModule.assess
+
+    def slow_assess(*given):
+        clock.now += 30
+        return real_assess(*given)
+
+    monkeypatch.setattr(TranslationModule, "assess", slow_assess)
+    assert "time is up" not in transloom(*timed, "--model.init_from", trained.model, "--run_dir", tmp_path).err
+    assert read_json(tmp_path / "metrics.json")["steps"] == config_of(tmp_path)["trainer"]["max_steps"] > 5
+
+
 def test_a_small_corpus_does_not_use_up_a_long_time(timed, clock, tmp_path, monkeypatch):
     monkeypatch.setattr("transloom.training.run.time_budget.MAX_TIMED_EPOCHS", 2)
     assert "will end early" in transloom(*timed, "--trainer.max_time", "01:00:00:00", "--run_dir", tmp_path).err

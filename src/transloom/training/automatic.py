@@ -100,7 +100,7 @@ def choose(
     """
     if budget.is_open:
         budget = Budget(epochs=_epochs_needed(tokens, has_gpu))
-    size = _size_for(tokens, budget, has_gpu)
+    size = _size_for(tokens, budget, has_gpu, data.batch_tokens)
     epochs = budget.timed_epochs or _expected_epochs(tokens, budget, has_gpu, data.batch_tokens or size.batch_tokens)
     dropout = max(rate for first_epoch, rate in DROPOUT_FROM_EPOCHS.items() if epochs >= first_epoch)
     translates = is_translation(data)
@@ -177,13 +177,13 @@ def _expected_epochs(tokens: int, budget: Budget, has_gpu: bool, batch_tokens: i
     return MAX_TIMED_EPOCHS if budget.work else _epochs_needed(tokens, has_gpu)
 
 
-def _size_for(tokens: int, budget: Budget, has_gpu: bool) -> Size:
+def _size_for(tokens: int, budget: Budget, has_gpu: bool, batch_tokens: int | None) -> Size:
     """Returns the largest size that the corpus is large enough for, and that the budget can train."""
 
     def is_affordable(size: Size) -> bool:
         if size.d_model == SIZES[0].d_model:
             return True
-        trained_tokens = tokens * _expected_epochs(tokens, budget, has_gpu, size.batch_tokens)
+        trained_tokens = tokens * _expected_epochs(tokens, budget, has_gpu, batch_tokens or size.batch_tokens)
         if budget.work:
             trained_tokens = min(trained_tokens, budget.work / size.parameters)
         elif not has_gpu and size.d_model > MAX_CPU_WIDTH:

@@ -54,13 +54,18 @@ class Clock(Callback):
     def __init__(self, max_seconds: float = math.inf, paces_schedule: bool = False) -> None:
         self.max_seconds, self.paces_schedule = max_seconds, paces_schedule
         self.seconds = 0.0  # of training and validation, including those before the run was resumed
-        self._started = 0.0
+        self._started: float | None = None
         self._recent_step_seconds: deque[float] = deque(maxlen=9)
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self._started = time.monotonic() - self.seconds
+        self._started = None
+
+    def on_train_batch_start(self, *_: Any) -> None:
+        if self._started is None:  # only now, so that scoring a base model does not pass for a very slow first step
+            self._started = time.monotonic() - self.seconds
 
     def on_before_optimizer_step(self, trainer: Trainer, module: LightningModule, optimizer: Optimizer) -> None:
+        assert self._started is not None
         previous_seconds = self.seconds
         self.seconds = time.monotonic() - self._started
         if self.max_seconds == math.inf:

@@ -24,9 +24,11 @@ def can_pack(model: TransloomForConditionalGeneration) -> bool:
     """Whether the model is on a CPU, and has nothing that would be lost if its layers' `forward` were skipped."""
     if model.device.type != "cpu" or model.is_activation_checkpointing or not has_standard_layers(model):
         return False
+    if torch.nn.modules.module._has_any_global_hook():
+        return False
     for module in model.modules():
-        has_hooks = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
-        if has_hooks or "forward" in vars(module) or module._compiled_call_impl:
+        hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
+        if any(hooks) or "forward" in vars(module) or module._compiled_call_impl:
             return False
     return True
 

@@ -20,6 +20,7 @@ from transloom.storage.migration import read_record
 from transloom.storage.run_folder import BASE_TEST, RunFolder, write_json
 from transloom.translation.translator import BATCH_SIZE, Translator, translate_test_set
 
+from .resume import find_resume_point
 from .summary import first_translations
 from .wandb_log import WandbLog
 
@@ -62,7 +63,13 @@ def finish_run(
     )
     if run.training_ids.exists():  # a run that has made all its steps can finish without them
         metrics["train"] = {"loss": _training_loss(run, network, vocabulary)}
-    write_json(run.metrics, metrics | {"steps": steps})
+    write_json(run.metrics, metrics | {"steps": steps, "stopped_early": _stopped_early(run)})
+
+
+def _stopped_early(run: RunFolder) -> bool:
+    """Whether the run ran out of patience. Its checkpoint is asked, since an earlier process may have trained it."""
+    end = find_resume_point(run)
+    return bool(end and end.checkpoint["callbacks"]["Selection"].get("stopped_early"))
 
 
 def score_test_splits(

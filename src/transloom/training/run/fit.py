@@ -1,6 +1,7 @@
 """A whole run: plan it, build it, train it or resume it, and then export and score its best weights."""
 
 import logging
+import math
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -130,12 +131,12 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
 
 def _build_trainer(plan: RunPlan, objects: TrainerObjects | None, logger: RunLogger) -> Trainer:
     settings = plan.settings
-    signals, clock, monitor = SignalHolder(), Clock(plan.max_seconds), Monitor()
+    signals, clock, monitor = SignalHolder(), Clock(plan.given_budget.seconds or math.inf), Monitor()
     average = WeightAverage(settings.model.average_fraction)
     has_base_to_beat = isinstance(plan.start, Start) and plan.start.keeps_task
     selection = Selection(plan.run, monitor, average, settings.model.validations_before_stopping, has_base_to_beat)
     checkpointer = Checkpointer(plan.run, settings.checkpoint_every_n_steps, monitor, selection, signals)
-    callbacks = [signals, clock, monitor, average, selection, Forecast(plan.chose_length), checkpointer]
+    callbacks = [signals, clock, monitor, average, selection, Forecast(plan.given_budget.is_open), checkpointer]
     shows_progress = settings.trainer["enable_progress_bar"] is not False
     if shows_progress:
         callbacks.append(RunProgressBar(monitor))

@@ -3,7 +3,6 @@
 Nothing is built until the plan is made, and nothing in the plan changes afterwards.
 """
 
-import math
 import os
 import secrets
 import time
@@ -17,6 +16,7 @@ from transloom.storage.migration import migrate_run, read_record, with_time_as_s
 from transloom.storage.record import Config, RunRecord, hash_corpus_files
 from transloom.storage.run_folder import FORMAT_VERSION, RunFolder
 
+from ..automatic import Budget
 from ..base import Base
 from ..start import Start, find_start
 from .resume import ResumePoint, find_resume_point, resumed_settings
@@ -40,14 +40,9 @@ class RunPlan:
         return self.start.step if isinstance(self.start, ResumePoint) else 0
 
     @property
-    def max_seconds(self) -> float:
-        """The cut-off. It is none of the run's settings, so that config.yaml repeats the run on any machine."""
-        return budget_of(self.settings.trainer | self.record.given["trainer"]).seconds or math.inf
-
-    @property
-    def chose_length(self) -> bool:
-        """Whether the user gave no budget."""
-        return budget_of(self.settings.trainer | self.record.given["trainer"]).is_open
+    def given_budget(self) -> Budget:
+        """The budget as the user first gave it. The run's settings have epochs or steps in its place."""
+        return budget_of(self.settings.trainer | self.record.given["trainer"])  # an old record may lack a setting
 
     @property
     def precision(self) -> str | int | None:

@@ -81,7 +81,7 @@ class Selection(Callback):
         self._run, self._monitor, self._average = run, monitor, average
         self._patience, self._has_base_to_beat = patience, has_base_to_beat
         self._best_merit: list[float] | None = None
-        self._validations_since_best = 0
+        self._validations_since_best, self._stopped_early = 0, False
         self.latest: Validation | None = None
         self.training_done = False
 
@@ -99,7 +99,7 @@ class Selection(Callback):
         self._record(trainer, "validation", module.assessment.scores)
         if self._validations_since_best >= self._patience:
             log.info("Stopping early: no new best in %d validations.", self._validations_since_best)
-            trainer.should_stop = True
+            trainer.should_stop = self._stopped_early = True
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         """Gives the last weights and their average each a chance to be the best."""
@@ -139,7 +139,11 @@ class Selection(Callback):
         return self.latest
 
     def state_dict(self) -> dict[str, Any]:
-        return {"best": self._best_merit, "validations_since_best": self._validations_since_best}
+        return {
+            "best": self._best_merit,
+            "validations_since_best": self._validations_since_best,
+            "stopped_early": self._stopped_early,  # only the run's last checkpoint can have this true
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._best_merit, self._validations_since_best = state_dict["best"], state_dict["validations_since_best"]

@@ -70,29 +70,30 @@ def _advice(run: RunFolder, metrics: Metrics) -> str:
     The last validations cannot tell, because every run improves as its learning rate falls to zero. What tells is how
     much better the model knows its training pairs than others.
     """
-    if metrics["validation"]["bleu"] >= PERFECT_BLEU:
+    if metrics["validation"]["bleu"] >= PERFECT_BLEU and not _is_useless(metrics):
         return "It has learned all that this corpus can teach."
     settings = read_record(run).settings
     train_loss, validation_loss = metrics["train"]["loss"], metrics["validation"]["loss"]
     losses = f"its loss is {train_loss:.2f} on its training pairs, and {validation_loss:.2f} on others"
+    more_pairs = "More pairs would help most"
+    if not settings["model"]["init_from"]:
+        more_pairs += ", or a published model to start from, with --model.init_from"
     flags = _twice_as_long(settings["trainer"])
+    # Among scores of next to nothing, the best is a matter of luck.
     was_best_early = metrics["best_step"] < EARLY_SHARE * metrics["steps"] and not _is_useless(metrics)
+
     if train_loss < BY_HEART_LOSS_SHARE * validation_loss:
-        verdict = (
-            f"It has begun to learn its pairs by heart: {losses}. So more time alone would add little. More pairs "
-            "help most, or a published model to start from, with --model.init_from."
-        )
+        verdict = f"It has begun to learn its pairs by heart: {losses}. {more_pairs}."
         dropout = round(settings["model"]["dropout"] + MORE_DROPOUT, 2)
         if dropout > MAX_DROPOUT:
             return _wrapped(verdict)
         verdict += " With these pairs, try more dropout in a longer run:"
         flags += ["--model.dropout", dropout]
-    elif was_best_early or not flags:  # a run without limits ends only when it no longer improves
-        steps = f"its best weights are from step {metrics['best_step']} of {metrics['steps']}"
-        return _wrapped(f"It had stopped improving: {steps}. More pairs would help most.")
+    elif was_best_early or metrics["stopped_early"]:
+        return _wrapped(f"It had stopped improving before its last step. {more_pairs}.")
     else:
         verdict = f"It was still improving: {losses}. To train twice as long:"
-    return f"{_wrapped(verdict)}\n  {command_line('transloom', 'fit', '--config', run.config, *flags)}"
+    return f"{_wrapped(verdict)}\n  {command_line('transloom', 'fit', '--config', run.config, *flags, *_trust(run))}"
 
 
 def _twice_as_long(trainer: dict[str, Any]) -> list[object]:
@@ -106,9 +107,9 @@ def _twice_as_long(trainer: dict[str, Any]) -> list[object]:
 
 def _how_to_use(run: RunFolder, is_useless: bool, wandb_folder: Path | None) -> str:
     if run.model.is_dir():
-        trust = ["--trust_remote_code"] if _has_variant(run) else []
+        command = command_line("transloom", "translate", run, *_trust(run))
         invitation = "To see what it writes" if is_useless else "Try it"
-        text = f"The model is in {run.model}. {invitation}:\n  {command_line('transloom', 'translate', run, *trust)}"
+        text = f"The model is in {run.model}. {invitation}:\n  {command}"
     else:
         text = f"{run.model} is gone. To write it again:\n  {command_line('transloom', 'export', run, run.model)}"
     if wandb_folder:
@@ -121,9 +122,11 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(text, LINE_WIDTH, break_on_hyphens=False)
 
 
-def _has_variant(run: RunFolder) -> bool:
+def _trust(run: RunFolder) -> list[str]:
+    """Returns the flag that a command needs if the run's model is a variant."""
     config = run.model / "config.json"
-    return config.is_file() and unknown_part(read_json(config)) is not None
+    is_variant = config.is_file() and unknown_part(read_json(config)) is not None
+    return ["--trust_remote_code"] if is_variant else []
 
 
 def _before_and_after(metrics: Metrics) -> str:

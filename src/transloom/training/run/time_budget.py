@@ -17,9 +17,10 @@ from tqdm import tqdm
 from transloom.common.errors import setting
 from transloom.data.batching import plan_epoch
 
-from ..automatic import MAX_TIMED_EPOCHS
+from ..automatic import MAX_TIMED_EPOCHS, Budget
 from ..datamodule import TranslationData
 from ..module import TranslationModule
+from ..settings import ARCHITECTURE
 from ..start import Start
 from .trainer import Process, budget_of, precision_for
 
@@ -32,6 +33,8 @@ TRIAL_SHARE = 0.02
 MIN_TRIAL_SECONDS, MAX_TRIAL_SECONDS = 1, 15
 MIN_TRIAL_STEPS, MAX_TRIAL_STEPS = 3, 150
 
+TrainerSettings = dict[str, Any]
+
 
 class Pace(NamedTuple):
     """What a trial has found out about a model on this machine."""
@@ -42,38 +45,60 @@ class Pace(NamedTuple):
     work_of_a_step: int  # its tokens, times the model's parameters
 
 
-def fit_to_time(start: Start, trainer: dict[str, Any], process: Process) -> tuple[Start, dict[str, Any]]:
+def fit_to_time(first_guess: Start, given: TrainerSettings, process: Process) -> tuple[Start, TrainerSettings]:
     """Returns the start that ends best within the Trainer's `max_time`, and the settings with steps in its place."""
-    budget, has_gpu = budget_of(trainer), process.device.type == "cuda"
+    budget, has_gpu = budget_of(given), process.device.type == "cuda"
     assert budget.seconds
     planned_seconds = PLANNED_SHARE * budget.seconds
     trial_seconds = min(MAX_TRIAL_SECONDS, max(MIN_TRIAL_SECONDS, TRIAL_SHARE * budget.seconds))
-
     log.info("Timing a few steps, to see what fits into %s.", tqdm.format_interval(budget.seconds))
-    pace = time_steps(start, trainer, process, trial_seconds)
-    budget = budget._replace(work=planned_seconds / pace.step_seconds * pace.work_of_a_step)
-    trial, start = start, start.with_budget(budget, has_gpu)
-    if (start.model.d_model, start.data) != (trial.model.d_model, trial.data):
-        pace = time_steps(start, trainer, process, trial_seconds)
 
-    trainer = trainer | {"max_time": None}
-    if trainer["val_check_interval"] is None and trainer["check_val_every_n_epoch"] == 1:
-        interval = math.ceil(pace.validation_seconds / VALIDATION_SHARE / pace.step_seconds)
-        trainer["val_check_interval"] = interval * trainer["accumulate_grad_batches"]
+    # The pace of any model tells the size to take. The pace of that size then tells the steps.
+    pace = time_steps(first_guess, given, process, trial_seconds)
+    work = planned_seconds / pace.step_seconds * pace.work_of_a_step
+    sized = first_guess.with_budget(budget._replace(work=work), has_gpu)
+    if _size_of(sized) != _size_of(first_guess):
+        pace = time_steps(sized, given, process, trial_seconds)
+
+    trainer = _with_validation_interval(given, pace)
     seconds_of_a_step = pace.step_seconds + pace.validation_seconds / _steps_between_validations(trainer, pace)
-    steps = min(max(1, int(planned_seconds / seconds_of_a_step)), budget.steps or math.inf)
-    if not (budget.epochs or budget.steps) and steps > MAX_TIMED_EPOCHS * pace.steps_in_an_epoch:
-        steps = MAX_TIMED_EPOCHS * pace.steps_in_an_epoch
-        log.info("This corpus gains little from more than %d epochs, so the run will end early.", MAX_TIMED_EPOCHS)
-    if budget.epochs and budget.epochs != -1:
-        steps = min(steps, budget.epochs * pace.steps_in_an_epoch)
-
+    steps = _within_other_limits(max(1, int(planned_seconds / seconds_of_a_step)), budget, pace)
     epochs = steps / pace.steps_in_an_epoch
-    log.info("The time comes to %s, which is %.3g epochs.", setting("trainer.max_steps", steps), epochs)
-    return start.with_budget(budget._replace(timed_epochs=epochs), has_gpu), trainer | {"max_steps": steps}
+    log.info("The run gets %s, which is %.3g epochs.", setting("trainer.max_steps", steps), epochs)
+    start = sized.with_budget(budget._replace(work=work, timed_epochs=epochs), has_gpu)
+    return start, trainer | {"max_steps": steps, "max_time": None}
 
 
-def _steps_between_validations(trainer: dict[str, Any], pace: Pace) -> float:
+def _size_of(start: Start) -> list[object]:
+    """Returns the settings that auto may choose, and that decide how long a step takes."""
+    return [start.data.vocab_size, start.data.batch_tokens, *(getattr(start.model, name) for name in ARCHITECTURE)]
+
+
+def _within_other_limits(steps: int, budget: Budget, pace: Pace) -> int:
+    """Returns the steps that the time allows, or fewer if another limit comes first. It then tells the user so."""
+    limits = {}
+    if budget.steps:
+        limits[f"it has {setting('trainer.max_steps', budget.steps)}"] = budget.steps
+    if budget.epochs and budget.epochs != -1:
+        limits[f"it has {setting('trainer.max_epochs', budget.epochs)}"] = budget.epochs * pace.steps_in_an_epoch
+    if not (budget.steps or budget.epochs):
+        limits[f"more than {MAX_TIMED_EPOCHS} epochs add little"] = MAX_TIMED_EPOCHS * pace.steps_in_an_epoch
+    for reason, limit in sorted(limits.items(), key=lambda item: item[1]):
+        if limit < steps:
+            log.info("The run will end early, because %s.", reason)
+            return limit
+    return steps
+
+
+def _with_validation_interval(trainer: TrainerSettings, pace: Pace) -> TrainerSettings:
+    """Returns the settings with as many validations as fit into their share of the time, unless the user has chosen."""
+    if trainer["val_check_interval"] is not None or trainer["check_val_every_n_epoch"] != 1:
+        return trainer
+    steps = math.ceil(pace.validation_seconds / VALIDATION_SHARE / pace.step_seconds)
+    return trainer | {"val_check_interval": steps * trainer["accumulate_grad_batches"]}
+
+
+def _steps_between_validations(trainer: TrainerSettings, pace: Pace) -> float:
     interval = trainer["val_check_interval"]
     if isinstance(interval, int):
         return float(interval / trainer["accumulate_grad_batches"])
@@ -81,7 +106,7 @@ def _steps_between_validations(trainer: dict[str, Any], pace: Pace) -> float:
     return float(share_of_epoch * (trainer["check_val_every_n_epoch"] or 1) * pace.steps_in_an_epoch)
 
 
-def time_steps(start: Start, settings: dict[str, Any], process: Process, seconds: float) -> Pace:
+def time_steps(start: Start, settings: TrainerSettings, process: Process, seconds: float) -> Pace:
     """Trains a model for about so many seconds, in this process alone, and then throws it away."""
     start = replace(start, corpus=deepcopy(start.corpus))  # tokenizing drops pairs, which another vocabulary may keep
     pairs, held_out = start.tokenize(), start.held_out()
