@@ -70,8 +70,8 @@ def write_run(name: str, stop: int | None, flags: list[str]) -> dict[str, object
     }
     if stop:
         shutil.rmtree(run)
-        # Each step calls this twice.
-        moment = ("transloom.training.optimizer.MuonAdamW._adamw", 2 * stop - 1)
+        # The steps that a time budget is measured with do not call this.
+        moment = ("transloom.training.run.checkpointer.Checkpointer.on_train_batch_start", stop)
         stopped = fit_in_a_process(command, signal.SIGTERM, moment)
         assert stopped.code == 128 + signal.SIGTERM, stopped.err
     (run / ".lock").unlink(missing_ok=True)

@@ -50,9 +50,14 @@ def test_sampling_repeats_with_its_seed(trained):
 
 def test_samples_do_not_depend_on_how_the_lines_arrive(trained, monkeypatch):
     command = ["translate", trained.model, "--sample", "--temperature", 2, "--n_best", 3]
-    together = transloom(*command, stdin="I love you.\n" * 3).out
+
+    def samples():
+        """The line numbers and the texts. A score's last digit may depend on its batch."""
+        return [row.split("\t")[::2] for row in transloom(*command, stdin="I love you.\n" * 3).out.splitlines()]
+
+    together = samples()
     monkeypatch.setattr("transloom.cli.lines.MAX_GROUP_LINES", 1)
-    assert transloom(*command, stdin="I love you.\n" * 3).out == together
+    assert samples() == together
 
 
 @pytest.mark.parametrize("flags", [[], ["--sample", "--n_best", 3]])

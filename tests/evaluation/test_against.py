@@ -31,7 +31,8 @@ def leaky(trained, tmp_path_factory):
 @pytest.fixture
 def greedy(trained, tmp_path):
     """A model that differs from `trained`'s on only a few lines, so that the p-value is no extreme one."""
-    return edited_copy(trained.model, tmp_path / "greedy", "generation_config.json", num_beams=1, length_penalty=None)
+    curt = edited_copy(trained.model, tmp_path / "curt", "config.json", max_length_ratio=0.1)
+    return edited_copy(curt, tmp_path / "greedy", "generation_config.json", num_beams=1, length_penalty=None)
 
 
 @pytest.fixture

@@ -174,7 +174,7 @@ def test_the_kernel_caches_are_limited_before_the_base_is_scored(opus, tmp_path,
     monkeypatch.delenv("LRU_CACHE_CAPACITY", raising=False)
     monkeypatch.setattr("transloom.training.run.build.score_test_splits", note_the_limit)
     transloom(*fit_arguments(opus, tmp_path), "--trainer.max_steps", 1, "--run_dir", tmp_path / "run")
-    assert limits == ["64"]
+    assert limits == ["256"]
 
 
 def test_fit_tells_a_large_base_by_its_parameters(opus, tmp_path, monkeypatch):

@@ -100,7 +100,7 @@ def test_the_optimizer_follows_torchs_own(muon, bf16):
     optimizers = [
         MuonAdamW(ours, 0.01, 0.1, muon, bf16),
         torch.optim.AdamW([{"params": [theirs.encoder.embedding.weight]}, vectors], **adamw),
-        torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **common)
+        torch.optim.Muon(hidden, momentum=0.9, adjust_lr_fn="match_rms_adamw", **common)
         if muon
         else torch.optim.AdamW(hidden, **adamw),
     ]

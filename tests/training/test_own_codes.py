@@ -44,7 +44,7 @@ def run(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     flags = [word for pattern in PATTERNS for word in ("--data.protect", pattern)]
     for _ in range(2):  # the same command must be taken for the same run
-        transloom(*tiny_fit_arguments(corpus), *flags, "--run_dir", folder)
+        transloom(*tiny_fit_arguments(corpus), *flags, "--trainer.max_epochs", 8, "--run_dir", folder)
     return folder
 
 

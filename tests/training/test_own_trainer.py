@@ -52,7 +52,7 @@ class Rates(Callback):
 
 @pytest.mark.parametrize("seed", [None, 7])
 def test_it_trains_the_very_weights_that_fit_does(seed, tiny_corpus):
-    """Sixteen epochs turn on every augmentation, so all that is left on auto must be chosen alike."""
+    """Sixteen epochs get more dropout than a short run, and all that is left on auto must be chosen alike."""
     budget = {"max_epochs": 16, "limit_train_batches": 2, "accumulate_grad_batches": 2, "check_val_every_n_epoch": 16}
     if seed:
         seed_everything(seed)
@@ -60,7 +60,7 @@ def test_it_trains_the_very_weights_that_fit_does(seed, tiny_corpus):
     data = TINY_DATA | {"corpus": tiny_corpus}
     run = fit(data=data, model=TINY_MODEL, trainer=budget, seed_everything=seed or 1, wandb="disabled")
     assert_same_weights(module, torch.load(run / "checkpoints" / "last.ckpt")["state_dict"])
-    assert module.hparams["dropout"] == yaml.safe_load((run / "config.yaml").read_bytes())["model"]["dropout"] == 0.15
+    assert module.hparams["dropout"] == yaml.safe_load((run / "config.yaml").read_bytes())["model"]["dropout"] == 0.1
 
 
 def test_scores_predictions_and_the_saved_folder_agree(trained, tmp_path):

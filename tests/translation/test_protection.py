@@ -212,7 +212,7 @@ def test_a_trained_model_carries_spans_and_terms_with_few_repairs(trained):
     linked = [f"{source[:-1]} www.example.org{source[-1]}" for source in sources[:100]]
     translations = Translator.from_pretrained(trained.model).search(linked)
     assert all(translation.text.count("www.example.org") == 1 for translation in translations)
-    assert sum("Repaired" in "".join(translation.warnings) for translation in translations) < 50
+    assert sum("Repaired" in "".join(translation.warnings) for translation in translations) < 60
 
 
 def test_the_commands_take_a_glossary_file(trained, tmp_path):

@@ -34,7 +34,7 @@ def _ctranslate2_error(name: ModelName) -> InputError:
 
 
 def _refuse_misfit(first: LoadedModel, member: LoadedModel, name: ModelName) -> None:
-    ours, theirs = ([model.config.source_lang, model.config.target_lang] for model in (first, member))
+    ours, theirs = ([model.config.source_lang or "", model.config.target_lang or ""] for model in (first, member))
     if other_direction_warning(ours, theirs):
         raise InputError(f"{name} translates {theirs[0]} to {theirs[1]}, and the first model {ours[0]} to {ours[1]}.")
     has_same_size = first.config.vocab_size == member.config.vocab_size

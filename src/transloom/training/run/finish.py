@@ -59,7 +59,7 @@ def finish_run(
     sources, references = run.read_split("test")
     config = network.config
     metrics["copy_baseline"] = copy_baseline(
-        EvaluationSet(sources, [references]), config.target_lang, config.bleu_tokenize
+        EvaluationSet(sources, [references]), config.target_lang or "", config.bleu_tokenize
     )
     if run.training_ids.exists():  # a run that has made all its steps can finish without them
         metrics["train"] = {"loss": _training_loss(run, network, vocabulary)}

@@ -112,7 +112,7 @@ def time_steps(start: Start, settings: TrainerSettings, process: Process, second
     pairs, held_out = start.tokenize(), start.held_out()
     network = start.build_network(pairs)
     # Each process does its share of an update. But processes on a CPU that are yet to start will share these cores.
-    shares = 1 if process.device.type == "cpu" and process.starts_others else process.count
+    shares = 1 if process.device.type == "cpu" and process.starts_others else process.world_size
     share = replace(start.data, batch_tokens=math.ceil(start.data.batch_tokens / shares))
     stopwatch = _Stopwatch(seconds)
     trainer = Trainer(

@@ -31,7 +31,7 @@ class Process(NamedTuple):
     device: torch.device
     is_first: bool  # only the first process writes files and prints
     starts_others: bool  # whether Lightning would start further processes from this one
-    count: int  # the number of processes in the run
+    world_size: int  # the number of processes in the run
 
 
 class TrainerObjects(NamedTuple):
