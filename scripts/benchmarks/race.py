@@ -9,7 +9,7 @@ from typing import Any
 from measuring import TRANSLOOM, print_table, read_log, read_metrics, run_process
 from peers import train_eole, train_marian, translate_with_eole, write_workload
 
-# Each system's changes to the multi30k recipe: the quickest that have been found to reach the score.
+# Each system's changes to the multi30k recipe. They are not tuned yet: try others with --changes.
 SETTINGS: dict[str, dict[str, Any]] = {
     "Transloom": {"epochs": 3, "dropout": 0.0},
     "MarianMTModel": {"epochs": 6, "dropout": 0.05, "learning_rate": 0.003, "warmup_fraction": 0.2, "init_std": 0.04,
