@@ -9,10 +9,9 @@ from transloom.common.errors import InputError, setting
 from transloom.text.languages import parse_language
 
 from .models import EvaluatedModel, Languages
-from .report import EvaluationSet, sentence_chrf
+from .report import EvaluationSet, copy_baseline, sentence_chrf
 from .scores import (
     METRIC_NAMES,
-    corpus_scores,
     describe_scores,
     rows_with_references,
     scores_with_confidence,
@@ -77,7 +76,7 @@ def comparison_report(
     # It is chosen once from all the references, so that a part of the test set has the same tokenizer.
     tokenize = tokenize or tokenizer_for_text(lang, test_set.references[0])
     system_scores = scores_with_confidence(systems, test_set.references, lang, tokenize)
-    copy_scores = corpus_scores(test_set.sources, test_set.references, lang, tokenize)
+    copy_scores = copy_baseline(test_set, lang, tokenize)
     scored_rows = rows_with_references(test_set.references)
 
     entries = []

@@ -83,11 +83,11 @@ def _within_other_limits(steps: int, budget: Budget, pace: Pace) -> int:
         limits[f"it has {setting('trainer.max_epochs', budget.epochs)}"] = budget.epochs * pace.steps_in_an_epoch
     if not (budget.steps or budget.epochs):
         limits[f"more than {MAX_TIMED_EPOCHS} epochs add little"] = MAX_TIMED_EPOCHS * pace.steps_in_an_epoch
-    for reason, limit in sorted(limits.items(), key=lambda item: item[1]):
-        if limit < steps:
-            log.info("The run will end early, because %s.", reason)
-            return limit
-    return steps
+    if not limits or steps <= min(limits.values()):
+        return steps
+    reason = min(limits, key=lambda reason: limits[reason])
+    log.info("The run will end early, because %s.", reason)
+    return limits[reason]
 
 
 def _with_validation_interval(trainer: TrainerSettings, pace: Pace) -> TrainerSettings:
