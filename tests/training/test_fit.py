@@ -56,6 +56,8 @@ def test_every_recipe_runs_and_flags_outrank_it(recipe, tiny_corpus, tmp_path):
     flags = ["--data.corpus", tiny_corpus, "--trainer.max_steps", 2, "--model.beam_size", 1, "--wandb", "disabled"]
     if recipe.startswith("paper"):  # at their own width they take minutes and gigabytes
         flags += ["--model.d_model", 32, "--model.d_ff", 64, "--data.name", "null", "--data.target_lang", "zh"]
+    if recipe == "sorbian":  # it checks the languages of its corpus, as a benchmark's recipe does not
+        flags += ["--data.source_lang", "en", "--data.target_lang", "zh"]
     transloom("fit", *flags, "--config", recipe, "--run_dir", tmp_path)
     assert read_json(tmp_path / "metrics.json")["steps"] == 2
 

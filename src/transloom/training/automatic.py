@@ -79,6 +79,11 @@ class Budget(NamedTuple):
         return not (self.epochs or self.steps or self.seconds)
 
     @property
+    def epoch_limit(self) -> int | None:
+        """The most epochs that the run may take, or None if there is no such limit."""
+        return None if self.epochs == -1 else self.epochs
+
+    @property
     def is_endless(self) -> bool:
         return self.epochs == -1 and not self.steps and not self.seconds
 
@@ -168,8 +173,8 @@ def _epochs_needed(tokens: int, has_gpu: bool) -> int:
 def _expected_epochs(tokens: int, budget: Budget, has_gpu: bool, batch_tokens: int) -> float:
     """Returns the epochs that a budget comes to, leaving aside its time."""
     limits: list[float] = []
-    if budget.epochs and budget.epochs != -1:
-        limits.append(budget.epochs)
+    if budget.epoch_limit:
+        limits.append(budget.epoch_limit)
     if budget.steps:
         limits.append(budget.steps * batch_tokens / tokens)
     if limits:

@@ -91,6 +91,8 @@ def _advice(run: RunFolder, metrics: Metrics) -> str:
         flags += ["--model.dropout", dropout]
     elif was_best_early or metrics["stopped_early"]:
         return _wrapped(f"It had stopped improving before its last step. {more_pairs}.")
+    elif not flags:  # the run had no limit, and a callback of the user's has stopped it
+        return _wrapped(f"It was still improving: {losses}.")
     else:
         verdict = f"It was still improving: {losses}. To train twice as long:"
     return f"{_wrapped(verdict)}\n  {command_line('transloom', 'fit', '--config', run.config, *flags, *_trust(run))}"

@@ -79,8 +79,8 @@ def _within_other_limits(steps: int, budget: Budget, pace: Pace) -> int:
     limits = {}
     if budget.steps:
         limits[f"it has {setting('trainer.max_steps', budget.steps)}"] = budget.steps
-    if budget.epochs and budget.epochs != -1:
-        limits[f"it has {setting('trainer.max_epochs', budget.epochs)}"] = budget.epochs * pace.steps_in_an_epoch
+    if max_epochs := budget.epoch_limit:
+        limits[f"it has {setting('trainer.max_epochs', max_epochs)}"] = max_epochs * pace.steps_in_an_epoch
     if not (budget.steps or budget.epochs):
         limits[f"more than {MAX_TIMED_EPOCHS} epochs add little"] = MAX_TIMED_EPOCHS * pace.steps_in_an_epoch
     if not limits or steps <= min(limits.values()):
