@@ -32,7 +32,7 @@ import pytest  # noqa: E402
 from filelock import FileLock  # noqa: E402
 from support import Result, tiny_fit_arguments, transloom, write_toy_corpus  # noqa: E402
 
-_FIXTURES_THAT_TRAIN = {"trained", "tiny_fit", "opus"}
+_FIXTURES_THAT_TRAIN = {"trained", "tiny_fit", "opus", "multilingual"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -104,6 +104,27 @@ def trained(tmp_path_factory):
                 "fit", "--config", "quickstart", "--data.corpus", corpus, "--run_dir", folder / "run",
                 "--data.batch_tokens", 512, "--trainer.max_epochs", 4, "--wandb_project", "trials",
                 "--wandb_entity", "team", "--wandb_group", "toy", "--wandb_name", "first", "--wandb_tags", "[small,zh]",
+            )  # fmt: skip
+            output.write_text(json.dumps(vars(result)), encoding="utf-8")
+    result = Result(**json.loads(output.read_bytes()))
+    result.run, result.model, result.corpus = folder / "run", folder / "run" / "model", corpus
+    return result
+
+
+@pytest.fixture(scope="session")
+def multilingual(tmp_path_factory):
+    """A finished run of all six directions among the three toy languages, with back-translation. Do not change it."""
+    from three_languages import ALL, SMALL_MODEL, write_community
+
+    folder = _shared_folder(tmp_path_factory, "multilingual")
+    corpus, output = folder / "community", folder / "output.json"
+    with FileLock(folder / "lock"):
+        if not output.exists():
+            write_community(corpus)
+            result = transloom(
+                "fit", "--data.corpus", corpus, "--data.source_lang", ALL, "--data.target_lang", ALL, *SMALL_MODEL,
+                "--data.monolingual.dsb", corpus / "monolingual.dsb", "--trainer.max_epochs", 4,
+                "--run_dir", folder / "run",
             )  # fmt: skip
             output.write_text(json.dumps(vars(result)), encoding="utf-8")
     result = Result(**json.loads(output.read_bytes()))

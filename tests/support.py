@@ -181,12 +181,12 @@ def translator_of(network, vocabulary):
 
 def tokenized(corpus, **settings):
     """A corpus's training pairs as token ids."""
-    from transloom.corpus.corpus import load_corpus
+    from transloom.corpus.mixture import load_mixture
     from transloom.data.prepare import prepare
     from transloom.data.settings import DataSettings
 
-    settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, **settings)
-    return prepare(load_corpus(str(corpus), settings)["train"], settings)
+    settings = DataSettings(corpus=str(corpus), source_lang="en", target_lang="zh", vocab_size=600, **settings)
+    return prepare(load_mixture(settings), settings)
 
 
 def batches_of(pairs, batch_tokens, seed=1, *shares, **options):
@@ -194,4 +194,5 @@ def batches_of(pairs, batch_tokens, seed=1, *shares, **options):
     from transloom.data.augmentation import Augmentation
     from transloom.data.batching import TrainingBatches
 
-    return TrainingBatches(pairs, Augmentation(pairs.vocabulary), batch_tokens, seed, *shares, **options)
+    augmentations = {source.direction: Augmentation(pairs.vocabulary) for source in pairs.sources}
+    return TrainingBatches(pairs, augmentations, batch_tokens, seed, *shares, **options)

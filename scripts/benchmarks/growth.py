@@ -55,8 +55,8 @@ def _seconds(stage: Callable[[str], object], unit: str, characters: int) -> floa
 
 def _stages(run_dir: str, scratch: Path) -> dict[str, Callable[[str], object]]:
     from transloom import Translator
-    from transloom.corpus.corpus import load_corpus
-    from transloom.corpus.settings import CorpusSettings
+    from transloom.corpus.mixture import load_mixture
+    from transloom.corpus.settings import MixtureSettings, ReadSettings
     from transloom.documents.document import open_document
     from transloom.search.policy import Hypothesis
     from transloom.serving.languages import detect
@@ -77,14 +77,14 @@ def _stages(run_dir: str, scratch: Path) -> dict[str, Callable[[str], object]]:
     def clean(line: str) -> None:
         (scratch / "pairs.en").write_text(f"A dog.\nA cat.\nA man.\n{line}\n", encoding="utf-8")
         (scratch / "pairs.de").write_text(f"Ein Hund.\nEine Katze.\nEin Mann.\n{line} c\n", encoding="utf-8")
-        load_corpus(str(scratch / "pairs"), settings)
+        load_mixture(MixtureSettings(corpus=str(scratch / "pairs"), source_lang="en", target_lang="de"))
 
-    settings = CorpusSettings(source_lang="en", target_lang="de")
+    settings = ReadSettings(source_lang="en", target_lang="de")
     return {
         "Translating from English": translate_from("en", "de"),
         "Translating from German": translate_from("de", "en"),
         "Translating from Chinese": translate_from("zh", "en"),
         "Reading HTML": partial(open_document, "html", settings=settings),
-        "Detecting the language": partial(detect, source="en", target="de"),
+        "Detecting the language": partial(detect, sources=["en"], others=["de"]),
         "Cleaning a corpus": clean,
     }

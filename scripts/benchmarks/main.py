@@ -40,6 +40,8 @@ def main() -> None:
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
         if module is training:
             command.add_argument("--float32", action="store_true", help="also on a processor that has bf16")
+        if module is preparation:
+            command.add_argument("--pairs", type=int, nargs="+", default=[1_000_000, 10_000_000])
         if module is race:
             command.add_argument("--systems", nargs="+", choices=race.SETTINGS, default=list(race.SETTINGS))
             command.add_argument("--changes", default="{}", help='other settings to try, such as {"epochs": 5}')

@@ -1,4 +1,4 @@
-"""Time and memory of `fit` up to its first step, for 300,000 and 3 million synthetic pairs, cold and cached."""
+"""Time and memory of `fit` up to its first step, for millions of synthetic pairs, cold and cached."""
 
 import os
 import random
@@ -10,14 +10,13 @@ from pathlib import Path
 
 from measuring import TRANSLOOM, print_table, run_process
 
-PAIRS = (300_000, 3_000_000)
 WORDS = 200_000
 
 
 def run(arguments: Namespace, scratch: Path) -> None:
     os.environ["HF_DATASETS_CACHE"] = str(scratch / "cache")
     rows = []
-    for count in PAIRS:
+    for count in arguments.pairs:
         corpus = scratch / "pairs.tsv"
         _write_corpus(corpus, count)
         rows.append([f"{count:,}", f"{corpus.stat().st_size / 1e6:,.0f}"])

@@ -9,7 +9,7 @@ import torch
 import yaml
 from measuring import ROOT
 
-from transloom.corpus.corpus import load_corpus
+from transloom.corpus.mixture import load_mixture
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
 from transloom.data.prepare import prepare
@@ -20,10 +20,11 @@ from transloom.training.hardware import fastest_precision
 def main(corpus: str, scratch: Path, changes: dict[str, Any]) -> None:
     recipe = yaml.safe_load((ROOT / "configs" / "multi30k.yaml").read_bytes())
     model, settings = recipe["model"] | changes, DataSettings(**recipe["data"] | {"corpus": corpus})
-    splits = load_corpus(corpus, settings)
-    data = prepare(splits["train"], settings)
+    mixture = load_mixture(settings)
+    [(direction, splits)] = mixture.corpora.items()
+    data = prepare(mixture, settings)
     batch_tokens = changes.get("batch_tokens", settings.batch_tokens)
-    loader = TrainingBatches(data, Augmentation(data.vocabulary), batch_tokens, seed=1)
+    loader = TrainingBatches(data, {direction: Augmentation(data.vocabulary)}, batch_tokens, seed=1)
     steps = changes.get("steps") or round(changes["epochs"] * len(loader))
     batches = []
     for step in range(steps):

@@ -125,7 +125,8 @@ def test_a_file_in_other_languages_is_named_in_a_warning(tmp_path):
     tmx(tmp_path / "german", {"en": "Dog", "de-DE-1996": "Hund"})
     french = tmx(tmp_path / "french", {"en": "Dog", "fr": "Chien"})
     report = corpus_report(tmp_path)
-    assert report["kept"] == 1 and report["warnings"] == [f"Found no pairs of these languages in: {french}"]
+    assert report["kept"] == 1
+    assert report["warnings"] == [f"Not read, because it has no pairs of these languages: {french}"]
 
 
 def test_microsofts_old_tags_for_chinese(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 from support import corpus_report, read_lines, read_pairs, refusal, write_lines
 
 from transloom.common.errors import InputError
-from transloom.corpus.corpus import load_corpus
-from transloom.corpus.settings import CorpusSettings
+from transloom.corpus.mixture import load_mixture
+from transloom.corpus.settings import MixtureSettings
 
 
 def word(rng):
@@ -27,7 +27,8 @@ def near_copies(seed, count):
 
 def splits_of(lines, folder, **settings):
     file = write_lines(folder / "c.tsv", lines)
-    corpus = load_corpus(str(file), CorpusSettings(source_lang="en", target_lang="de", **settings))
+    mixture = load_mixture(MixtureSettings(corpus=str(file), source_lang="en", target_lang="de", **settings))
+    [corpus] = mixture.corpora.values()
     return {name: sorted(zip(*split.texts(), strict=True)) for name, split in corpus.items()}
 
 

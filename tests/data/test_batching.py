@@ -1,9 +1,13 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from support import batches_of, read_lines, tokenized, write_lines, write_toy_corpus
 
-from transloom.corpus.corpus import load_corpus
+from transloom.corpus.mixture import load_mixture
 from transloom.corpus.toy import toy_corpus
+from transloom.data.augmentation import Augmentation
+from transloom.data.batching import TrainingBatches, plan_epoch
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 
@@ -17,7 +21,9 @@ def pairs_in(batches, vocabulary):
     ]
 
 
-@pytest.mark.parametrize(("processes", "accumulation", "tokens"), [(1, 1, 300), (2, 1, 300), (3, 2, 60)])
+@pytest.mark.parametrize(
+    ("processes", "accumulation", "tokens"), [(1, 1, 300), (2, 1, 300), (3, 2, 60), (2, 2, 12_000), (2, 1, 20_000)]
+)
 def test_each_pair_comes_once_an_epoch_and_all_processes_take_as_many_steps(
     tiny_corpus, processes, accumulation, tokens
 ):
@@ -59,9 +65,12 @@ def test_only_training_pairs_are_dropped_for_length_or_shape_the_tokenizer(tmp_p
     write_lines(corpus / "train2.tsv", [overlong])
     for split in ("validation", "test"):
         write_lines(corpus / f"{split}.tsv", [overlong, "zqzq zqzq zqzq\t龘龘龘"])
-    settings = DataSettings(source_lang="en", target_lang="zh", vocab_size=600, max_tokens=50, remove_overlap=False)
-    splits = load_corpus(str(corpus), settings)
-    data = prepare(splits["train"], settings)
+    settings = DataSettings(
+        corpus=str(corpus), source_lang="en", target_lang="zh", vocab_size=600, max_tokens=50, remove_overlap=False
+    )
+    mixture = load_mixture(settings)
+    data = prepare(mixture, settings)
+    [splits] = mixture.corpora.values()
     assert {name: len(split) for name, split in splits.items()} == {"train": 100, "validation": 2, "test": 2}
     assert len(splits["train"].origin.dropped["over_max_tokens"]) == 1
     assert not any("zq" in token or "龘" in token for token in data.vocabulary.learned_tokens())
@@ -72,3 +81,32 @@ def test_the_toy_corpus_tests_on_unseen_sentences():
     trained = {text for pair in splits["train"] for text in pair}
     assert not trained & {text for pair in splits["validation"] + splits["test"] for text in pair}
     assert not trained & {"I love you.", "Bob is a boy, he is smart."}
+
+
+@pytest.mark.parametrize("repeats", [0.3, 1.5, 3])
+def test_a_weighted_source_is_drawn_anew_for_each_epoch_and_fills_as_many_updates(repeats, tiny_corpus):
+    pairs = tokenized(tiny_corpus)
+    [source] = pairs.sources
+    pairs.sources = [source._replace(size=140), source._replace(size=100, repeats=repeats)]
+    plans = [plan_epoch(pairs, 200, seed=1, epoch=epoch) for epoch in range(5)]
+    counts = [Counter(np.concatenate(plan).tolist()) for plan in plans]
+    assert len({len(plan) for plan in plans}) == 1 and (counts[0] != counts[1] or repeats == 3)
+    for count in counts:
+        assert {count[index] for index in range(140)} == {1}
+        weighted = [count[index] for index in range(140, 240)]
+        assert sum(weighted) == round(100 * repeats) and max(weighted) - min(weighted) <= 1
+
+
+def test_a_process_augments_only_its_own_blocks_of_a_large_update(tiny_corpus, monkeypatch):
+    pairs = tokenized(tiny_corpus, placeholder_rate=0.3)
+    [direction] = pairs.directions
+    settings = DataSettings(source_lang="en", target_lang="zh", placeholder_rate=0.3, noise_rate=0.9)
+    augmentations = {direction: Augmentation.for_direction(direction, pairs, settings)}
+    whole = TrainingBatches(pairs, augmentations, 16_384, 1)[0]
+    built, apply = [], Augmentation.apply
+    monkeypatch.setattr(
+        Augmentation, "apply", lambda self, sources, *rest: built.extend(sources) or apply(self, sources, *rest)
+    )
+    shares = [TrainingBatches(pairs, augmentations, 16_384, 1, rank, 4)[0] for rank in range(4)]
+    assert pairs_in(shares, pairs.vocabulary) == pairs_in([whole], pairs.vocabulary) and len(built) == 240
+    assert {share["update_tokens"] for share in shares} == {whole["update_tokens"]}

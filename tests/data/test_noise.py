@@ -148,7 +148,10 @@ def test_a_noisy_update_is_the_same_in_any_order_and_however_it_is_shared(tiny_c
 
     def batches(noise_rate=0.9, **share):
         settings = DataSettings(source_lang="en", target_lang="zh", placeholder_rate=0.2, noise_rate=noise_rate)
-        return TrainingBatches(pairs, Augmentation.for_pairs(pairs, settings), 100, seed=1, **share)
+        [direction] = pairs.directions
+        return TrainingBatches(
+            pairs, {direction: Augmentation.for_direction(direction, pairs, settings)}, 100, seed=1, **share
+        )
 
     def rows(*batches):
         return sorted(row[row != 0].tolist() for batch in batches for row in batch["source"][batch["target"].any(1)])

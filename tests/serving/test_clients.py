@@ -18,16 +18,19 @@ from transloom.serving import parameters
 from transloom.serving.app import build_app
 from transloom.serving.languages import api_code, names_language
 from transloom.serving.server import listen, stoppable_server
+from transloom.serving.service import ServedDirection
+from transloom.storage.loading import load_for_translating
 
 GOOD = {"q": "I love you.", "source": "en", "target": "zh"}
 
 
 @pytest.fixture(scope="module")
 def server(trained):
-    translator = Translator.from_pretrained(trained.model)
+    model = load_for_translating(trained.model)
+    translator = Translator(model)
     with listen("127.0.0.1", 0) as listener:
         with mock.patch("signal.signal"):
-            running = stoppable_server(build_app(translator, None, None, [], on_loopback=True))
+            running = stoppable_server(build_app([ServedDirection(model, translator)], None, [], on_loopback=True))
         thread = threading.Thread(target=running.run, args=([listener],))
         thread.start()
         address = listener.getsockname()

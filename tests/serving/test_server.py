@@ -139,7 +139,7 @@ def test_auto_detects_among_all_languages(url, translator):
 
 
 def test_a_source_that_the_identifier_lacks_is_never_called_foreign():
-    found = detect("Der Hund läuft durch den Schnee, und die Kinder spielen.", "hsb", "de")
+    found = detect("Der Hund läuft durch den Schnee, und die Kinder spielen.", ["hsb"], ["de"])
     assert (found.language, found.is_clearly_not_source) == ("hsb", False)
 
 

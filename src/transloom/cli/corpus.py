@@ -1,5 +1,6 @@
 """The commands that read a corpus and write its pairs as JSON Lines: `corpus` cleans them, and `rate` scores them."""
 
+import json
 import logging
 import math
 from argparse import Namespace
@@ -10,14 +11,16 @@ from typing import IO, Any
 
 from transloom.common.errors import InputError
 from transloom.common.progress import progress
-from transloom.corpus.corpus import inspect_corpus
 from transloom.corpus.locate import corpus_paths
+from transloom.corpus.mixture import Mixture, input_paths, inspect_mixture
 from transloom.corpus.parts import SUFFIXES
 from transloom.corpus.privacy import umask_for, withholding
 from transloom.corpus.report import corpus_report, long_form
-from transloom.corpus.settings import CorpusSettings, ReadSettings
-from transloom.corpus.splits import Corpus
+from transloom.corpus.settings import CORPUS_SETTINGS, MixtureSettings
+from transloom.corpus.splits import Split
+from transloom.corpus.whole_documents import DEFAULT_COLUMN, document_files
 from transloom.evaluation.rating import rate_pairs, read_pairs_to_rate
+from transloom.text.languages import Direction
 from transloom.translation.limits import check_search
 from transloom.translation.translator import Translator
 
@@ -32,18 +35,16 @@ _OTHER_FORMATS_SUFFIXES = {*SUFFIXES, ".pot", ".gz", ".zip"} - {".jsonl", ".ndjs
 
 def run_corpus(arguments: Namespace) -> None:
     """Reads and cleans a corpus, prints the report on it, and with --output writes the pairs that were kept."""
-    settings = settings_from(arguments, CorpusSettings)
+    settings = settings_from(arguments, MixtureSettings)
     inputs: list[Path] = []
     if arguments.output:
-        for names in (arguments.corpus, arguments.validation, arguments.test):
-            if names:
-                inputs += corpus_paths(names, settings)
+        inputs = [path for name in CORPUS_SETTINGS for path in input_paths(name, settings)]
         _check_pairs_output(arguments.output, inputs)  # before the long work
 
-    corpus = inspect_corpus(arguments.corpus, settings)
-    report = corpus_report(corpus, settings)
+    mixture = inspect_mixture(settings)
+    report = corpus_report(mixture)
     if arguments.output:
-        _write_splits(corpus, settings, arguments.output, inputs)
+        _write_splits(mixture, arguments.output, inputs)
     if arguments.json:
         print_json(report)
     elif arguments.output != "-":
@@ -52,20 +53,39 @@ def run_corpus(arguments: Namespace) -> None:
         log.warning("%s", warning)
 
 
-def _write_splits(corpus: Corpus, settings: CorpusSettings, output: str, inputs: list[Path]) -> None:
-    """Writes each split to its own file, once all those files are known to be safe to write."""
-    file_names = _file_names_of_splits(list(corpus), output)
-    for file_name in file_names.values():
-        _check_pairs_output(file_name, inputs)
-    for split_name, file_name in file_names.items():
-        split = corpus[split_name]
-        with _output_as_private_as(inputs, file_name) as stream, progress("Writing", len(split)) as bar:
-            for batch in split.batches():
-                pairs = zip(batch["source"], batch["target"], strict=True)
-                stream.writelines(_pair_line(source, target, settings) for source, target in pairs)
-                bar.update(len(batch["source"]))
-        if len(corpus) > 1:
+def _write_splits(mixture: Mixture, output: str, inputs: list[Path]) -> None:
+    """Writes each split of each language pair to its own file, once all those files are known to be safe to write."""
+    files = []
+    for pair, corpus in mixture.corpora.items():
+        pair_output = output if len(mixture.corpora) == 1 else _file_name_of_pair(pair, output)
+        for split_name, file_name in _file_names_of_splits(list(corpus), pair_output).items():
+            _check_pairs_output(file_name, inputs)
+            files.append((pair, split_name, file_name))
+    for pair, split_name, file_name in files:
+        with _output_as_private_as(inputs, file_name) as stream:
+            stream.writelines(_split_lines(mixture.split(split_name, pair), pair))
+        if len(files) > 1:
             log.info("The %s split is in %s.", split_name, "standard output" if file_name == "-" else file_name)
+
+
+def _split_lines(split: Split, pair: Direction) -> Iterator[str]:
+    """Yields each pair with its row's other columns and, if its file is a document, with that file's name."""
+    documents = document_files(split.origin)
+    with progress("Writing", len(split)) as bar:
+        for batch in split.batches():
+            columns = (batch[name] for name in ("source", "target", "other_columns", "part"))
+            for source, target, cells, part in zip(*columns, strict=True):
+                others = {DEFAULT_COLUMN: documents[part]} if part in documents else {}
+                yield _pair_line(source, target, pair, others | json.loads(cells or "{}"))
+            bar.update(len(batch["source"]))
+
+
+def _file_name_of_pair(pair: Direction, output: str) -> str:
+    """Returns `clean.de-hsb.jsonl` for `clean.jsonl`."""
+    path = Path(output).expanduser()
+    if output == "-" or is_pipe_or_device(path):
+        raise InputError("Each two languages are written to a file of their own, so give --output a file's name.")
+    return str(path.with_suffix(f".{pair}{path.suffix}"))
 
 
 def _file_names_of_splits(split_names: list[str], output: str) -> dict[str, str]:
@@ -98,6 +118,7 @@ def run_rate(arguments: Namespace) -> None:
     _check_pairs_output(arguments.output, inputs)
     pairs = read_pairs_to_rate(arguments.corpus, settings)
 
+    direction = Direction(settings.source_lang, settings.target_lang)
     too_long_count = 0
     written_count = 0
     with _output_as_private_as(inputs, arguments.output) as stream:
@@ -105,7 +126,7 @@ def run_rate(arguments: Namespace) -> None:
             if pair.score is None:
                 too_long_count += 1
             if pair.reaches(arguments.min_score):
-                stream.write(_pair_line(pair.source, pair.target, settings, score=pair.score))
+                stream.write(_pair_line(pair.source, pair.target, direction, {"score": pair.score}))
                 written_count += 1
     log.info("Training pairs: %d. Too long to rate: %d. Written: %d.", len(pairs), too_long_count, written_count)
 
@@ -125,10 +146,11 @@ def _output_as_private_as(inputs: list[Path], name: str | None) -> Iterator[IO[s
         yield stream
 
 
-def _pair_line(source: str, target: str, settings: ReadSettings, **other_fields: Any) -> str:
+def _pair_line(source: str, target: str, direction: Direction, other_fields: dict[str, Any]) -> str:
     """Returns a pair as a line of JSON, in the layout of the Hub's translation datasets."""
-    if settings.source_lang == settings.target_lang:
+    if direction.source == direction.target:
         translation = {"source": source, "target": target}
     else:
-        translation = {settings.source_lang: source, settings.target_lang: target}
-    return json_line({"translation": translation, **other_fields}) + "\n"
+        translation = {direction.source: source, direction.target: target}
+    others = {name: value for name, value in other_fields.items() if name != "translation"}
+    return json_line({"translation": translation, **others}) + "\n"

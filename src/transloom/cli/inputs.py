@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from transloom.common.errors import InputError
-from transloom.corpus.settings import ReadSettings
+from transloom.corpus.settings import MixtureSettings, ReadSettings
 from transloom.data.direction import exact_direction, nearest_direction
 from transloom.text.languages import other_direction_warning
 from transloom.translation.glossary_file import load_glossary
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_Settings = TypeVar("_Settings", bound=ReadSettings)
+_Settings = TypeVar("_Settings", ReadSettings, MixtureSettings)
 
 
 def in_asked_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
@@ -30,11 +30,11 @@ def in_asked_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedMod
     )
 
 
-def in_named_direction(arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
+def in_named_direction(name: str, arguments: Namespace, model: "LoadedModel") -> "LoadedModel":
     """Does the same for a server or a document, which must state both languages."""
     model = in_asked_direction(arguments, model)
     if model.vocabulary.is_published and not (model.config.source_lang and model.config.target_lang):
-        raise _unnamed_languages_error(arguments.model)
+        raise _unnamed_languages_error(name)
     return model
 
 

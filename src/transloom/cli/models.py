@@ -7,13 +7,23 @@ import logging
 import os
 import secrets
 from argparse import Namespace
+from copy import copy
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError, import_extra
-from transloom.storage.loading import load_for_translating
+from transloom.data.direction import directions_of, exact_direction
+from transloom.storage.loading import LoadedModel, load_for_translating
+from transloom.text.languages import Direction, directions_matching
+from transloom.translation.glossary_file import load_glossaries
+from transloom.translation.translator import Translator
 
-from .inputs import in_named_direction, load_translator
+from .inputs import in_named_direction
 from .outputs import output_to, refuse_localisation_file
+
+if TYPE_CHECKING:
+    from transloom.serving.service import ServedDirection
 
 log = logging.getLogger(__name__)
 
@@ -65,23 +75,16 @@ def run_explain(arguments: Namespace) -> None:
 
 
 def run_serve(arguments: Namespace) -> None:
-    """Serves a model over HTTP, until a signal stops it."""
+    """Serves one model or several over HTTP, until a signal stops it."""
     for package in ("uvicorn", "fastapi", "python_multipart"):
         import_extra(package, "serve")
-    from transloom.explain.trace import Trace
     from transloom.serving.app import build_app
     from transloom.serving.origins import checked_origin, is_loopback
     from transloom.serving.server import listen, server_url, stoppable_server
 
     origins = [checked_origin(origin) for origin in arguments.allow_origin]
     key = _key_from_environment(arguments.no_key)
-    model = load_for_translating(arguments.model, arguments.device, arguments.trust_remote_code)
-    model = in_named_direction(arguments, model)
-    translator = load_translator(arguments, model)
-
-    def explain(text: str, lang: str) -> str:
-        assert model.network is not None
-        return Trace(model.network, model.vocabulary, text, None, lang).html()
+    directions = _served_directions(arguments)
 
     with listen(arguments.host, arguments.port) as listener:
         address, port = listener.getsockname()[:2]
@@ -90,11 +93,48 @@ def run_serve(arguments: Namespace) -> None:
             key = secrets.token_hex(16)
             log.info("Other machines can reach this server, so requests need this api_key: %s", key)
             log.info("To choose the key, set %s. To serve anyone, give --no_key.", KEY_VARIABLE)
-        # A CTranslate2 model has no network to look into, and so no explanations.
-        app = build_app(translator, explain if model.network else None, key, origins, on_loopback)
+        app = build_app(directions, key, origins, on_loopback)
         server = stoppable_server(app)
-        log.info("Serving %s at %s", arguments.model, server_url(arguments.host, port))
+        log.info("Serving %s at %s", ", ".join(arguments.models), server_url(arguments.host, port))
         server.run([listener])
+
+
+def _served_directions(arguments: Namespace) -> list["ServedDirection"]:
+    """Loads the models, and returns each of their directions that --source_lang and --target_lang allow."""
+    from transloom.serving.service import ServedDirection
+
+    models: dict[Direction, LoadedModel] = {}
+    for name in arguments.models:
+        for model in _in_each_direction(name, arguments):
+            direction = Direction(model.config.source_lang or "", model.config.target_lang or "")
+            if models.setdefault(direction, model) is not model:
+                log.warning("An earlier model translates %s, so %s is not used for that.", direction, name)
+    glossaries = load_glossaries(arguments.glossary, list(models), arguments.glossary_encoding)
+    return [
+        # A CTranslate2 model has no network to look into, and so no explanations.
+        ServedDirection(
+            model,
+            Translator(model, glossaries[direction], arguments.protect),
+            partial(_explanation, model) if model.network else None,
+        )
+        for direction, model in models.items()
+    ]
+
+
+def _in_each_direction(name: str, arguments: Namespace) -> list[LoadedModel]:
+    model = load_for_translating(name, arguments.device, arguments.trust_remote_code)
+    matches = directions_matching(directions_of(model.config), arguments.source_lang, arguments.target_lang)
+    if not (model.config.directions and matches):
+        return [in_named_direction(name, arguments, model)]
+    return [model.turned_to(exact_direction(model.config, model.vocabulary, *direction)) for direction in matches]
+
+
+def _explanation(model: LoadedModel, text: str, lang: str) -> str:
+    from transloom.explain.trace import Trace
+
+    network: Any = copy(model.network)  # the directions share its weights, but each has its own config
+    network.config = model.config
+    return Trace(network, model.vocabulary, text, None, lang).html()
 
 
 def _key_from_environment(no_key: bool) -> str | None:

@@ -177,12 +177,12 @@ def _add_explain_command(commands: Any) -> None:
 
 
 def _add_serve_command(commands: Any) -> None:
-    parser = _add_command(commands, "serve", "serve a model over HTTP, with LibreTranslate's API and a page")
+    parser = _add_command(commands, "serve", "serve models over HTTP, with LibreTranslate's API and a page")
     parser.epilog = (
         "If the variable TRANSLOOM_API_KEY is set, requests need it as their api_key. "
         "If it is not, and other machines can reach the server, a key is made and printed."
     )
-    parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
+    parser.add_argument("models", metavar="MODEL", nargs="+", help=_MODEL_HELP)
     parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
     parser.add_argument("--port", metavar="N", type=int, default=5000, help="0 takes a free one (default: 5000)")
     parser.add_argument("--no_key", action="store_true", help="serve anyone who can reach --host")
@@ -273,7 +273,9 @@ def _add_scoring(parser: argparse.ArgumentParser) -> None:
 def _add_reading(parser: argparse.ArgumentParser, languages_required: bool) -> None:
     group = parser.add_argument_group("reading the corpus")
     language_help = (
-        "a language such as en, or a column or file ending" if languages_required else "default: the model's"
+        "a language such as en, several such as de,hsb, or a column or file ending"
+        if languages_required
+        else "default: the model's"
     )
     for side in ("source", "target"):
         group.add_argument(f"--{side}_lang", metavar="LANG", required=languages_required, help=language_help)
@@ -307,6 +309,7 @@ def _add_cleaning(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--max_pairs", metavar="N", type=int, help="keep a sample of the training pairs")
     group.add_argument("--split_seed", metavar="N", type=int, help="decides that sample (default: 0)")
+    group.add_argument("--temperature", metavar="T", type=float, help="for the directions' shares (default: 2)")
 
 
 def _parse_switch(text: str) -> bool:

@@ -13,6 +13,7 @@ from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
 from transloom.evaluation.report import EvaluationSet, describe_report, describe_worst, evaluation_report
 from transloom.evaluation.scores import bleu_metric, describe_scores, refuse_wrong_language, scores_with_confidence
+from transloom.text.languages import Direction
 from transloom.translation.limits import check_search
 
 from .inputs import for_corpus, glossary_paths, load_translator, settings_for_model
@@ -122,7 +123,8 @@ def _load_models(arguments: Namespace) -> list["EvaluatedModel"]:
             models.append(EvaluatedModel(name, model, arguments.beam_size or model.BEAM_SIZE, takes_prefix=True))
         else:
             translator = load_translator(arguments, for_corpus(model, source_lang, target_lang))
-            beam_size, has_tags = arguments.beam_size or model.policy.beam_size, bool(model.vocabulary.language_tags)
+            beam_size = arguments.beam_size or model.policy.beam_size
+            has_tags = model.vocabulary.is_published and bool(model.vocabulary.language_tags)
             models.append(EvaluatedModel(name, translator, beam_size, takes_prefix=has_tags, ensemble=ensemble))
     return models
 
@@ -151,7 +153,9 @@ def _read_test_set(arguments: Namespace, settings: ReadSettings, models: list["E
     if arguments.corpus:
         sources, targets = read_split(arguments.corpus, "test", settings)
     elif runs:
-        sources, targets = runs[0].read_split("test")
+        config: Any = next(model.translator.config for model in models if model.runs)
+        direction = Direction(config.source_lang, config.target_lang) if getattr(config, "directions", None) else None
+        sources, targets = runs[0].read_split("test", direction)
         if len(models) > 1:
             log.info("Comparing on the test split of %s.", runs[0])
     elif len(models) > 1:

@@ -46,8 +46,9 @@ def run(arguments: Namespace) -> None:
     if arguments.prefix:
         raise InputError("--prefix is for a model of another architecture, such as T5. Give --target_lang.")
     if format_name != "text":
-        model = in_named_direction(arguments, model)
-    elif arguments.source_lang or arguments.target_lang:  # otherwise a line may still choose its own, with a tag
+        model = in_named_direction(arguments.model, arguments, model)
+    elif arguments.source_lang or arguments.target_lang or model.config.directions:
+        # Otherwise each line may still choose a published model's target, with a tag.
         model = in_asked_direction(arguments, model)
     translator = load_translator(arguments, model)
     settings = settings_of(translator.config, arguments.encoding)

@@ -1,24 +1,22 @@
-"""Work on a corpus is kept as tables in the `datasets` cache, under a key made of everything that it depends on."""
+"""Work on a corpus is kept in the `datasets` cache, under a key made of everything that it depends on."""
 
 import hashlib
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import datasets
-import numpy as np
-import pyarrow as pa
 import xxhash
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from transloom.common.errors import InputError
-from transloom.common.progress import progress
 
-# Some rows of a table, as a list or an array for each column's name.
-Columns = dict[str, Any]
-
+DAY = 24 * 3600
+MAX_UNUSED_SECONDS = 30 * DAY
+MAX_CACHE_BYTES = 20 * 10**9  # beyond this, what has not been used for a day goes too, the oldest first
 # The packages whose code decides what is stored in the cache.
 _PACKAGES_THAT_PREPARE = ("common", "text", "corpus", "data")
 
@@ -64,7 +62,24 @@ def cached(key: str, fill: Callable[[Path], object]) -> Path:
             folder.mkdir(exist_ok=True)
             fill(folder)
             checksum.write_bytes(_checksum_of(folder))
+        checksum.touch()  # its date tells `trim_cache` when the work was last used
     return folder
+
+
+def trim_cache() -> None:
+    """Deletes the work that has long gone unused. An edited corpus, or a new release, would never ask for it again."""
+    entries = []
+    for folder in (cache_folder() / "work").glob("*/"):
+        with suppress(FileNotFoundError):  # another process may be trimming too
+            files = [path.stat() for path in [folder, *folder.rglob("*")]]
+            entries.append((max(file.st_mtime for file in files), sum(file.st_size for file in files), folder))
+    total_bytes = sum(size for _, size, _ in entries)
+    for last_used, size, folder in sorted(entries):
+        max_age = DAY if total_bytes > MAX_CACHE_BYTES else MAX_UNUSED_SECONDS
+        if time.time() - last_used > max_age:
+            with suppress(Timeout), FileLock(folder.with_suffix(".lock"), blocking=False):
+                shutil.rmtree(folder, ignore_errors=True)
+                total_bytes -= size
 
 
 def _checksum_of(folder: Path) -> bytes:
@@ -73,115 +88,3 @@ def _checksum_of(folder: Path) -> bytes:
         with path.open("rb") as file:
             digests.append(hashlib.file_digest(file, xxhash.xxh3_64).hexdigest())
     return " ".join(digests).encode()
-
-
-def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    """Writes an Arrow file. Given only a path, Arrow would leave the file open, and Windows could not rename it."""
-    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-
-
-class _BatchLocation(NamedTuple):
-    path: str
-    byte_offset: int
-
-
-class StoredTable:
-    """A table in Arrow files, which is read one batch of rows at a time.
-
-    `datasets.Dataset` would map the files into memory, where every page that was touched counts towards the process's
-    size. Reading batches keeps that size small, however large the corpus is.
-    """
-
-    def __init__(self, paths: Iterable[str], fingerprint: str) -> None:
-        self.paths = list(paths)
-        self.fingerprint = fingerprint
-        self._batch_locations: list[_BatchLocation] = []
-        batch_sizes = []
-        for path in self.paths:
-            with pa.OSFile(path) as file:
-                reader = pa.ipc.open_stream(file)
-                self._schema = reader.schema
-                byte_offset = file.tell()
-                for batch in reader:
-                    self._batch_locations.append(_BatchLocation(path, byte_offset))
-                    batch_sizes.append(len(batch))
-                    byte_offset = file.tell()
-        # Batch i has the rows from _batch_starts[i] up to _batch_starts[i + 1].
-        self._batch_starts = np.cumsum([0, *batch_sizes])
-
-    def __len__(self) -> int:
-        return int(self._batch_starts[-1])
-
-    @property
-    def types(self) -> dict[str, pa.DataType]:
-        return {column.name: column.type for column in self._schema}
-
-    def row(self, row: int) -> dict[str, Any]:
-        """Returns one row's value for each column."""
-        columns = self.take(np.array([row]))
-        return {name: values[0] for name, values in columns.items()}
-
-    def take(self, rows: np.ndarray) -> Columns:
-        """Returns these rows all at once, in the order given."""
-        # They are read in the file's order, so that no batch is read twice.
-        order = np.argsort(rows, kind="stable")
-        table = pa.Table.from_batches(self.record_batches(rows[order]), self._schema)
-        return table.take(np.argsort(order)).to_pydict()
-
-    def batches(self, rows: np.ndarray) -> Iterator[Columns]:
-        """Yields these rows a batch at a time, as Python lists."""
-        for batch in self.record_batches(rows):
-            yield batch.to_pydict()
-
-    def record_batches(self, rows: np.ndarray) -> Iterator[pa.RecordBatch]:
-        """Yields these rows a batch at a time, as Arrow arrays. It is quickest when the rows are in ascending order."""
-        if not len(rows):
-            return
-        batch_of_row = np.searchsorted(self._batch_starts, rows, side="right") - 1
-        boundaries = np.flatnonzero(np.diff(batch_of_row)) + 1
-        batch_indices = batch_of_row[[0, *boundaries]]
-        for index, rows_in_batch in zip(batch_indices, np.split(rows, boundaries), strict=True):
-            yield self._read_batch(index).take(rows_in_batch - self._batch_starts[index])
-
-    def column(self, name: str) -> np.ndarray:
-        """Returns a whole column of numbers or booleans."""
-        # np.array copies. A view would keep its whole batch alive, with the text of the other columns.
-        return np.concatenate([np.array(part) for part in self.column_parts(name)])
-
-    def column_parts(self, name: str) -> Iterator[pa.Array]:
-        """Yields a column a batch at a time."""
-        for index in range(len(self._batch_locations)):
-            yield self._read_batch(index)[name]
-
-    def _read_batch(self, index: int) -> pa.RecordBatch:
-        location = self._batch_locations[index]
-        with pa.OSFile(location.path) as file:
-            file.seek(location.byte_offset)
-            return pa.ipc.read_record_batch(pa.ipc.read_message(file), self._schema)
-
-
-def derive_columns(
-    pairs: StoredTable,
-    rows: np.ndarray,
-    compute: Callable[[Columns], Columns],
-    types: dict[str, pa.DataType],
-    key: str,
-    description: str,
-) -> StoredTable:
-    """Returns a new table, which `compute` makes from these rows of `pairs`, batch by batch. The table is cached.
-
-    `key` must hold everything else that the result depends on. `description` labels the progress bar.
-    """
-    fingerprint = cache_key(pairs.fingerprint, xxhash.xxh3_64_hexdigest(rows.tobytes()), description, key)
-    schema = pa.schema(types)
-
-    def computed_batches() -> Iterator[pa.RecordBatch]:
-        with progress(description, len(rows)) as bar:
-            for batch in pairs.batches(rows):
-                yield pa.RecordBatch.from_pydict(compute(batch), schema)
-                bar.update(len(batch["source"]))
-
-    folder = cached(fingerprint, lambda folder: write_table(folder / "columns.arrow", schema, computed_batches()))
-    return StoredTable([str(folder / "columns.arrow")], fingerprint)

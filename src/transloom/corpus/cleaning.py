@@ -9,10 +9,10 @@ import pyarrow as pa
 from transloom.text.languages import are_two_languages
 from transloom.text.writing_systems import is_in_script, width
 
-from .cache import Columns, StoredTable, derive_columns
 from .damage import decode_entities, has_lost_characters, is_mojibake
-from .hashes import fold, pair_hashes, text_hashes
-from .settings import CorpusSettings, PairRule, ReadSettings, Rule
+from .hashes import fold, is_among, pair_hashes, repeated_hashes, text_hashes
+from .settings import PairRule, ReadSettings, Rule
+from .tables import Columns, StoredTable, derive_columns
 
 RULES: tuple[PairRule, ...] = get_args(PairRule)
 # These are off for other tasks, such as summarising, or mending just such damage.
@@ -67,8 +67,8 @@ class Measures:
 
     def repeats(self, rows: np.ndarray, sentence_hashes: np.ndarray) -> np.ndarray:
         """Returns, for each of `rows`, whether its folded source or target is among those sentences."""
-        source_repeats = np.isin(self.source.folded_hash[rows], sentence_hashes)
-        target_repeats = np.isin(self.target.folded_hash[rows], sentence_hashes)
+        source_repeats = is_among(self.source.folded_hash[rows], sentence_hashes)
+        target_repeats = is_among(self.target.folded_hash[rows], sentence_hashes)
         return source_repeats | target_repeats
 
 
@@ -112,7 +112,7 @@ def is_on(rule: Rule, settings: ReadSettings) -> bool:
     return rule not in settings.disable_rules and (rule not in TRANSLATION_RULES or is_translation(settings))
 
 
-def broken_rules(measures: Measures, settings: CorpusSettings, rows: np.ndarray) -> dict[str, np.ndarray]:
+def broken_rules(measures: Measures, settings: ReadSettings, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Returns, for each rule that is on, those of `rows` that it drops. A pair counts under its first rule only."""
     source, target = measures.source, measures.target
     shorter = np.minimum(source.width, target.width)
@@ -144,8 +144,9 @@ def _has_no_letters(measures: Measures) -> np.ndarray:
 
 
 def _is_duplicate(hashes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Returns a flag for each hash, which is False only where a hash occurs for the first time among `rows`."""
-    _, first_indices = np.unique(hashes[rows], return_index=True)
-    is_duplicate = np.ones(len(hashes), dtype=bool)
-    is_duplicate[rows[first_indices]] = False
+    """Returns a flag for each hash, which is True for those of `rows` whose hash an earlier one of them has."""
+    copies = rows[is_among(hashes[rows], repeated_hashes(hashes[rows]))]
+    _, first_indices = np.unique(hashes[copies], return_index=True)
+    is_duplicate = np.zeros(len(hashes), dtype=bool)
+    is_duplicate[np.delete(copies, first_indices)] = True
     return is_duplicate

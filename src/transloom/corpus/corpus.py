@@ -1,10 +1,11 @@
-"""The ways to load a corpus. `load_corpus` takes every step that training needs, and the others stop sooner."""
+"""Reading a corpus in two languages: with the cleaning that training needs, or as it is. `mixture.py` builds on it."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 
-from transloom.common.errors import InputError, setting
+from transloom.common.errors import setting
 
 from .cleaning import broken_rules
 from .damage import decode_entities
@@ -12,11 +13,11 @@ from .guards import apply_guards
 from .language_guards import refuse_country_codes
 from .locate import Selection, locate, locate_all, locate_split
 from .origin import Origin
-from .overlap import BaseData, handle_overlap, keep_apart_from_base, met_by_base
-from .parts import Unread, unread_warnings
-from .settings import CorpusSettings, Names, ReadSettings, listed, refusal_by
-from .split_names import HELD_OUT, PartsBySplit
-from .splits import Corpus, Split, cut_missing_splits, sample
+from .parts import LACKS_LANGUAGES, Unread, unread_warnings
+from .readers.pair import NoPairsError, OtherLanguagesError
+from .settings import CorpusSettings, Names, ReadSettings, refusal_by
+from .split_names import HELD_OUT
+from .splits import Corpus, Split
 
 log = logging.getLogger(__name__)
 
@@ -24,59 +25,85 @@ SPLIT_NAMES = ("train", *HELD_OUT)
 MAX_UNQUESTIONED_PAIRS = 100  # a held-out split of this size may be larger than the training split
 
 
-def load_corpus(corpus: Names, settings: CorpusSettings, base: BaseData | None = None) -> Corpus:
-    """Returns the splits "train", "validation" and "test". Those that the corpus lacks are cut from the training pairs.
+class Reading(NamedTuple):
+    """The pairs of each split that a corpus has, before any cleaning, and what was passed over."""
 
-    In fine-tuning, `base` says which sentences the base model has met.
+    origins: dict[str, Origin]
+    passed_over: list[Unread]
+
+
+def read_origins(corpus: Names, settings: CorpusSettings, among_others: bool = False) -> Reading:
+    """Reads every split. A validation or test corpus in the settings replaces the corpus's own split.
+
+    `among_others` says that other languages are read too, so that a split need not have pairs of these two.
     """
-    splits = cleaned_splits(corpus, settings)
-    if "train" not in splits:
-        raise InputError(f"{', '.join(listed(corpus))} has no training pairs, only: {', '.join(splits)}.")
-    train = splits["train"]
-    if base is not None:
-        keep_apart_from_base(splits, base, settings)
-    handle_overlap(splits, settings)
-    if not len(train):
-        raise _everything_dropped(corpus, train)
+    refuse_country_codes(settings)
+    given: dict[str, Selection] = {}
+    for name, names in _given_splits(settings).items():
+        try:
+            given[name] = locate_split(names, name, settings)
+        except OtherLanguagesError:
+            if not among_others:
+                raise
+    given_parts = [part for selection in given.values() for part in selection.parts]
+    parts, passed_over = locate(corpus, settings, held_out=given_parts)
 
-    must_stay = np.zeros(len(train), dtype=bool) if base is None else met_by_base(train, base)
-    cut_missing_splits(splits, settings.split_seed, must_stay)
-    # After the cut, so that samples of any size are scored on the same pairs.
-    sample(train, settings)
-    return {name: splits[name] for name in SPLIT_NAMES}
+    origins: dict[str, Origin] = {}
+    for name in SPLIT_NAMES:
+        own_parts = parts.get(name, [])
+        if name in given:
+            passed_over += given[name].passed_over
+            try:
+                origins[name] = Origin.read(given[name].parts, settings)
+            except NoPairsError:
+                if not among_others:
+                    raise
+        if name in origins:
+            for replaced in sorted({part.name for part in own_parts} - {part.name for part in given[name].parts}):
+                passed_over.append(Unread(replaced, f"another {name} split was given", holds_pairs="no"))
+        elif own_parts:
+            try:
+                origins[name] = Origin.read(own_parts, settings)
+            except NoPairsError as error:
+                is_for_other_languages = isinstance(error, OtherLanguagesError) and "train" in origins
+                if not (among_others or is_for_other_languages):
+                    raise
+                passed_over += [Unread(part.name, LACKS_LANGUAGES) for part in own_parts]
+    for origin in origins.values():
+        passed_over += _parts_without_pairs(origin)
+    return Reading(origins, passed_over)
 
 
-def inspect_corpus(corpus: Names, settings: CorpusSettings) -> Corpus:
-    """Returns the splits that the corpus has, and cuts none. It succeeds even if cleaning leaves nothing."""
-    splits = cleaned_splits(corpus, settings)
-    if "train" in splits:
-        handle_overlap(splits, settings)
-        sample(splits["train"], settings)
-    return splits
+def _parts_without_pairs(origin: Origin) -> list[Unread]:
+    with_pairs = {part.name for part in origin.parts_with_pairs()}
+    return [Unread(part.name, LACKS_LANGUAGES) for part in origin.parts if part.name not in with_pairs]
 
 
-def cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
-    """Returns the splits that the corpus has, after the guards and the cleaning rules.
+def clean(origins: dict[str, Origin], settings: CorpusSettings) -> Corpus:
+    """Returns the splits after the guards and the cleaning rules.
 
     The guards see every split. The rules see only the training pairs, because a score must be on a whole test set.
     """
-    refuse_country_codes(settings)
-    parts, passed_over = _locate_with_given_splits(corpus, settings)
-    origins = {name: Origin.read(parts[name], settings) for name in SPLIT_NAMES if name in parts}
-    first_origin = next(iter(origins.values()))
-    first_origin.passed_over = passed_over  # the report gathers these from the origins, so one of them is enough
     apply_guards(list(origins.values()), settings)
-
     splits = {name: Split(origin, origin.kept()) for name, origin in origins.items()}
     if "train" in splits:
         if "left_out" not in settings.disable_rules:
             _refuse_oversized_splits(splits, settings)
-        train = splits["train"]
-        _decode_entities(train.origin, settings)
-        for rule, rows in broken_rules(train.origin.measures, settings, train.rows).items():
-            train.origin.drop(rule, rows)
-        train.rows = train.origin.kept()
+        _decode_entities(splits["train"].origin, settings)
+        apply_rules(splits["train"], settings)
     return splits
+
+
+def apply_rules(train: Split, settings: ReadSettings) -> None:
+    """Drops the training pairs that break a cleaning rule."""
+    for rule, rows in broken_rules(train.origin.measures, settings, train.rows).items():
+        train.origin.drop(rule, rows)
+    train.rows = train.origin.kept()
+
+
+def cleaned_splits(corpus: Names, settings: CorpusSettings) -> Corpus:
+    """Returns the splits that the corpus has, after the guards and the cleaning rules. It cuts none."""
+    return clean(read_origins(corpus, settings).origins, settings)
 
 
 def read_split(corpus: Names, name: str, settings: ReadSettings) -> tuple[list[str], list[str]]:
@@ -115,20 +142,6 @@ def _decode_entities(origin: Origin, settings: ReadSettings) -> None:
             origin.convert("entities", side, decode_entities, settings)
 
 
-def _locate_with_given_splits(corpus: Names, settings: CorpusSettings) -> PartsBySplit:
-    """Returns the parts of each split. A validation or test corpus in the settings replaces the corpus's own split."""
-    given = {name: locate_split(names, name, settings) for name, names in _given_splits(settings).items()}
-    given_parts = [part for selection in given.values() for part in selection.parts]
-    parts, passed_over = locate(corpus, settings, held_out=given_parts)
-    for name, selection in given.items():
-        replaced = {part.name for part in parts.get(name, [])} - {part.name for part in selection.parts}
-        for part_name in sorted(replaced):
-            passed_over.append(Unread(part_name, f"another {name} split was given", holds_pairs="no"))
-        passed_over += selection.passed_over
-        parts[name] = selection.parts
-    return PartsBySplit(parts, passed_over)
-
-
 def _given_splits(settings: CorpusSettings) -> dict[str, Names]:
     """Returns the corpora that the user gave as held-out splits, by the split's name."""
     corpora = {"validation": settings.validation, "test": settings.test}
@@ -151,20 +164,11 @@ def _refuse_oversized_splits(splits: Corpus, settings: CorpusSettings) -> None:
             )
 
 
-def _everything_dropped(corpus: Names, train: Split) -> InputError:
-    reasons = ", ".join(f"{len(rows)} {reason}" for reason, rows in train.origin.dropped.items())
-    return InputError(
-        f"Every pair of {', '.join(listed(corpus))} was dropped: {reasons}. Check the languages and the order of the "
-        f"columns with `transloom corpus`. If the target comes first, give {setting('data.source_column', 2)} "
-        f"{setting('data.target_column', 1)}. Or turn off what dropped them (a rule: {setting('data.disable_rules')})."
-    )
-
-
 def _read_without_cleaning(selection: Selection, settings: ReadSettings) -> Split:
     """Returns the pairs that the guards keep. No report will be made of them, so it logs what the guards did."""
     origin = Origin.read(selection.parts, settings)
     apply_guards([origin], settings)
-    for warning in unread_warnings(selection.passed_over) + origin.warnings:
+    for warning in unread_warnings(selection.passed_over + _parts_without_pairs(origin)) + origin.warnings:
         log.warning("%s", warning)
     if "ragged" in origin.dropped:
         ragged = origin.dropped["ragged"]

@@ -7,6 +7,7 @@ are in `language_guards.py`.
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ FEW_RAGGED_ROWS = 5
 FEW_SLIPPED_ROWS = 50
 
 # Finding slips. A pair's evidence is how much better its source's length fits the shifted target than its own target.
+MAX_BLOCK_ROWS = 1_000_000  # a longer file is searched block by block, to bound the memory
 NEAR_OFFSETS = range(-10, 11)  # these shifts are always tried
 FAR_OFFSET_COUNT = 3  # and so many others, at which the whole sides correlate most
 MAX_PAIR_EVIDENCE = 0.3  # so that no single odd pair makes a slip
@@ -85,7 +87,7 @@ class _Slip(NamedTuple):
 
 def _drop_slipped_rows(origin: Origin) -> None:
     """Drops the stretches in which a lost or added line has put the two sides out of step."""
-    for rows in origin.kept_by_part():
+    for rows in chain.from_iterable(_in_blocks(part_rows) for part_rows in origin.kept_by_part()):
         slips = _find_slips(origin.measures.source.width[rows], origin.measures.target.width[rows])
         if not slips:
             continue
@@ -103,6 +105,10 @@ def _drop_slipped_rows(origin: Origin) -> None:
             raise refusal_by("slipped", finding)
         origin.drop("slipped", rows[is_near_slip])
         origin.warnings.append(f"{finding} Pairs of this file that were dropped for it: {is_near_slip.sum():,}.")
+
+
+def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, math.ceil(len(rows) / MAX_BLOCK_ROWS))
 
 
 def _describe_slip(slip: _Slip, origin: Origin, rows: np.ndarray) -> str:

@@ -19,8 +19,9 @@ import xxhash
 from transloom.common.errors import InputError
 from transloom.common.files import File
 
-from .cache import cache_folder, write_table
-from .settings import CORPUS_SETTINGS, Names
+from .cache import cache_folder
+from .settings import CORPUS_SETTINGS
+from .tables import write_table
 
 BATCH_ROWS = 10_000
 _WHOLE_CORPORA = (str, os.PathLike, datasets.Dataset, datasets.DatasetDict, pd.DataFrame)
@@ -29,13 +30,23 @@ _WHOLE_CORPORA = (str, os.PathLike, datasets.Dataset, datasets.DatasetDict, pd.D
 def with_named_corpora(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Returns data settings in which a path stands for each corpus that was given in memory."""
     names = {name: _names_of(settings[name]) for name in CORPUS_SETTINGS if settings.get(name) is not None}
+    if isinstance(monolingual := settings.get("monolingual"), Mapping):
+        names["monolingual"] = json.loads(json.dumps(dict(monolingual), default=os.fspath))
     return {**settings, **names}
 
 
-def _names_of(corpus: Any) -> Names:
-    if isinstance(corpus, list | tuple) and all(isinstance(item, _WHOLE_CORPORA) for item in corpus):
-        return [_name_of(item) for item in corpus]
+def _names_of(corpus: Any) -> Any:
+    if _has_weight(corpus):
+        return {**corpus, "path": _name_of(corpus["path"])}
+    if isinstance(corpus, list | tuple) and all(
+        isinstance(item, _WHOLE_CORPORA) or _has_weight(item) for item in corpus
+    ):
+        return [_names_of(item) for item in corpus]
     return _name_of(corpus)
+
+
+def _has_weight(corpus: Any) -> bool:
+    return isinstance(corpus, Mapping) and corpus.keys() == {"path", "weight"}
 
 
 def _name_of(corpus: Any) -> str:

@@ -11,9 +11,9 @@ from transloom.common.errors import setting
 from transloom.text.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
 from transloom.text.languages import language_code, language_of_country, parse_language
 
-from .cache import Columns, derive_columns
 from .origin import Origin
 from .settings import ReadSettings, refusal_by
+from .tables import Columns, derive_columns
 
 # Swapped sides.
 AS_STATED, UNCLEAR, SWAPPED = 1, 0, -1  # the direction of one pair
@@ -39,7 +39,7 @@ def _languages_by_side(settings: ReadSettings) -> dict[str, str]:
     return {"source": settings.source_lang, "target": settings.target_lang}
 
 
-def _evenly_spaced(rows: np.ndarray, count: int) -> np.ndarray:
+def evenly_spaced(rows: np.ndarray, count: int) -> np.ndarray:
     """Returns at most `count` of the rows, from the first to the last."""
     indices = np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)
     return rows[np.unique(indices)]
@@ -73,7 +73,7 @@ def _swapped_rows(origin: Origin, rows: np.ndarray, source_lang: str, target_lan
     """Returns the swapped rows of one part. Identifying languages is slow, so a sample decides wherever it can."""
     identify = partial(_directions, source_lang=source_lang, target_lang=target_lang)
     sample_size = max(MIN_DIRECTION_SAMPLE_ROWS, DIRECTION_SAMPLE_ROWS * len(rows) // len(origin.pairs))
-    sample = _evenly_spaced(rows, sample_size)
+    sample = evenly_spaced(rows, sample_size)
     counts: Counter[int] = Counter(identify(origin.pairs.take(sample))["direction"])
     if counts[SWAPPED] < MIN_SWAPPED_ROWS and counts[SWAPPED] <= len(sample) / 2:
         return rows[:0]
@@ -141,8 +141,8 @@ def refuse_other_languages(origin: Origin, settings: ReadSettings) -> None:
             identifiable_rows = rows[is_identifiable[rows]]
             if len(identifiable_rows) < MIN_IDENTIFIED_ROWS:
                 continue
-            texts = origin.pairs.take(_evenly_spaced(identifiable_rows, MAX_IDENTIFIED_ROWS))[side]
-            if language := _foreign_language(texts, stated_language):
+            texts = origin.pairs.take(evenly_spaced(identifiable_rows, MAX_IDENTIFIED_ROWS))[side]
+            if language := foreign_language(texts, stated_language):
                 raise refusal_by(
                     "wrong_language",
                     f"In {origin.place(rows[0], rows[-1])}, the {side} reads as {language}, not as {label}. Check "
@@ -150,7 +150,7 @@ def refuse_other_languages(origin: Origin, settings: ReadSettings) -> None:
                 )
 
 
-def _foreign_language(texts: list[str], stated_language: str) -> str | None:
+def foreign_language(texts: list[str], stated_language: str) -> str | None:
     """Returns the texts' commonest language if most of them are foreign, which those in a close relative seldom are."""
     foreign_counts: Counter[str] = Counter()
     for text in texts:
@@ -184,7 +184,7 @@ def unify_chinese_script(origins: list[Origin], settings: ReadSettings) -> None:
 
 def _script_shares(origin: Origin, side: str) -> dict[str, float]:
     """Returns the share of sentences in each script. Many short ones are the same in both, and count for neither."""
-    texts = origin.pairs.take(_evenly_spaced(np.arange(len(origin.pairs)), SCRIPT_SAMPLE_ROWS))[side]
+    texts = origin.pairs.take(evenly_spaced(np.arange(len(origin.pairs)), SCRIPT_SAMPLE_ROWS))[side]
     return {
         SIMPLIFIED: float(np.mean([_to_traditional(text) != text for text in texts])),
         TRADITIONAL: float(np.mean([_to_simplified(text) != text for text in texts])),

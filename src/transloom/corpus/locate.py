@@ -3,7 +3,8 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ from transloom.common.files import File, check_expansion, looks_like_hub_id, rea
 from transloom.text.languages import best_matches, language_code, language_of_country
 
 from . import builtin
-from .parts import SUFFIXES, Contents, Part, Unread, aligned_part, file_parts, hub_parts
-from .readers.pair import listing
+from .parts import LACKS_LANGUAGES, SUFFIXES, Contents, Part, Unread, aligned_part, file_parts, hub_parts
+from .readers.pair import OtherLanguagesError, listing, other_languages_error
 from .settings import Names, ReadSettings, listed
 from .split_names import PartsBySplit, sort_into_splits
 
@@ -29,6 +30,7 @@ _NOT_DATA = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_MONOLINGUAL = re.compile(r"(?<![a-z])mono(lingual)?(?![a-z])", re.IGNORECASE)
 
 
 class Selection(NamedTuple):
@@ -43,10 +45,7 @@ def locate(corpus: Names, settings: ReadSettings, held_out: Collection[Part] = (
 
     `held_out` has the parts that the user gave as validation or test pairs. Their names need not say so.
     """
-    corpora = [_contents(name, settings) for name in listed(corpus)]
-    if not corpora:
-        raise InputError("The list of corpora is empty.")
-    return sort_into_splits(corpora, settings, held_out)
+    return sort_into_splits(_contents_of_each(corpus, settings), settings, held_out)
 
 
 def locate_split(corpus: Names, split: str, settings: ReadSettings) -> Selection:
@@ -66,8 +65,8 @@ def locate_all(corpus: Names, settings: ReadSettings) -> Selection:
     """Returns every part, whatever split its name says."""
     parts: dict[str, Part] = {}
     passed_over = []
-    for name in listed(corpus):
-        for entry in _contents(name, settings).values():
+    for contents in _contents_of_each(corpus, settings):
+        for entry in contents.values():
             if isinstance(entry, Part):
                 parts[entry.identity] = entry
             else:
@@ -78,6 +77,23 @@ def locate_all(corpus: Names, settings: ReadSettings) -> Selection:
 def corpus_paths(corpus: Names, settings: ReadSettings) -> list[Path]:
     """Returns the files on disk that the corpus is read from."""
     return [path for part in locate_all(corpus, settings).parts for path in part.paths]
+
+
+def _contents_of_each(corpus: Names, settings: ReadSettings) -> list[Contents]:
+    """Returns all that each corpus holds. One that is in other languages is passed over, unless they all are."""
+    if not listed(corpus):
+        raise InputError("The list of corpora is empty.")
+    corpora: list[Contents] = []
+    errors = []
+    for name in listed(corpus):
+        try:
+            corpora.append(_contents(name, settings))
+        except OtherLanguagesError as error:
+            corpora.append({name: Unread(name, LACKS_LANGUAGES)})
+            errors.append(error)
+    if len(errors) == len(corpora):
+        raise errors[0]
+    return corpora
 
 
 def _contents(corpus: str, settings: ReadSettings) -> Contents:
@@ -91,12 +107,16 @@ def _contents(corpus: str, settings: ReadSettings) -> Contents:
         contents = _folder_contents(_files_in_zip(path), settings)
     else:
         contents = _file_contents(path, settings) or _hub_contents(corpus, settings)
-    if not any(isinstance(entry, Part) for entry in contents.values()):
+    parts = {name: entry for name, entry in contents.items() if isinstance(entry, Part)}
+    if not parts and (languages := sorted(set().union(*_languages_by_stem(contents).values()))):
+        raise other_languages_error(corpus, languages, settings)
+    if not parts:
         raise InputError(
             f"{corpus} holds no corpus: no aligned files for the given languages, and no file that ends in "
             f"{', '.join(SUFFIXES)}."
         )
-    return contents
+    placed = {name: replace(part, corpus=corpus, name_in_corpus=name.rstrip("/")) for name, part in parts.items()}
+    return {**contents, **placed}
 
 
 def _hub_contents(corpus: str, settings: ReadSettings) -> Contents:
@@ -119,10 +139,13 @@ def _file_contents(path: Path, settings: ReadSettings) -> Contents:
     file = File(path)
     stem = _aligned_stem(file.name, settings) if path.is_file() else path.name.rstrip("._-")
     siblings = {}
-    if stem is not None:
+    if stem is not None or file.suffix not in SUFFIXES:
         siblings = {sibling.name: File(sibling) for sibling in sorted(path.parent.glob("*")) if sibling.is_file()}
-        if part := _pair_up(siblings, stem, settings):
-            return {stem: part}
+    if stem is not None and (part := _pair_up(siblings, stem, settings)):
+        return {stem: part}
+    own_stem = next(_ways_to_cut(file.name)).stem if stem is None else stem
+    if languages := _languages_by_stem(siblings).get(own_stem):
+        raise other_languages_error(path, sorted(languages), settings)
     if path.is_file() and file.suffix in SUFFIXES:
         return file_parts(file.name, file, settings)
     if stem is None:
@@ -149,19 +172,30 @@ def _folder_contents(files: dict[str, File], settings: ReadSettings) -> Contents
         else:
             contents.update(_not_data(name, file))
 
+    unpaired: dict[str, File] = {}
     for stem, group in files_by_stem.items():
         if stem is not None and (part := _pair_up(group, stem, settings)):
             contents[stem] = part
-            continue
-        for name, file in group.items():
-            if file.suffix in SUFFIXES:
-                contents.update(file_parts(name, file, settings))
-            elif stem is not None:
-                raise InputError(f"{file} has no partner: aligned text needs one file for each language.")
-            elif language_code(file.suffix):
-                contents[name] = Unread(str(file), "its ending names another language", holds_pairs="no")
-            else:
-                contents[name] = Unread(str(file), "its ending is of no known format")
+        else:
+            unpaired |= group
+
+    aligned_stems = _languages_by_stem(files)
+    for name, file in unpaired.items():
+        stems = [cut.stem for cut in _language_cuts(name) if cut.stem in aligned_stems]
+        if any(stem in contents for stem in stems):
+            contents[name] = Unread(str(file), "its ending names another language", holds_pairs="no")
+        elif stems:
+            contents[name] = Unread(str(file), LACKS_LANGUAGES)
+        elif _MONOLINGUAL.search(name) and _language_cuts(name):
+            contents[name] = Unread(str(file), "it is in one language, and was not given as monolingual text")
+        elif file.suffix in SUFFIXES:
+            contents.update(file_parts(name, file, settings))
+        elif _aligned_stem(name, settings) is not None:
+            raise InputError(f"{file} has no partner: aligned text needs one file for each language.")
+        elif language_code(file.suffix):
+            contents[name] = Unread(str(file), "its ending names another language", holds_pairs="no")
+        else:
+            contents[name] = Unread(str(file), "its ending is of no known format")
     return contents
 
 
@@ -227,6 +261,20 @@ def _ways_to_cut(name: str) -> Iterator[_AlignedName]:
     for index in range(label_start, len(name)):
         if name[index] in "_-":
             yield _AlignedName(stem=name[:index], label=name[index + 1 :])
+
+
+def _language_cuts(name: str) -> list[_AlignedName]:
+    """Returns the ways to cut a name in which the label is a language."""
+    return [cut for cut in _ways_to_cut(name) if language_code(cut.label)]
+
+
+def _languages_by_stem(names: Iterable[str]) -> dict[str, set[str]]:
+    """Returns the stems that files in two or more languages share, each with those languages."""
+    languages = defaultdict(set)
+    for name in names:
+        for stem, label in _language_cuts(name)[:1]:
+            languages[stem].add(language_code(label) or label)
+    return {stem: codes for stem, codes in languages.items() if len(codes) > 1}
 
 
 def _wanted_labels(settings: ReadSettings) -> list[str]:

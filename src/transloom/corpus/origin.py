@@ -19,11 +19,12 @@ from transloom.common.progress import progress
 from transloom.text.languages import language_code
 from transloom.text.writing_systems import has_half_character, trim
 
-from .cache import Columns, StoredTable, cache_key, cached, derive_columns
+from .cache import cache_key, cached
 from .cleaning import Measures, measure
-from .parts import Part, Unread, first_names
-from .readers.pair import OtherLanguagesError, Pair
+from .parts import Part
+from .readers.pair import NoPairsError, OtherLanguagesError, Pair
 from .settings import ReadSettings
+from .tables import Columns, StoredTable, derive_columns
 
 # The table of pairs has the fields of `Pair`, and "part", which is an index into the list of parts.
 _COLUMN_TYPES = {
@@ -33,6 +34,7 @@ _COLUMN_TYPES = {
     "line": "int64",
     "skipped": "string",
     "ragged": "bool",
+    "other_columns": "string",
 }
 _OPENCC_CONVERSIONS = {"simplified": "t2s", "traditional": "s2t"}
 
@@ -50,7 +52,6 @@ class Origin:
     dropped: dict[str, np.ndarray]  # reason -> rows
     overlap: dict[str, np.ndarray] = field(default_factory=dict)  # supplied split -> rows that repeat its sentences
     repaired: dict[str, np.ndarray] = field(default_factory=dict)  # rule -> rows whose text it changed
-    passed_over: list[Unread] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
@@ -58,11 +59,6 @@ class Origin:
         """Reads the parts, or finds them in the cache. The pairs that a reader skipped start out as dropped."""
         pairs = _read_table(parts, settings)
         origin = cls(parts, pairs, measure(pairs, settings), dropped=_skipped_rows(pairs))
-
-        parts_with_pairs = set(np.unique(pairs.column("part")).tolist())
-        empty_parts = [part.name for index, part in enumerate(parts) if index not in parts_with_pairs]
-        if empty_parts:
-            origin.warnings.append(f"Found no pairs of these languages in: {first_names(empty_parts)}")
         if "above_header" in origin.dropped:
             rows = origin.dropped["above_header"]
             origin.warnings.append(
@@ -71,6 +67,10 @@ class Origin:
                 f"{setting('data.target_column')}."
             )
         return origin
+
+    def parts_with_pairs(self) -> list[Part]:
+        """Returns the parts that have any row, even one that was dropped."""
+        return [self.parts[index] for index in np.flatnonzero(np.bincount(self.pairs.column("part")))]
 
     def kept(self) -> np.ndarray:
         """Returns the rows that nothing has dropped."""
@@ -102,14 +102,13 @@ class Origin:
 
     def turn_round(self, rows: np.ndarray, settings: ReadSettings) -> None:
         """Exchanges the source and the target of these rows."""
-        # The batches come in the table's order, so each takes its flags from where the last one stopped.
-        is_swapped = iter(np.isin(np.arange(len(self.pairs)), rows))
+        is_swapped = np.zeros(len(self.pairs), dtype=bool)
+        is_swapped[rows] = True
 
         def turn_batch(batch: Columns) -> Columns:
             sources, targets = batch["source"], batch["target"]
-            for index in range(len(sources)):
-                if next(is_swapped):
-                    sources[index], targets[index] = targets[index], sources[index]
+            for index in np.flatnonzero(is_swapped[batch["row"]]):
+                sources[index], targets[index] = targets[index], sources[index]
             return batch
 
         self._repair("swapped", turn_batch, cache_key(rows.tobytes()), settings)
@@ -186,7 +185,7 @@ def _table_rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str,
     if other_languages_error:
         raise other_languages_error
     skipped = "".join(f" Skipped as {reason}: {count:,}." for reason, count in skipped_counts.items())
-    raise InputError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.{skipped}")
+    raise NoPairsError(f"Found no translated pairs in {', '.join(part.name for part in parts)}.{skipped}")
 
 
 def _check_texts(pair: Pair, part: Part) -> None:

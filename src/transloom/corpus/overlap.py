@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transloom.common.errors import InputError, setting
+from transloom.text.languages import Direction
 
 from .origin import Origin
 from .parts import Part
@@ -32,18 +33,20 @@ class BaseData:
     trained: np.ndarray
     tested: np.ndarray  # never to be trained on
     validated: np.ndarray
-    held_out: dict[str, Part]  # its run's validation and test splits
+    held_out: dict[Direction, dict[str, Part]]  # its run's validation and test splits, for the pairs that it has
 
 
-def handle_overlap(splits: Corpus, settings: CorpusSettings) -> None:
-    """Counts the training pairs that repeat a sentence of a supplied split and, unless told not to, drops them."""
-    train = splits["train"]
+def handle_overlap(train: Split, held_out: dict[str, np.ndarray], settings: CorpusSettings) -> None:
+    """Counts the training pairs that repeat a held-out sentence and, unless told not to, drops them.
+
+    `held_out` has the hashes of the sentences of each split.
+    """
     overlaps = np.zeros(len(train), dtype=bool)
-    for name in HELD_OUT:
-        if name in splits:
-            repeats = train.repeats(splits[name].sentence_hashes())
-            train.origin.overlap[name] = train.rows[repeats]
-            overlaps |= repeats
+    for name, hashes in held_out.items():
+        repeats = train.repeats(hashes)
+        earlier = train.origin.overlap.get(name, train.rows[:0])
+        train.origin.overlap[name] = np.union1d(earlier, train.rows[repeats])
+        overlaps |= repeats
     if not settings.remove_overlap:
         return
     if overlaps.sum() > MAX_OVERLAP_SHARE * len(train):
@@ -65,12 +68,21 @@ def keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSetting
     train.drop("base_test", was_tested)
     if settings.remove_overlap:
         _drop_pairs_seen_by_base(splits, base)
-    if not _has_enough_new_pairs(train, base):
-        _borrow_missing_splits(splits, base, settings)
+    base_splits = base.held_out.get(Direction(settings.source_lang, settings.target_lang))
+    if base_splits and not _has_enough_new_pairs(train, base):
+        _borrow_missing_splits(splits, base_splits, settings)
 
 
-def met_by_base(train: Split, base: BaseData) -> np.ndarray:
-    """Returns, for each pair, whether the base model has met one of its sentences, so that it cannot be held out."""
+def must_stay_in_training(train: Split, base: BaseData | None) -> np.ndarray:
+    """Returns, for each pair, whether it cannot be held out, because the base model has met one of its sentences."""
+    # A new language may come as a translation of the base's own sentences. Some of those then have to serve.
+    if base is None or not _has_enough_new_pairs(train, base):
+        return np.zeros(len(train), dtype=bool)
+    return _met_by_base(train, base)
+
+
+def _met_by_base(train: Split, base: BaseData) -> np.ndarray:
+    """Returns, for each pair, whether the base model has met one of its sentences."""
     was_trained = train.repeats(base.trained)
     was_validated = train.repeats(base.validated)
     # The base never learned from its validation pairs. If the corpus is mostly those, some of them have to serve.
@@ -95,18 +107,18 @@ def _drop_pairs_seen_by_base(splits: Corpus, base: BaseData) -> None:
 
 def _has_enough_new_pairs(train: Split, base: BaseData) -> bool:
     """Returns whether held-out splits can be cut from the pairs that the base model has not met."""
-    is_new = ~met_by_base(train, base)
+    is_new = ~_met_by_base(train, base)
     if is_new.all():
         return True
     return bool(is_new.sum() >= MIN_NEW_PAIRS and is_new.mean() >= MIN_NEW_SHARE)
 
 
-def _borrow_missing_splits(splits: Corpus, base: BaseData, settings: CorpusSettings) -> None:
+def _borrow_missing_splits(splits: Corpus, base_splits: dict[str, Part], settings: CorpusSettings) -> None:
     """Takes each held-out split that `splits` lacks from the base's run, and drops its sentences from training."""
     train = splits["train"]
     for name in HELD_OUT:
         if name not in splits:
             log.info("The base model has met nearly all of this corpus, so its run's %s split is used.", name)
-            origin = Origin.read([base.held_out[name]], settings)
+            origin = Origin.read([base_splits[name]], settings)
             splits[name] = Split(origin, origin.kept())
             train.drop(f"base_{name}", train.repeats(splits[name].sentence_hashes()))

@@ -23,6 +23,7 @@ from .readers.xliff import read_xliff
 from .settings import ReadSettings
 
 SUFFIXES = tuple(CORPUS_FORMATS)
+LACKS_LANGUAGES = "it has no pairs of these languages"  # a reason for passing something over
 # The reader of each format but "workbook", which is read sheet by sheet.
 _READERS: dict[str, Callable[[File, ReadSettings], Iterator[Pair]]] = {
     "tsv": read_tsv,
@@ -45,6 +46,9 @@ class Part:
     fingerprint: Callable[[], str]  # returns a hash of its content, for the cache's key
     read: Callable[[], Iterator[Pair]]
     paths: tuple[Path, ...] = ()  # its files on disk, of which a Hub dataset has none
+    aligned_names: tuple[str, ...] = ()  # what the report would call each of its two aligned files
+    corpus: str = ""  # the corpus that it is in, as the user named it
+    name_in_corpus: str = ""  # such as "data/train.tsv"
 
     @property
     def identity(self) -> str:
@@ -108,6 +112,7 @@ def aligned_part(sources: File, targets: File, settings: ReadSettings) -> Part:
         fingerprint=lambda: sources.fingerprint() + targets.fingerprint(),
         read=partial(read_aligned, sources, targets, settings),
         paths=(sources.path, targets.path),
+        aligned_names=(str(sources), str(targets)),
     )
 
 

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from transloom.common.errors import setting
+from transloom.text.languages import Direction
 
+from .corpus import SPLIT_NAMES
+from .mixture import Mixture
 from .origin import Origin
 from .parts import first_names, unread_warnings
-from .settings import CorpusSettings
-from .splits import Corpus
+from .splits import Split
 
 # It is what `transloom corpus --json` prints, and what a run saves as corpus.json.
 Report = dict[str, Any]
@@ -24,30 +26,54 @@ HISTOGRAM_EDGES = [0, 10, 20, 40, 80, 160, 320, 640, 1280]
 BAR_WIDTH = 24
 
 
-def corpus_report(corpus: Corpus, settings: CorpusSettings) -> Report:
-    """Returns the report, in which "read" is "kept" plus the counts in "dropped"."""
+def corpus_report(mixture: Mixture) -> Report:
+    """Returns the report, in which "read" is "kept" plus the counts in "dropped". Each pair counts in one direction."""
+    splits = {name: mixture.splits(name) for name in SPLIT_NAMES if mixture.splits(name)}
+    all_splits = [split for same_name in splits.values() for split in same_name]
     # Splits that were cut from the training pairs share their origin, which must be counted only once.
-    origins = list(dict.fromkeys(split.origin for split in corpus.values()))
-    train_origin = origins[0]
-    passed_over = [unread for origin in origins for unread in origin.passed_over]
-    warnings = unread_warnings(passed_over)
+    origins = list(dict.fromkeys(split.origin for split in all_splits))
+    warnings = unread_warnings(mixture.passed_over)
     for origin in origins:
         warnings += origin.warnings
-    if not settings.remove_overlap:
-        warnings += _overlap_warnings(train_origin)
+        if not mixture.settings.remove_overlap:
+            warnings += _overlap_warnings(origin)
     return {
         "read": sum(len(origin.pairs) for origin in origins),
-        "kept": sum(len(split) for split in corpus.values()),
+        "kept": sum(map(len, all_splits)),
         "dropped": _count_rows([origin.dropped for origin in origins]),
         "repaired": _count_rows([origin.repaired for origin in origins]),
-        "passed_over": {unread.name: unread.reason for unread in passed_over},
+        "passed_over": {unread.name: unread.reason for unread in mixture.passed_over},
         "examples": _dropped_examples(origins),
-        "splits": {name: len(split) for name, split in corpus.items()},
-        "files": {name: [part.name for part in split.origin.parts] for name, split in corpus.items()},
-        "overlap": _count_rows([train_origin.overlap]),
-        "lengths": {side: _length_histogram(corpus, side) for side in ("source", "target")},
+        "splits": {name: sum(map(len, same_name)) for name, same_name in splits.items()},
+        "files": {name: _file_names(same_name) for name, same_name in splits.items()},
+        "overlap": _count_rows([origin.overlap for origin in origins]),
+        "directions": direction_sizes(mixture),
+        "monolingual": {language: _line_counts(lines) for language, lines in mixture.monolingual.items()},
+        "lengths": {side: _length_histogram(all_splits, side) for side in ("source", "target")},
         "warnings": warnings,
     }
+
+
+def direction_sizes(mixture: Mixture) -> dict[str, dict[str, float]]:
+    """Returns the pairs in each split of each direction, and its "share" of the pairs of an epoch."""
+    epoch: Counter[Direction] = Counter()
+    if all("train" in corpus for corpus in mixture.corpora.values()):
+        for source in mixture.sources():
+            epoch[source.direction] += round(source.repeats * len(source.pairs))
+    sizes = {}
+    for direction in mixture.directions:
+        corpus = mixture.corpora.get(direction) or mixture.corpora[direction.reverse]
+        share = round(epoch[direction] / max(1, epoch.total()), 4)
+        sizes[str(direction)] = {**{name: len(split) for name, split in corpus.items()}, "share": share}
+    return sizes
+
+
+def _file_names(splits: list[Split]) -> list[str]:
+    return list(dict.fromkeys(part.name for split in splits for part in split.origin.parts))
+
+
+def _line_counts(lines: Split) -> dict[str, Any]:
+    return {"read": len(lines.origin.pairs), "kept": len(lines), "dropped": _count_rows([lines.origin.dropped])}
 
 
 def _count_rows(accounts: list[dict[str, np.ndarray]]) -> dict[str, int]:
@@ -79,9 +105,9 @@ def _example(origin: Origin, row: int) -> dict[str, Any]:
     }
 
 
-def _length_histogram(corpus: Corpus, side: str) -> dict[str, int]:
+def _length_histogram(splits: list[Split], side: str) -> dict[str, int]:
     """Returns how many kept sentences of one side there are in each range of lengths, such as "20-39"."""
-    widths = np.concatenate([getattr(split.origin.measures, side).width[split.rows] for split in corpus.values()])
+    widths = np.concatenate([getattr(split.origin.measures, side).width[split.rows] for split in splits])
     counts, _ = np.histogram(widths, [*HISTOGRAM_EDGES, np.inf])
     labels = [f"{low}-{high - 1}" for low, high in pairwise(HISTOGRAM_EDGES)]
     labels.append(f"{HISTOGRAM_EDGES[-1]}+")
@@ -98,7 +124,7 @@ def _overlap_warnings(train: Origin) -> list[str]:
 
 
 def short_form(report: Report) -> str:
-    """Returns the report's counts, as one line."""
+    """Returns the report's counts as one line, and a further one for each of several directions."""
     kept = f"{report['kept']:,}"
     if list(report["splits"]) != ["train"]:
         kept += f" ({_format_counts(report['splits'])})"
@@ -108,7 +134,15 @@ def short_form(report: Report) -> str:
         summary += f" Repaired {_format_counts(report['repaired'])}."
     if report["passed_over"]:
         summary += f" Passed over: {first_names(list(report['passed_over']))}."
-    return summary
+    lines = [summary]
+    if len(report["directions"]) > 1:
+        for direction, sizes in report["directions"].items():
+            counts = {name: count for name, count in sizes.items() if name != "share"}
+            lines.append(f"  {direction}: {_format_counts(counts)}; {sizes['share']:.1%} of an epoch")
+    for language, counts in report["monolingual"].items():
+        dropped = _format_counts(counts["dropped"]) or "none"
+        lines.append(f"  {language} alone: read {counts['read']:,} lines, kept {counts['kept']:,}, dropped {dropped}")
+    return "\n".join(lines)
 
 
 def _format_counts(counts: dict[str, int]) -> str:

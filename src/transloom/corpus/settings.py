@@ -1,9 +1,11 @@
 """What a user can say about how a corpus is read, cleaned and split."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, fields
+from itertools import product
+from typing import Literal, TypedDict
 
 from transloom.common.errors import InputError, setting
+from transloom.text.languages import Direction, best_matches, parse_language
 
 # Each of these drops single training pairs, and they apply in this order.
 PairRule = Literal[
@@ -16,10 +18,18 @@ Guard = Literal["left_out", "error_cell", "ragged", "swapped", "wrong_language",
 Rule = Literal[SpellingRule, PairRule, Guard]
 Names = str | list[str]  # one corpus, or several to join
 CORPUS_SETTINGS = ("corpus", "validation", "test")  # the data settings that name a corpus
+MAX_WEIGHT = 100
+
+
+class WeightedCorpus(TypedDict):
+    """A corpus, and how many times an epoch its pairs are trained on. With 0.1, each epoch takes a tenth of them."""
+
+    path: str
+    weight: float
 
 
 def listed(names: Names) -> list[str]:
-    """Returns one corpus, or several, as a list."""
+    """Returns one name, or several, as a list."""
     return [names] if isinstance(names, str) else names
 
 
@@ -47,12 +57,10 @@ def require_positive(settings: object, *names: str) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadSettings:
-    """How files become pairs.
+class _Reading:
+    """How files become pairs, whatever their languages.
 
     Args:
-        source_lang: The language to translate from, such as en. For other tasks, the input's column or suffix.
-        target_lang: The language to translate into, such as de or zh. For other tasks, the output's column or suffix.
         name: The subset of a Hub dataset, such as de-en.
         source_column: The source's column, by name or by number from 1, if the language does not name it.
         target_column: The target's column, by name or by number from 1, if the language does not name it.
@@ -62,8 +70,6 @@ class ReadSettings:
         disable_rules: Rules to turn off, such as [duplicate,copy].
     """
 
-    source_lang: str = ""
-    target_lang: str = ""
     name: str | None = None
     source_column: str | None = None
     target_column: str | None = None
@@ -74,15 +80,16 @@ class ReadSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CorpusSettings(ReadSettings):
-    """How pairs become clean splits.
+class _Splitting(_Reading):
+    """How pairs become clean splits, whatever their languages.
 
     Args:
         validation: A corpus to validate on, in place of the corpus's own split or one cut from training.
         test: A corpus to test on, in place of the corpus's own split or one cut from training.
         remove_overlap: Drop training pairs that repeat a sentence of a supplied validation or test split.
-        max_pairs: Train on a sample of this many pairs.
+        max_pairs: Train on a sample of this many pairs, for each two languages.
         split_seed: Decides which pairs are cut for validation and test, and which are sampled.
+        split_by: A column that names each pair's document. Validation and test then get whole documents.
     """
 
     validation: Names | None = None
@@ -90,6 +97,129 @@ class CorpusSettings(ReadSettings):
     remove_overlap: bool = True
     max_pairs: int | None = None
     split_seed: int = 0
+    split_by: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "max_pairs")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadSettings(_Reading):
+    """How files become pairs of two languages."""
+
+    source_lang: str = ""
+    target_lang: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings(ReadSettings, _Splitting):
+    """How files become clean splits of two languages."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixtureSettings(_Splitting):
+    """All that a run learns from, which may be several corpora in several languages.
+
+    Args:
+        corpus: A file, a prefix (train for train.en and train.de), a folder of splits, or a Hub dataset id.
+            Several go in a list, where each may have a weight: '[a.tmx,{path: b.csv, weight: 2}]'.
+        source_lang: The language to translate from, such as en, or several: [de,hsb]. For other tasks, the input's
+            column or suffix.
+        target_lang: The language to translate into, such as de or zh, or several. For other tasks, the output's column
+            or suffix.
+        temperature: Directions with few pairs are repeated, so that a direction's share of an epoch follows its pairs
+            to the power of 1 / temperature. With 1, every pair comes once.
+        monolingual: Text in a target language alone, one sentence a line, as in --data.monolingual.dsb FILE. The run
+            translates it back, and learns from those pairs too.
+    """
+
+    corpus: str | WeightedCorpus | list[str | WeightedCorpus] = ""
+    source_lang: Names = ""
+    target_lang: Names = ""
+    temperature: float = 2.0
+    monolingual: dict[str, Names] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("source_lang", "target_lang"):
+            object.__setattr__(self, name, _languages_in(getattr(self, name)))
+        if not self.temperature >= 1:
+            raise InputError(f"temperature must be at least 1, not {self.temperature}.")
+        for path, weight in self.weights.items():
+            if not 0 < weight <= MAX_WEIGHT:
+                raise InputError(f"The weight of {path} must be above 0 and at most {MAX_WEIGHT}, not {weight}.")
+        if (self.source_column or self.target_column) and len(self.language_pairs) > 1:
+            raise InputError(
+                f"{setting('data.source_column')} and {setting('data.target_column')} are for two languages. With "
+                "more, name the languages in each table's header."
+            )
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The weight of each corpus, by its name."""
+        weights = {}
+        for item in self.corpus if isinstance(self.corpus, list) else [self.corpus]:
+            if isinstance(item, str):
+                weights[item] = 1.0
+            else:
+                weights[item["path"]] = item["weight"]
+        return weights
+
+    @property
+    def corpus_names(self) -> list[str]:
+        return list(self.weights)
+
+    @property
+    def directions(self) -> list[Direction]:
+        """Each source language to each other target language. The corpora need not have pairs for them all."""
+        sources, targets = listed(self.source_lang), listed(self.target_lang)
+        # A language keeps the spelling that it has among the sources.
+        targets = [_as_spelled_in(sources, target) if len(targets) + len(sources) > 2 else target for target in targets]
+        directions = [Direction(*languages) for languages in product(sources, targets)]
+        if len(directions) == 1:  # it may be a task within one language, such as paraphrasing
+            return directions
+        return [direction for direction in directions if direction.source != direction.target]
+
+    @property
+    def language_pairs(self) -> list[Direction]:
+        """The directions, less each that is the reverse of an earlier one. Those two are read and split as one."""
+        pairs: list[Direction] = []
+        for direction in self.directions:
+            if direction.reverse not in pairs:
+                pairs.append(direction)
+        return pairs
+
+    def for_direction(self, direction: Direction) -> CorpusSettings:
+        shared = {shared_field.name: getattr(self, shared_field.name) for shared_field in fields(_Splitting)}
+        return CorpusSettings(source_lang=direction.source, target_lang=direction.target, **shared)
+
+    def monolingual_files(self) -> dict[str, list[str]]:
+        """Returns the files of text in one language, by that language's label among the targets."""
+        targets = list(dict.fromkeys(direction.target for direction in self.directions))
+        files: dict[str, list[str]] = {}
+        for language, names in (self.monolingual or {}).items():
+            matches = best_matches(language, targets)
+            if len(matches) != 1:
+                raise InputError(
+                    f"Text in one language teaches a model to write that language, so {setting('data.monolingual')} "
+                    f"takes a target language, and not {language}. The targets: {', '.join(targets)}."
+                )
+            files.setdefault(targets[matches[0]], []).extend(listed(names))
+        return files
+
+
+def _languages_in(given: Names) -> Names:
+    """Returns one language as a string, and several as a list in which each comes once."""
+    # A list comes as text from the commands that take no brackets, and if it holds `no`, which YAML reads as false.
+    if isinstance(given, str) and "," in given and not parse_language(given):
+        given = [label.strip() for label in given.strip("[]").split(",") if label.strip()]
+    if isinstance(given, str):
+        return given
+    labels = list(dict.fromkeys(_as_spelled_in(given, label) for label in given))
+    return labels if len(labels) > 1 else "".join(labels)
+
+
+def _as_spelled_in(labels: list[str], label: str) -> str:
+    """Returns the first of the labels that names the same language as this one, or else this one."""
+    language = parse_language(label)
+    return next((other for other in labels if language and parse_language(other) == language), label)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from transloom.common.errors import setting
 from transloom.text.languages import language_code
 
-from .parts import Contents, Part, Unread
+from .parts import LACKS_LANGUAGES, Contents, Part, Unread
 from .settings import ReadSettings, refusal_by
 
 HELD_OUT = ("validation", "test")
@@ -25,7 +25,7 @@ HELD_OUT = ("validation", "test")
 _SPLIT_OF_WORD = {
     "train": "train", "training": "train",
     "validation": "validation", "valid": "validation", "val": "validation", "dev": "validation",
-    "newsdev": "validation",
+    "devel": "validation", "newsdev": "validation",
     "test": "test", "testing": "test", "tst": "test", "devtest": "test", "newstest": "test",
 }  # fmt: skip
 _FILLER_WORDS = {"of", "set", "data", "split", "pairs"}  # as in `test_set`, or `train-00000-of-00002`
@@ -68,7 +68,8 @@ def sort_into_splits(corpora: list[Contents], settings: ReadSettings, held_out: 
     for named in named_parts:
         if named.split is not None:
             splits[named.split].append(named.part)
-    if len(splits) == 1:
+    # Beside files in other languages, a lone test file is what it says, and those languages just lack training pairs.
+    if len(splits) == 1 and not any(unread.reason == LACKS_LANGUAGES for unread in passed_over):
         [parts] = splits.values()
         return PartsBySplit({"train": parts}, passed_over)
     return PartsBySplit(dict(splits), passed_over)
@@ -82,6 +83,8 @@ def _name_each_part_once(corpora: list[Contents], settings: ReadSettings) -> lis
             earlier = by_identity.get(named.part.identity)
             if earlier is None or earlier.split is None:
                 by_identity[named.part.identity] = named
+            else:  # a file that is given after its folder may have a weight of its own
+                by_identity[named.part.identity] = earlier._replace(part=named.part)
     return list(by_identity.values())
 
 

@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from transloom.text.languages import Direction
+
 from .alignment import WordAlignment
+from .direction import tagged_for
 from .noise import Noise
 from .placeholders import MadeUpPlaceholders
 from .tokenizer import BpeVocabulary
 from .vocabulary import Vocabulary
 
 if TYPE_CHECKING:  # translating imports this file too, and should not wait for `datasets` to load
-    from .prepare import TokenizedPairs
+    from .pairs import TokenizedPairs
     from .settings import DataSettings
 
 
@@ -35,27 +38,29 @@ class Augmentation:
     noise: Noise | None = None
 
     @classmethod
-    def for_pairs(cls, pairs: "TokenizedPairs", settings: "DataSettings") -> "Augmentation":
+    def for_direction(cls, direction: Direction, pairs: "TokenizedPairs", settings: "DataSettings") -> "Augmentation":
         """Returns the augmentation that the settings ask for. It learns from the pairs which words are aligned."""
-        vocabulary = pairs.vocabulary
+        vocabulary = tagged_for(None, pairs.vocabulary)
         placeholders = noise = None
         if settings.placeholder_rate or settings.noise_rate:
             assert isinstance(vocabulary, BpeVocabulary)  # a published model takes neither
-            sample = pairs.sample()
+            sample = pairs.sample(direction)
             alignment = WordAlignment(vocabulary, *sample)
             if settings.placeholder_rate:
                 placeholders = MadeUpPlaceholders(vocabulary, alignment)
             if settings.noise_rate:
-                languages = settings.source_lang, settings.target_lang
-                noise = Noise(settings.noise_rate, vocabulary, alignment, sample, *languages)
+                noise = Noise(settings.noise_rate, vocabulary, alignment, sample, *direction)
         return cls(vocabulary, settings.placeholder_rate, placeholders, noise)
 
-    def apply(self, sources: list[np.ndarray], targets: list[np.ndarray], random: np.random.Generator) -> list[Example]:
-        """Returns the examples of one update, one for each pair."""
+    def apply(
+        self, sources: list[np.ndarray], targets: list[np.ndarray], random: np.random.Generator, tag_count: int = 0
+    ) -> list[Example]:
+        """Returns the examples of one update. Its sources all begin with the same `tag_count` tags, which stay."""
         # Placeholders lengthen a pair, and one long pair widens its whole batch. So they go to half of the pairs in a
         # few updates, and not to a few pairs in every update.
         placeholders = self.placeholders if random.random() < 2 * self.placeholder_rate else None
-        pairs = list(zip(sources, targets, strict=True))
+        tags = sources[0][:tag_count]
+        pairs = [(source[tag_count:], target) for source, target in zip(sources, targets, strict=True)]
         if self.noise:
             pairs = self.noise.add_to(pairs, random)
 
@@ -64,5 +69,5 @@ class Augmentation:
             if placeholders and random.random() < max(0.5, self.placeholder_rate):
                 source, target = placeholders.add_to(source, target, random)
             decoder_input = np.concatenate([[self.vocabulary.start_id], target[:-1]])
-            examples.append(Example(source, decoder_input, target))
+            examples.append(Example(np.concatenate([tags, source]), decoder_input, target))
         return examples

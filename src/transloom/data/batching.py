@@ -7,22 +7,26 @@ A batch is a pure function of the seed, the epoch, its index and the process's r
 the batches that it would have seen anyway.
 """
 
+import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .augmentation import Augmentation
+from transloom.text.languages import Direction
+
+from .augmentation import Augmentation, Example
 
 if TYPE_CHECKING:  # translating pads its batches here too, and should not wait for `datasets` to load
-    from .prepare import TokenizedPairs
+    from .pairs import TokenizedPairs
 
 PREFETCHED_BATCHES = 2
+BLOCK_TOKENS = 4096
 
 
 class Batch(TypedDict):
@@ -70,17 +74,35 @@ def group_by_length(lengths: np.ndarray, max_tokens: int, max_rows: int | None =
     return groups
 
 
-def plan_epoch(pairs: "TokenizedPairs", batch_tokens: int, seed: int, epoch: int) -> list[np.ndarray]:
-    """Returns the indices of the pairs in each update of an epoch.
+def plan_epoch(pairs: "TokenizedPairs", batch_tokens: int, seed: int, epoch: int, updates: int = 0) -> list[np.ndarray]:
+    """Returns the indices of the pairs in each update of an epoch, which has so many `updates` if that is given.
 
     The first shuffle only decides which pairs of equal length meet, so every epoch has the same number of updates.
     The second shuffle puts the updates in a random order.
     """
     random = np.random.default_rng([seed, epoch])
     lengths = np.maximum(pairs.source_lengths, pairs.target_lengths)
-    shuffled = random.permutation(len(lengths))
-    updates = [shuffled[group] for group in group_by_length(lengths[shuffled], batch_tokens)]
-    return [updates[index] for index in random.permutation(len(updates))]
+    plan: list[np.ndarray] = []
+    while len(plan) < max(1, updates):
+        chosen = [_repeated(indices, source.repeats, lengths, random) for source, indices in pairs.ranges()]
+        shuffled = random.permutation(np.concatenate(chosen))
+        groups = [shuffled[group] for group in group_by_length(lengths[shuffled], batch_tokens)]
+        plan += [groups[index] for index in random.permutation(len(groups))]
+    return plan[:updates] if updates else plan
+
+
+def _repeated(indices: range, repeats: float, lengths: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Returns each index `repeats` times on average: with 1.5, every pair once and a random half of them twice.
+
+    That half is every other pair in order of length, so each epoch has the same lengths, and as many updates.
+    """
+    chosen = np.arange(indices.start, indices.stop, dtype=np.int32)
+    if repeats == 1:
+        return chosen
+    shuffled = random.permutation(chosen)
+    by_length = shuffled[np.argsort(lengths[shuffled], kind="stable")]
+    copies_so_far = np.ceil(np.arange(len(chosen) + 1) * repeats).astype(int)
+    return np.repeat(by_length, np.diff(copies_so_far))
 
 
 @dataclass
@@ -92,7 +114,7 @@ class TrainingBatches:
     """
 
     pairs: "TokenizedPairs"
-    augmentation: Augmentation
+    augmentations: Mapping[Direction, Augmentation]
     batch_tokens: int
     seed: int
     rank: int = 0
@@ -103,33 +125,31 @@ class TrainingBatches:
     # Returns the number of the epoch's batches that have been trained on. It is asked when training is resumed.
     batches_done: Callable[[], int] = lambda: 0
     repeats_first_epoch: bool = False  # for overfitting a few batches on purpose
+    updates_per_epoch: int = 0  # 0 takes as many as the pairs fill
 
     def __post_init__(self) -> None:
         self._epoch = 0
-        self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, self._epoch)
+        self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, self._epoch, self.updates_per_epoch)
         self._is_resuming = False
+        self._successor: tuple[tuple[int, int], TrainingBatches] | None = None
 
     def __len__(self) -> int:
         return len(self._updates) * self.accumulation
 
     def __getitem__(self, index: int) -> Batch:
+        if self._successor and (self._epoch, index) >= self._successor[0]:
+            self._successor[1].set_epoch(self._epoch)
+            return self._successor[1][index]
         update, accumulation_step = divmod(index, self.accumulation)
-        # Every process augments the whole update, so that the way it is shared out changes no random draw. The last
-        # number keeps the first update's draws apart from those of `plan_epoch`.
-        random = np.random.default_rng([self.seed, self._epoch, update, 1])
-        whole_update = self.augmentation.apply(*self.pairs.ids(self._updates[update]), random)
-
-        first_of_share = accumulation_step * self.world_size + self.rank
-        share_count = self.accumulation * self.world_size
-        share = whole_update[first_of_share::share_count]
+        share, update_tokens = self._share(update, accumulation_step * self.world_size + self.rank)
         copies = 2 if self.consistency else 1
         # A small update may leave a process nothing, but every process must take part in every step. So it gets a
         # pair whose target is all padding, which adds nothing to the loss.
-        examples = copies * (share or whole_update[:1])
-        pad_id = self.pairs.vocabulary.pad_id
+        vocabulary = self.pairs.vocabulary
+        pad_id = vocabulary.pad_id
+        empty_pair = Example(np.array([vocabulary.end_id]), np.array([vocabulary.start_id]), np.array([pad_id]))
+        examples = copies * (share or [empty_pair])
         target = pad([example.target for example in examples], pad_id)
-        if not share:
-            target.fill_(pad_id)
 
         # The indices are found here, because on a GPU counting them would wait for the device.
         indices_by_copy = unpadded_indices(target, pad_id).unflatten(0, (copies, -1))
@@ -139,8 +159,42 @@ class TrainingBatches:
             target=target,
             token_indices=indices_by_copy.T.flatten(),  # a token's two copies come side by side
             consistency=self.consistency,
-            update_tokens=copies * sum(len(example.target) for example in whole_update),
+            update_tokens=copies * update_tokens,
         )
+
+    def _share(self, update: int, share: int) -> tuple[list[Example], int]:
+        """Returns the examples of one share of an update, and the target tokens of the whole update.
+
+        An update is augmented in blocks, so that the way it is shared out changes no random draw, and a process need
+        not build all of a large one. The tokens of several blocks are therefore counted before augmentation.
+        """
+        indices, shares = self._updates[update], self.accumulation * self.world_size
+        blocks = math.ceil(self.batch_tokens / BLOCK_TOKENS)
+        examples, tokens = [], int(self.pairs.target_lengths[indices].sum())
+        for block in range(blocks):
+            # The part of this block that the share covers, where 0 is the block's start and `shares` is its end.
+            start, end = max(0, share * blocks - block * shares), min(shares, (share + 1) * blocks - block * shares)
+            if start < end:
+                # The last number keeps the first update's draws apart from those of `plan_epoch`.
+                whole = self._augmented(indices[block::blocks], [self.seed, self._epoch, update, 1 + block])
+                examples += whole[len(whole) * start // shares : len(whole) * end // shares]
+                if blocks == 1:
+                    tokens = sum(len(example.target) for example in whole)
+        return examples, tokens
+
+    def _augmented(self, indices: np.ndarray, seed: list[int]) -> list[Example]:
+        """Each source has the same random draws, so that a block is noisy in all its directions or in none."""
+        examples = []
+        for source, own in self.pairs.ranges():
+            own_indices = indices[(own.start <= indices) & (indices < own.stop)]
+            if len(own_indices):
+                augmentation, random = self.augmentations[source.direction], np.random.default_rng(seed)
+                examples += augmentation.apply(*self.pairs.ids(own_indices), random, source.tag_count)
+        return examples
+
+    def switch_to(self, pairs: "TokenizedPairs", epoch: int, index: int) -> None:
+        """Takes other pairs from this batch on. Epochs keep their length, because Lightning reads that only once."""
+        self._successor = (epoch, index), replace(self, pairs=pairs, updates_per_epoch=len(self._updates))
 
     def __iter__(self) -> Iterator[Batch]:
         indices = range(self.batches_done() if self._is_resuming else 0, len(self))
@@ -176,7 +230,7 @@ class TrainingBatches:
     def set_epoch(self, epoch: int) -> None:
         if epoch != self._epoch and not self.repeats_first_epoch:
             self._epoch = epoch
-            self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, epoch)
+            self._updates = plan_epoch(self.pairs, self.batch_tokens, self.seed, epoch, self.updates_per_epoch)
 
     def state_dict(self) -> dict[str, int]:
         """Stores nothing, because Lightning's own counts of epochs and batches decide the next batch."""

@@ -14,17 +14,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-import regex
-
 from transloom.text.spans import MARK
 
-from .vocabulary import Side, Vocabulary
+from .vocabulary import LANGUAGE_TAG, Side, Vocabulary, split_language_tag
 
 REQUIRED_FILES = ("source.spm", "target.spm", "vocab.json")
 OPTIONAL_FILES = ("tokenizer_config.json", "target_vocab.json", "special_tokens_map.json")
 PAD, END, UNKNOWN = "<pad>", "</s>", "<unk>"
 SPACE = "▁"  # SentencePiece writes this for a space
-LANGUAGE_TAG = regex.compile(r">>[^<>\s]{1,40}<<")
 
 
 class MarianVocabulary(Vocabulary):
@@ -124,11 +121,3 @@ class MarianVocabulary(Vocabulary):
 
     def files(self) -> dict[str, bytes]:
         return self._files
-
-
-def split_language_tag(text: str, vocabulary: Vocabulary) -> tuple[str | None, str]:
-    """Returns the language tag that a source begins with, if it is one of this vocabulary's, and the rest."""
-    match = LANGUAGE_TAG.match(text, pos=len(text) - len(text.lstrip(" ")))
-    if match and match[0] in vocabulary.language_tags:
-        return match[0], text[match.end() :].lstrip(" ")
-    return None, text

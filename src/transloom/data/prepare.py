@@ -1,121 +1,130 @@
-"""From a clean training split to what training needs: a vocabulary, and the pairs as token ids. Both are cached."""
+"""From clean training splits to what training needs: a vocabulary, and the pairs as token ids. Both are cached."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-import datasets
 import numpy as np
 import pyarrow as pa
 
-from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError, setting
-from transloom.corpus.cache import Columns, StoredTable, cache_key, cached, derive_columns, write_table
+from transloom.corpus.cache import cache_key, cached
 from transloom.corpus.hashes import mix
+from transloom.corpus.mixture import Mixture, Source
 from transloom.corpus.splits import Split
+from transloom.corpus.tables import Columns, derive_columns
 from transloom.text.spans import SpanFinder
 
+from .direction import new_tag, tagged_for
+from .pairs import TokenizedPairs, TokenizedSource
 from .placeholders import encode_with_spans
 from .settings import DataSettings
-from .tokenizer import BpeVocabulary, train_tokenizer
+from .tokenizer import BpeVocabulary, train_tokenizer, with_more_tokens
 from .vocabulary import Vocabulary
 
 # BPE holds every distinct word in memory, and a sample this large already gives the same common merges.
 TOKENIZER_SAMPLE_LETTERS = 8_000_000
-SAMPLE_STRETCHES, STRETCH_PAIRS = 50, 1000
 
 
-@dataclass
-class TokenizedPairs:
-    """The training pairs as token ids. The ids stay on disk, and only their lengths are held in memory."""
+def prepare(mixture: Mixture, settings: DataSettings, vocabulary: Vocabulary | None = None) -> TokenizedPairs:
+    """Tokenizes the training pairs, and drops from the mixture those that have too many tokens.
 
-    vocabulary: Vocabulary
-    dataset: datasets.Dataset  # its columns "source" and "target" hold the ids
-    rows: np.ndarray  # each pair's row in the dataset, which also holds the pairs that were too long
-    source_lengths: np.ndarray
-    target_lengths: np.ndarray
-
-    def ids(self, indices: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Returns the sources and the targets of the pairs with these indices."""
-        table = self.dataset.data.fast_gather(self.rows[indices])
-        return list(table["source"].to_numpy()), list(table["target"].to_numpy())
-
-    def sample(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Returns the sources and the targets of up to 50,000 pairs from all over the corpus, for statistics."""
-        # They are taken in stretches, because scattered rows would pull the whole file into memory.
-        stretches = np.array_split(np.arange(len(self.rows)), SAMPLE_STRETCHES)
-        return self.ids(np.concatenate([indices[:STRETCH_PAIRS] for indices in stretches]))
-
-    def save(self, path: Path) -> None:
-        """Writes the ids of the pairs that are kept, so that a run can resume without the corpus or the cache."""
-        table = StoredTable((file["filename"] for file in self.dataset.cache_files), fingerprint="")
-        with written_atomically(path) as draft:
-            write_table(draft, pa.schema(table.types), table.record_batches(self.rows))
-
-    def close(self) -> None:
-        """Lets go of the file of ids, which Windows could not delete while it is mapped into memory."""
-        del self.dataset
-
-    @classmethod
-    def load(cls, path: Path, vocabulary: Vocabulary) -> "TokenizedPairs":
-        """Reads the file that `save` wrote."""
-        table = StoredTable([str(path)], fingerprint="")
-        lengths = table.column("source_length"), table.column("target_length")
-        return cls(vocabulary, datasets.Dataset.from_file(str(path)), np.arange(len(table)), *lengths)
-
-
-def prepare(train: Split, settings: DataSettings, vocabulary: Vocabulary | None = None) -> TokenizedPairs:
-    """Tokenizes a training split, and drops from it the pairs that have too many tokens.
-
-    A vocabulary is learned from the split, unless that of an earlier model is given.
+    A vocabulary is learned from the pairs, unless that of an earlier model is given.
     """
-    if vocabulary is None or isinstance(vocabulary, BpeVocabulary):
-        serialized = vocabulary.serialized if vocabulary else _train_tokenizer_once(train, settings.vocab_size)
-        vocabulary = BpeVocabulary(serialized, has_placeholders=bool(settings.placeholder_rate))
-    table = _tokenize_once(train, vocabulary, settings.protect)
-    source_lengths, target_lengths = table.column("source_length"), table.column("target_length")
-    fits = np.maximum(source_lengths, target_lengths) <= settings.max_tokens
-    if not fits.any():
-        raise InputError(
-            f"Every training pair has more than {settings.max_tokens} tokens. Raise {setting('data.max_tokens')}."
-        )
-    train.drop("over_max_tokens", ~fits)
-    # The file is mapped into memory, because each update takes a few rows from all over it.
-    dataset = datasets.Dataset.from_file(table.paths[0])
-    return TokenizedPairs(vocabulary, dataset, np.flatnonzero(fits), source_lengths[fits], target_lengths[fits])
+    if vocabulary is None:
+        vocabulary = BpeVocabulary(_train_tokenizer_once(mixture, settings.vocab_size))
+        vocabulary = with_more_tokens(vocabulary, [new_tag(lang) for lang in languages_to_tag(mixture)])
+    if isinstance(vocabulary, BpeVocabulary):
+        vocabulary = BpeVocabulary(vocabulary.serialized, has_placeholders=bool(settings.placeholder_rate))
+    sources = mixture.sources()
+    parts = [_tokenize_once(source, vocabulary, settings.protect) for source in sources]
+
+    # A pair that is too long in one direction goes from both, so that the report can count it once.
+    is_too_long = {train.origin: np.zeros(len(train.origin.pairs), dtype=bool) for train in mixture.splits("train")}
+    for source, part in zip(sources, parts, strict=True):
+        longer_sides = np.maximum(part.source_lengths, part.target_lengths)
+        is_too_long[source.pairs.origin][source.pairs.rows[longer_sides > settings.max_tokens]] = True
+    for index, source in enumerate(sources):
+        parts[index] = parts[index].only(~is_too_long[source.pairs.origin][source.pairs.rows])
+    for train in mixture.splits("train"):
+        train.drop("over_max_tokens", is_too_long[train.origin][train.rows])
+        if not len(train):
+            raise InputError(
+                f"Every training pair has more than {settings.max_tokens} tokens. Raise {setting('data.max_tokens')}."
+            )
+    targets = {direction.target for direction in mixture.directions}
+    only_target = targets.pop() if len(targets) == 1 else None
+    return replace(TokenizedPairs.joined(parts), vocabulary=tagged_for(only_target, vocabulary))
 
 
-def _train_tokenizer_once(train: Split, vocab_size: int) -> str:
-    """Returns the serialized tokenizer of a split, from the cache if it is there."""
+def languages_to_tag(mixture: Mixture) -> list[str]:
+    """Returns the target languages that need a tag. If a model offers only one, that is what no tag asks for."""
+    targets = list(dict.fromkeys(direction.target for direction in mixture.directions))
+    helper_targets = [direction.target for direction in mixture.helper_directions if direction.target not in targets]
+    return list(dict.fromkeys([*(targets if len(targets) > 1 else []), *helper_targets]))
 
-    def train_into(folder: Path) -> None:
+
+def sample_texts(mixture: Mixture) -> list[str]:
+    """Returns sentences of both sides of every language pair, in the shares that they have in an epoch."""
+    trains = mixture.splits("train")
+    shares = np.array([len(train) for train in trains]) ** (1 / mixture.settings.temperature)
+    texts = []
+    for train, share in zip(trains, shares / shares.sum(), strict=True):
         measures = train.origin.measures
         # Sorting by a hash is a shuffle that needs no seed, and does not depend on the order of the files.
-        shuffled = train.rows[np.argsort(mix(measures.pair_hash[train.rows]), kind="stable")]
+        shuffled = train.rows[np.argsort(mix(train.pair_hashes()), kind="stable")]
         letters_so_far = np.cumsum(measures.source.width[shuffled] + measures.target.width[shuffled])
-        sample = Split(train.origin, np.sort(shuffled[letters_so_far <= TOKENIZER_SAMPLE_LETTERS]))
+        sample = Split(train.origin, np.sort(shuffled[letters_so_far <= share * TOKENIZER_SAMPLE_LETTERS]))
         sources, targets = sample.texts()
-        (folder / "tokenizer.json").write_text(train_tokenizer(sources + targets, vocab_size).to_str(), "utf-8")
+        texts += sources + targets
+    return texts
 
-    folder = cached(cache_key(train.fingerprint(), vocab_size), train_into)
+
+def _train_tokenizer_once(mixture: Mixture, vocab_size: int) -> str:
+    """Returns the serialized tokenizer of the training pairs, from the cache if it is there."""
+
+    def train_into(folder: Path) -> None:
+        (folder / "tokenizer.json").write_text(train_tokenizer(sample_texts(mixture), vocab_size).to_str(), "utf-8")
+
+    fingerprints = [train.fingerprint() for train in mixture.splits("train")]
+    folder = cached(cache_key(fingerprints, mixture.settings.temperature, vocab_size), train_into)
     return (folder / "tokenizer.json").read_text("utf-8")
 
 
-def _tokenize_once(train: Split, vocabulary: Vocabulary, patterns: list[str]) -> StoredTable:
-    """Returns a table with the token ids and the lengths of each pair, from the cache if it is there."""
+def _tokenize_once(source: Source, vocabulary: Vocabulary, patterns: list[str]) -> TokenizedPairs:
+    """Returns the ids of all of a source's pairs, from the cache if they are there."""
+    vocabulary, pairs = tagged_for(source.direction.target, vocabulary), source.pairs
+    table_of_texts, rows, is_reversed = pairs.origin.pairs, pairs.rows, pairs.is_reversed
 
     def tokenize(texts: Columns) -> Columns:
-        if vocabulary.placeholder_ids:
-            sources, targets = encode_with_spans(vocabulary, texts["source"], texts["target"], SpanFinder(patterns))
-        else:
-            sources, targets = vocabulary.encode(texts["source"]), vocabulary.encode(texts["target"], "target")
-        return {
-            "source": sources,
-            "target": targets,
-            "source_length": [len(ids) for ids in sources],
-            "target_length": [len(ids) for ids in targets],
-        }
+        sources, targets = (texts["target"], texts["source"]) if is_reversed else (texts["source"], texts["target"])
+        return id_columns(*encode_pairs(vocabulary, sources, targets, patterns))
 
+    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids, vocabulary.language_tag, patterns, is_reversed)
+    table = derive_columns(table_of_texts, rows, tokenize, id_column_types(vocabulary), key, "Tokenizing")
+    tag_count = 1 if vocabulary.language_tag else 0
+    tokenized = TokenizedSource(source.direction, len(rows), source.repeats, tag_count, source.is_helper)
+    return TokenizedPairs.from_table(table, vocabulary, [tokenized])
+
+
+def encode_pairs(
+    vocabulary: Vocabulary, sources: list[str], targets: list[str], patterns: list[str]
+) -> tuple[list[list[int]], list[list[int]]]:
+    """Returns the ids that a model trains on for some pairs. `patterns` are the user's own codes."""
+    if vocabulary.placeholder_ids:
+        return encode_with_spans(vocabulary, sources, targets, SpanFinder(patterns))
+    return vocabulary.encode(sources), vocabulary.encode(targets, "target")
+
+
+def id_columns(sources: list[list[int]], targets: list[list[int]]) -> Columns:
+    """Returns encoded pairs as the columns of the table that `TokenizedPairs` reads."""
+    return {
+        "source": sources,
+        "target": targets,
+        "source_length": [len(ids) for ids in sources],
+        "target_length": [len(ids) for ids in targets],
+    }
+
+
+def id_column_types(vocabulary: Vocabulary) -> dict[str, pa.DataType]:
     ids_type = pa.list_(pa.uint16() if max(len(vocabulary), vocabulary.source_size) <= 2**16 else pa.int32())
-    types = {"source": ids_type, "target": ids_type, "source_length": pa.int32(), "target_length": pa.int32()}
-    key = cache_key(vocabulary.serialized, vocabulary.placeholder_ids, vocabulary.language_tag, patterns)
-    return derive_columns(train.origin.pairs, train.rows, tokenize, types, key, "Tokenizing")
+    return {"source": ids_type, "target": ids_type, "source_length": pa.int32(), "target_length": pa.int32()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from transloom.common.errors import InputError
-from transloom.corpus.settings import CorpusSettings, Names, require_positive
+from transloom.corpus.settings import MixtureSettings, require_positive
 from transloom.text.spans import SpanFinder
 
 MAX_CONSISTENCY = 20
@@ -13,13 +13,11 @@ AUTO: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataSettings(CorpusSettings):
+class DataSettings(MixtureSettings):
     """The corpus, its tokenizer and its batches.
 
     Args:
-        corpus: A file, a prefix (train for train.en and train.de), a folder of splits, or a Hub dataset id.
-            Several go in a list: [a.tmx,b.csv].
-        vocab_size: Tokens that both languages share. A small corpus may give fewer.
+        vocab_size: Tokens that all the languages share. A small corpus may give fewer.
         max_tokens: Training pairs with more tokens than this on a side are dropped.
         batch_tokens: Tokens a side in one update, padding included, over all devices and accumulation steps.
         consistency: Each pair is shown twice, under different dropout, and each copy also learns the other's
@@ -29,9 +27,9 @@ class DataSettings(CorpusSettings):
             numbers, or being cut up into words and phrases.
         protect: A regular expression for codes of your own, which are to come through unchanged. Repeat the flag for
             several. The model stores them, and every command uses them.
+        max_monolingual: The most lines of each language's monolingual text to back-translate.
     """
 
-    corpus: Names = ""
     vocab_size: int = AUTO
     max_tokens: int = 256
     batch_tokens: int = AUTO
@@ -39,10 +37,11 @@ class DataSettings(CorpusSettings):
     placeholder_rate: float = AUTO
     noise_rate: float = AUTO
     protect: list[str] = field(default_factory=list)
+    max_monolingual: int = AUTO
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "vocab_size", "max_tokens", "batch_tokens")
+        require_positive(self, "vocab_size", "max_tokens", "batch_tokens", "max_monolingual")
         for name in ("placeholder_rate", "noise_rate"):
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}.")

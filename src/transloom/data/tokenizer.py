@@ -12,20 +12,21 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 from transloom.common.errors import InputError
 from transloom.text.spans import MARK
 
-from .vocabulary import Side, Vocabulary
+from .vocabulary import LANGUAGE_TAG, Side, Vocabulary
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
 
 PAD, START, END = "<pad>", "<s>", "</s>"
-# Every vocabulary has these, so that a new use for a token needs no new vocabulary. Five are unused.
+# Every vocabulary has these, so that a new use for a token needs no new vocabulary. Four are unused.
 RESERVED = [f"<reserved_{number}>" for number in range(29)]
 PLACEHOLDERS = RESERVED[:24]
+SYNTHETIC = RESERVED[24]  # goes before a source that the model has written itself
 CONTROL_TOKENS = [PAD, START, END, *RESERVED]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 
@@ -33,6 +34,7 @@ MIN_LEARNED_TOKENS = 32
 MIN_VOCAB_SIZE = len(CONTROL_TOKENS) + len(BYTE_TOKENS) + MIN_LEARNED_TOKENS
 # Chinese alone could fill a small vocabulary with characters, and leave no room for English words.
 MAX_ALPHABET_SHARE = 2 / 3
+MAX_NEW_CHARACTERS = 4000  # of a language that fine-tuning adds
 # Merges stay within a word, a short number or one punctuation mark, each with the space before it. So no merge
 # can spell a control token or a byte token. The bound on a word keeps training fast on text without spaces.
 WORD_PATTERN = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,3}| ?[^\s\p{L}\p{M}\p{N}]|\s{1,16}(?!\S)|\s"
@@ -53,20 +55,30 @@ class BpeVocabulary(Vocabulary):
         self._tokenizer = Tokenizer.from_str(serialized)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
+        added_tokens = self._tokenizer.get_added_tokens_decoder()
+        contents = [added_tokens[token_id].content for token_id in sorted(added_tokens)]
+        self.language_tags = list(filter(LANGUAGE_TAG.fullmatch, contents))
+        self._tokenizer.add_special_tokens(self.language_tags)
         self._tokenizer.encode_special_tokens = True  # a literal "</s>" in a sentence is text
 
         self.source_size = len(self)
         self.pad_id, self.start_id, self.end_id = self.ids_of([PAD, START, END])
         self.placeholder_ids = self.ids_of(PLACEHOLDERS) if has_placeholders else []
-        self.control_ids = frozenset(self.ids_of(CONTROL_TOKENS))
+        self.control_ids = frozenset(self.ids_of([*CONTROL_TOKENS, *self.language_tags]))
         self.banned_ids = sorted(self.control_ids - {self.end_id})
         self.byte_values = {token_id: value for value, token_id in enumerate(self.ids_of(BYTE_TOKENS))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restores the one setting that a tokenizer loses on its way to another process."""
+        vars(self).update(state)
+        self._tokenizer.encode_special_tokens = True
 
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()
 
     def encode(self, texts: Sequence[str], side: Side = "source") -> list[list[int]]:
-        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
+        tag = self.ids_of([self.language_tag]) if self.language_tag and side == "source" else []
+        return [tag + encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(texts))]
 
     def decode(self, ids: Sequence[int]) -> str:
         text_ids = [token_id for token_id in ids if token_id not in self.control_ids]
@@ -148,6 +160,26 @@ def train_tokenizer(texts: Sequence[str], vocab_size: int) -> Tokenizer:
     tokenizer.post_processor = processors.TemplateProcessing(single=f"$A {END}", special_tokens=[end_token])
     tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Fuse()])
     return tokenizer
+
+
+def with_more_tokens(vocabulary: BpeVocabulary, tags: Sequence[str], texts: Sequence[str] = ()) -> BpeVocabulary:
+    """Returns a vocabulary that also has these language tags, and the characters that it lacks for these texts.
+
+    The new tokens come last, so every old one keeps its id.
+    """
+    stored = json.loads(vocabulary.serialized)
+    ids = stored["model"]["vocab"]
+    new_tokens = [token for token in [*tags, *_commonest_characters(texts, MAX_NEW_CHARACTERS)] if token not in ids]
+    if not new_tokens:
+        return vocabulary
+    if len(ids) < len(vocabulary):
+        raise InputError("Tokens were added to this model's tokenizer by hand, so it cannot gain a language.")
+    for token in new_tokens:
+        ids[token] = len(ids)
+    tokenizer = Tokenizer.from_str(json.dumps(stored))
+    # Other programs then find a tag in a text such as ">>de<< Hello", as they do for OPUS-MT's models.
+    tokenizer.add_tokens([AddedToken(tag, rstrip=True, normalized=False) for tag in tags])
+    return BpeVocabulary(tokenizer.to_str(), has_placeholders=bool(vocabulary.placeholder_ids))
 
 
 def _commonest_characters(texts: Sequence[str], limit: int) -> list[str]:

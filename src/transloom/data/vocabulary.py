@@ -9,10 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Literal
 
+import regex
+
 from transloom.text.spans import MARK
 
 # Our own vocabulary is the same on both sides. A published model's may cut, and even number, its targets differently.
 Side = Literal["source", "target"]
+LANGUAGE_TAG = regex.compile(r">>[^<>\s]{1,40}<<")
 
 
 class Vocabulary(ABC):
@@ -100,11 +103,20 @@ class Vocabulary(ABC):
         """
         stretches = [text.split(MARK) if ids else [text] for text, ids in zip(texts, placeholders, strict=True)]
         encoded_stretches = iter(self.encode(list(chain.from_iterable(stretches)), side))
+        tag_length = 1 if self.language_tag and side == "source" else 0  # only the first stretch keeps its tag
         encoded = []
         for placeholder_ids in placeholders:
             ids = next(encoded_stretches)
             for placeholder_id in placeholder_ids:
                 ids[-1] = placeholder_id  # in place of the stretch's end token
-                ids += next(encoded_stretches)
+                ids += next(encoded_stretches)[tag_length:]
             encoded.append(ids)
         return encoded
+
+
+def split_language_tag(text: str, vocabulary: Vocabulary) -> tuple[str | None, str]:
+    """Returns the language tag that a source begins with, if it is one of this vocabulary's, and the rest."""
+    match = LANGUAGE_TAG.match(text, pos=len(text) - len(text.lstrip(" ")))
+    if match and match[0] in vocabulary.language_tags:
+        return match[0], text[match.end() :].lstrip(" ")
+    return None, text

@@ -5,6 +5,7 @@ Throughout, `references` holds one or more reference sets, and each set has one 
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
@@ -12,13 +13,14 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.significance import PairedTest
 
 from transloom.common.errors import InputError, setting
-from transloom.text.languages import language_code, language_of_country
+from transloom.text.languages import Direction, language_code, language_of_country
 from transloom.text.writing_systems import OTHER_UNSPACED_SCRIPTS, is_in_script, script_of
 
 References = Sequence[Sequence[str]]
 
 # Each metric's key in a report, and its name in print.
 METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
+MIN_USEFUL_BLEU, MIN_USEFUL_CHRF = 5, 35  # below both, hardly a phrase is right
 
 # BLEU counts words, and these are the ways to find them. sacrebleu's other tokenizers would download a model.
 TOKENIZERS = ("13a", "zh", "ja-mecab", "ko-mecab", "intl", "char", "none")
@@ -112,8 +114,36 @@ def unseen_scores(
     return {"unseen": unseen}
 
 
+def mean_scores(by_direction: Mapping[Direction, dict[str, Any]]) -> dict[str, Any]:
+    """Returns one direction's scores as they are. Of several it returns the means, with each under "directions"."""
+    first, *others = by_direction.values()
+    if not others:
+        return first
+    keys = [key for key in ("loss", *METRIC_NAMES) if key in first]
+    means = {key: fmean(scores[key] for scores in by_direction.values()) for key in keys}
+    return means | {"directions": {str(direction): scores for direction, scores in by_direction.items()}}
+
+
+def scores_to_log(split: str, scores: Mapping[str, Any]) -> dict[str, float]:
+    """Returns a split's numbers under the names that logs have, such as "test/bleu" and "test/de-hsb/bleu"."""
+    numbers = {f"{split}/{key}": scores[key] for key in ("loss", *METRIC_NAMES) if key in scores}
+    for direction, direction_scores in scores.get("directions", {}).items():
+        numbers |= scores_to_log(f"{split}/{direction}", direction_scores)
+    return numbers
+
+
+def cannot_translate(scores: Mapping[str, Any], copy_scores: Mapping[str, Any]) -> bool:
+    """Whether translations score next to nothing, or no more than their sources do."""
+    # BLEU is 0 for any test set of single words, so there chrF decides.
+    is_poor = scores["bleu"] < MIN_USEFUL_BLEU and scores["chrf"] < MIN_USEFUL_CHRF
+    return bool(is_poor or scores["chrf"] <= copy_scores["chrf"])
+
+
 def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
     """Returns scores as lines for a person to read. `prefix`, such as "test ", goes before each score."""
+    if "directions" in scores:
+        lines = [f"{prefix}{name}: {_describe_direction(own)}" for name, own in scores["directions"].items()]
+        return "\n".join([*lines, f"{prefix}mean: {list_scores(scores)}"])
     lines = []
     for key, name in METRIC_NAMES.items():
         if key not in scores:  # a run's stored scores may be older than a metric
@@ -136,6 +166,15 @@ def describe_scores(scores: Mapping[str, Any], prefix: str = "") -> str:
         else:
             lines.append("No pair is unseen, so the score says nothing about new text.")
     return "\n".join(lines)
+
+
+def _describe_direction(scores: Mapping[str, Any]) -> str:
+    text = list_scores(scores)
+    if wrong_language := scores.get("wrong_language"):
+        text += f"; {wrong_language:.1%} in another language"
+    if unseen := scores.get("unseen"):
+        text += f"; {unseen['seen']:,} pairs have a sentence that the model was trained on"
+    return text
 
 
 def list_scores(scores: Mapping[str, Any]) -> str:

@@ -15,8 +15,7 @@ from torch import Tensor
 
 from transloom.common.errors import InputError
 from transloom.data.direction import exact_direction
-from transloom.data.marian_vocabulary import split_language_tag
-from transloom.data.vocabulary import Side, Vocabulary
+from transloom.data.vocabulary import Side, Vocabulary, split_language_tag
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.beam_search import SearchStep, beam_search
 from transloom.search.fast_paths import choose_stepper
@@ -110,7 +109,7 @@ class Trace:
             trust_remote_code: Whether a variant of the model may run the code in its folder.
         """
         network, vocabulary = load_model(model, trust_remote_code)
-        typed_tag, _ = split_language_tag(text, vocabulary)
+        typed_tag, text = split_language_tag(text, vocabulary)
         network.config, vocabulary = exact_direction(network.config, vocabulary, source_lang, typed_tag or target_lang)
         return cls(network, vocabulary, text, target, lang)
 

@@ -40,6 +40,8 @@ class TransloomConfig(transformers.PreTrainedConfig):
     search, the text handling, the scoring and `explain`.
 
     Attributes:
+        source_lang, target_lang: The languages. A side on which the model leaves a choice has None.
+        directions: Each [source, target] of a model that translates in several directions.
         max_length_ratio: The longest translation has this many tokens for each source token, plus ten.
         length_offset: The offset in beam search's length penalty. The paper's is 5.
         usual_source_tokens: Nearly all training sources had at most this many tokens. Longer ones are split.
@@ -47,6 +49,8 @@ class TransloomConfig(transformers.PreTrainedConfig):
         bleu_tokenize: The sacrebleu tokenizer to score with. None means the target language's own.
         token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
             in both (b) or in neither (-). It tells the text layer and `explain` which language a token is of.
+        token_frequencies: For each language, a letter for each token, from a for the commonest to z for one that never
+            came. A model of several directions has these in place of `token_sides`. They also identify a language.
         vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
         carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
         protected_patterns: The user's regular expressions whose matches training showed as placeholders.
@@ -82,11 +86,13 @@ class TransloomConfig(transformers.PreTrainedConfig):
 
     source_lang: str | None = None
     target_lang: str | None = None
+    directions: list[list[str]] | None = None
     max_length_ratio: float = 2.0
     usual_source_tokens: int = 256
     max_positions: int | None = None
     bleu_tokenize: str | None = None
     token_sides: str | None = None
+    token_frequencies: dict[str, str] | None = None
     vocabulary_hash: str | None = None
     carries_placeholders: bool = False
     protected_patterns: list[str] | None = None

@@ -1,7 +1,7 @@
 """The server's routes, which are LibreTranslate's, and the JSON form of its errors."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,25 +11,20 @@ from starlette.exceptions import HTTPException as StarletteHTTPException
 from starlette.requests import ClientDisconnect
 
 from transloom.common.errors import InputError
-from transloom.translation.translator import Translator
 
 from .batcher import MAX_WAITING, QueueFullError
-from .languages import detect, english_name
+from .languages import english_name
 from .origins import guard_origins
 from .parameters import MAX_CHARACTERS, read_parameters
-from .service import TranslationService
+from .service import ServedDirection, TranslationService
 
 Value = TypeVar("Value")
-Explainer = Callable[[str, str], str]  # takes a sentence and the page's language, and returns the page as HTML
 
 
-def build_app(
-    translator: Translator, explain: Explainer | None, api_key: str | None, origins: list[str], on_loopback: bool
-) -> FastAPI:
-    """Returns the web application that serves one model.
+def build_app(directions: list[ServedDirection], api_key: str | None, origins: list[str], on_loopback: bool) -> FastAPI:
+    """Returns the web application that serves some directions of one model or of several.
 
     Args:
-        explain: Makes the explanation page. It is None for a model that cannot be explained.
         api_key: The key that a request must give, or None to serve anyone.
         origins: The web sites whose pages may call the server, beside its own page.
         on_loopback: Whether only this machine can reach the server.
@@ -38,9 +33,8 @@ def build_app(
     guard_origins(app, origins, on_loopback)
     for error_type in (StarletteHTTPException, InputError, QueueFullError, ClientDisconnect, Exception):
         app.add_exception_handler(error_type, _answer_error)
-    service = TranslationService(translator)
-    source, target = service.source, service.target
-    detect("", source, target)  # loads the language identifier now, so that the first request does not wait for it
+    service = TranslationService(directions)
+    service.detect("", directions)  # loads the language identifier now, so that the first request does not wait for it
 
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
@@ -50,17 +44,19 @@ def build_app(
     @app.post("/detect")
     async def detect_language(request: Request) -> list[dict[str, Any]]:
         parameters = await read_parameters(request, api_key)
-        return [detect(" ".join(parameters.texts()), source, target).as_answer()]
+        return [service.detect(" ".join(parameters.texts()), directions).as_answer()]
 
     @app.get("/languages")
     async def languages() -> list[dict[str, Any]]:
-        listed = [_describe_language(source) | {"targets": [target]}]
-        if target != source:
-            listed.append(_describe_language(target) | {"targets": []})
+        listed = []
+        for code in service.languages:
+            targets = dict.fromkeys(own.target for own in directions if own.source == code)
+            listed.append(_describe_language(code) | {"targets": list(targets)})
         return listed
 
     @app.get("/frontend/settings")
     async def frontend_settings() -> dict[str, Any]:
+        source, target = directions[0].source, directions[0].target
         return {
             "charLimit": MAX_CHARACTERS,
             "frontendTimeout": 250,
@@ -70,7 +66,7 @@ def build_app(
             "suggestions": False,
             "filesTranslation": False,
             "supportedFilesFormat": [],
-            "explain": bool(explain),
+            "explain": any(own.explain for own in directions),
         }
 
     @app.get("/health")
@@ -86,7 +82,11 @@ def build_app(
         parameters = await read_parameters(request, api_key)
         sentence = " ".join(parameters.texts())
         page_lang = parameters.string("lang", default="en")
-        if not explain:
+        source, target = (parameters.string(side, default="") for side in ("source", "target"))
+        matches = service.between(source, target)
+        if len({(own.source, own.target) for own in matches}) != 1:
+            raise service.unsupported(f"{source[:20] or 'No source'} to {target[:20] or 'no target'}")
+        if not (explain := matches[0].explain):
             raise HTTPException(400, "A CTranslate2 model cannot be explained")
         work = service.batcher.run_alone(lambda: explain(sentence, page_lang))
         return HTMLResponse(await _while_connected(request, work))

@@ -1,15 +1,20 @@
 """Languages as LibreTranslate names them, and the detection of a text's language."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import regex
 from babel import Locale
 
-from transloom.text.identifier import NO_LANGUAGE, identifiable_code, language_probabilities
+from transloom.data.token_frequencies import bits_by_language
+from transloom.text.identifier import MAX_CHARACTERS, NO_LANGUAGE, identifiable_code, language_probabilities
 from transloom.text.languages import best_matches, parse_language
 from transloom.text.spans import SpanFinder, text_between
 from transloom.text.writing_systems import width
+
+if TYPE_CHECKING:
+    from transloom.storage.loading import LoadedModel
 
 # A text is clearly not in a language if it has this many letters, and another language is so many times likelier.
 MIN_CLEAR_LETTERS = 20
@@ -46,36 +51,64 @@ def names_language(asked: str, code: str) -> bool:
 
 @dataclass
 class Detection:
-    """The language that a text seems to be in."""
+    """The language that a text seems to be in. Languages are API codes."""
 
-    language: str  # an API code
+    language: str
     confidence: float  # from 0 to 100
+    source: str  # the likeliest of the languages that could be translated
     is_clearly_not_source: bool = False
 
     def as_answer(self) -> dict[str, Any]:
         return {"confidence": self.confidence, "language": self.language}
 
 
-def detect(text: str, source: str, target: str) -> Detection:
-    """Returns a text's language. Where the evidence is weak, the server's own source and target are preferred."""
-    # The identifier has codes of its own, and none for a language that it does not know.
-    source_code = identifiable_code(source)
-    target_code = identifiable_code(target)
-    if not source_code:  # it would take a text in that language for one of its relatives
-        return Detection(source, 0.0)
-    prose = " ".join(text_between(text, SpanFinder().find(text)))  # links, fields and tags are in no language
-    probabilities = language_probabilities(prose)
-    likeliest = max((code for code in probabilities if code != NO_LANGUAGE), key=lambda code: probabilities[code])
+def detect(text: str, sources: Sequence[str], others: Sequence[str], models: Sequence["LoadedModel"] = ()) -> Detection:
+    """Returns a text's language. Where the evidence is weak, the server's own `sources` and `others` are preferred.
 
-    served_codes = [code for code in (source_code, target_code) if code]
-    plausible = [code for code in served_codes if CLEAR_ODDS * probabilities[code] >= probabilities[likeliest]]
-    detected = max(plausible, key=lambda code: probabilities[code], default=likeliest)
-    if detected == source_code:
-        language = source
-    elif detected == target_code:
-        language = target
-    else:
-        language = api_code(detected)
+    The identifier would take a language that it does not know for a relative. So such a language is recognised by
+    what the `models` have learned of it.
+    """
+    prose = " ".join(text_between(text, SpanFinder().find(text)))  # links, fields and tags are in no language
+    served = list(dict.fromkeys([*sources, *others]))
+    probabilities, learned = _identified(prose, served), _by_token_frequencies(prose, models)
+    likeliest = _likeliest(probabilities)
+    is_beyond_models = likeliest in served and likeliest not in learned
+    if learned and not identifiable_code(_likeliest(learned)) and not is_beyond_models:
+        probabilities, likeliest = learned, _likeliest(learned)
+    elif likeliest not in sources:
+        for source in sources:
+            if not identifiable_code(source) and source not in learned:  # nothing can tell that it is not in this one
+                return Detection(source, 0.0, source)
+
+    own = {language: probabilities.get(language, 0.0) for language in served}
+    plausible = {
+        language: own[language] for language in served if CLEAR_ODDS * own[language] >= probabilities[likeliest]
+    }
+    language = _likeliest(plausible) if plausible else likeliest
+    source = _likeliest({source: own[source] for source in sources})
     is_long_enough = width(_NOT_LETTERS.sub("", prose)) >= MIN_CLEAR_LETTERS
-    confidence = round(100 * probabilities[detected], 1)
-    return Detection(language, confidence, is_clearly_not_source=is_long_enough and source_code not in plausible)
+    confidence = round(100 * probabilities[language], 1)
+    return Detection(language, confidence, source, is_clearly_not_source=is_long_enough and source not in plausible)
+
+
+def _likeliest(probabilities: dict[str, float]) -> str:
+    return max(probabilities, key=lambda language: probabilities[language])
+
+
+def _identified(text: str, served: list[str]) -> dict[str, float]:
+    """Returns the identifier's probabilities, by API code. It has codes of its own, such as zh for both scripts."""
+    served_by_code = {identifiable_code(language): language for language in reversed(served)}
+    probabilities = language_probabilities(text)
+    del probabilities[NO_LANGUAGE]
+    return {served_by_code.get(code) or api_code(code): probability for code, probability in probabilities.items()}
+
+
+def _by_token_frequencies(text: str, models: Sequence["LoadedModel"]) -> dict[str, float]:
+    """Returns the probability of each language whose tokens some model has counted."""
+    bits: dict[str, int] = {}
+    for model in models:
+        ids = model.vocabulary.spell(text[:MAX_CHARACTERS])
+        for label, cost in bits_by_language(ids, model.config.token_frequencies or {}).items():
+            bits[api_code(label)] = min(cost, bits.get(api_code(label), cost))
+    odds = {language: 2.0 ** (min(bits.values()) - cost) for language, cost in bits.items()}
+    return {language: value / sum(odds.values()) for language, value in odds.items()}

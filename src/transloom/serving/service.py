@@ -1,12 +1,16 @@
 """Answering a request to /translate: check it, parse its texts as documents, translate those, and shape the answer."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
 from transloom.documents.document import Document, TranslatedDocument, open_document, texts_of, translate_documents
+from transloom.storage.loading import LoadedModel
+from transloom.text.languages import Direction, list_directions
 from transloom.translation.document_formats import formats_for
 from transloom.translation.translator import Translator
 
@@ -20,38 +24,78 @@ MAX_CANDIDATE_TOKENS = 4 * MAX_CHARACTERS
 # Weblate adds a server only if it answers this text, source and target, whatever languages it lists.
 _WEBLATES_PROBE = (["test"], "en", "de")
 
+Explainer = Callable[[str, str], str]  # takes a sentence and the page's language, and returns the page as HTML
+
+
+@dataclass(eq=False)
+class ServedDirection:
+    """One direction of one model. `source` and `target` are its languages, in the API's codes."""
+
+    model: LoadedModel
+    translator: Translator
+    explain: Explainer | None = None  # None for a model that cannot be explained
+
+    def __post_init__(self) -> None:
+        source_lang, target_lang = self.model.config.source_lang or "", self.model.config.target_lang or ""
+        self.source, self.target = api_code(source_lang or "source"), api_code(target_lang or "target")
+        self.settings = ReadSettings(source_lang=source_lang, target_lang=target_lang)
+
+
+class _Job(NamedTuple):
+    direction: ServedDirection
+    document: Document
+
 
 class TranslationService:
-    """Translates the texts of requests with one model. `source` and `target` are its languages, in the API's codes."""
+    """Translates the texts of requests. If two of the directions are between the same languages, the first is used."""
 
-    def __init__(self, translator: Translator) -> None:
-        self._translator, config = translator, translator.config
-        self.source = api_code(config.source_lang or "source")
-        self.target = api_code(config.target_lang or "target")
-        self._settings = ReadSettings(source_lang=config.source_lang or "", target_lang=config.target_lang or "")
+    def __init__(self, directions: list[ServedDirection]) -> None:
+        self.directions = directions
+        self.languages = list(dict.fromkeys(code for own in directions for code in (own.source, own.target)))
+        self._models = list({id(own.model.backend): own.model for own in directions}.values())
+        self.batcher = Batcher(_translate_batch, _count_characters)
 
-        def translate_batch(documents: list[Document], n_best: int) -> list[TranslatedDocument]:
-            return translate_documents(documents, translator, n_best)
+    def between(self, source: str | None, target: str | None) -> list[ServedDirection]:
+        """Returns the directions between the languages that a client has named. None stands for any."""
+        return [
+            own
+            for own in self.directions
+            if (not source or names_language(source, own.source)) and (not target or names_language(target, own.target))
+        ]
 
-        self.batcher = Batcher(translate_batch, _count_characters)
+    def detect(self, text: str, among: list[ServedDirection]) -> Detection:
+        return detect(text, [own.source for own in among], self.languages, self._models)
+
+    def unsupported(self, what: str, advice: str = "") -> HTTPException:
+        listing = list_directions(dict.fromkeys(Direction(own.source, own.target) for own in self.directions))
+        return HTTPException(400, f"{what} is not supported: this server translates {listing}{advice}")
 
     async def answer(self, parameters: Parameters) -> dict[str, Any]:
         """Returns the JSON object that answers a request to /translate."""
         texts = parameters.texts()
         alternatives = parameters.alternatives()
         asked_source = parameters.string("source")
-        needs_model = self._needs_model(texts, asked_source, parameters.string("target"))
-        self._refuse_too_much_work(texts, alternatives)
-        documents = self._parse(texts, parameters.string("format", default="text"))
-        detections = []
-        if asked_source == "auto":
-            detections = [self._detect(document) for document in documents]
+        candidates = self._candidates(texts, asked_source, parameters.string("target"))
+        any_direction = (candidates or self.directions)[0]
+        _refuse_too_much_work(any_direction.translator, texts, alternatives)
+        format_name = parameters.string("format", default="text")
+        if format_name not in formats_for("serve"):
+            raise HTTPException(400, f"{format_name[:20]} format is not supported")
+
+        jobs, detections = {}, []
+        for index, text in enumerate(texts):
+            document = open_document(format_name, text, any_direction.settings)
+            direction = candidates[0] if candidates else None
+            if asked_source == "auto":
+                detections.append(self.detect(" ".join(texts_of(document.passages)), candidates))
+                direction = self._direction_for(detections[-1], candidates)
+            if direction:
+                jobs[index] = _Job(direction, document)
 
         # A text that is in the target language already comes back as it is.
         results = [TranslatedDocument([text.encode()], warnings=[]) for text in texts]
-        indices = self._indices_to_translate(len(texts), detections) if needs_model else []
-        translated = await self.batcher.translate([documents[index] for index in indices], n_best=1 + alternatives)
-        for index, result in zip(indices, translated, strict=True):
+        translated = await self.batcher.translate(list(jobs.values()), n_best=1 + alternatives)
+        for index, result in zip(jobs, translated, strict=True):
             results[index] = result
 
         answer = _as_answer(results, detections, with_alternatives=alternatives > 0)
@@ -59,56 +103,51 @@ class TranslationService:
             return answer
         return {key: values[0] for key, values in answer.items()}
 
-    def _needs_model(self, texts: list[str], asked_source: str, asked_target: str) -> bool:
-        """Returns True for the model's direction, and False from a language into itself. It refuses any other."""
-        source_fits = asked_source == "auto" or names_language(asked_source, self.source)
-        if source_fits and names_language(asked_target, self.target):
-            return True
-        if names_language(asked_source, api_code(asked_target)):
-            return False
-        if (texts, asked_source, asked_target) == _WEBLATES_PROBE:
-            return False
-        asked = f"{asked_source[:20]} to {asked_target[:20]}"
-        raise HTTPException(400, f"{asked} is not supported: this server translates {self.source} to {self.target}")
+    def _candidates(self, texts: list[str], asked_source: str, asked_target: str) -> list[ServedDirection]:
+        """Returns the directions that a request may mean, or none from a language into itself. It refuses any other."""
+        if candidates := self.between(None if asked_source == "auto" else asked_source, asked_target):
+            return candidates
+        is_into_itself = asked_source != "auto" and names_language(asked_source, api_code(asked_target))
+        if is_into_itself or (texts, asked_source, asked_target) == _WEBLATES_PROBE:
+            return []
+        raise self.unsupported(f"{asked_source[:20]} to {asked_target[:20]}")
 
-    def _refuse_too_much_work(self, texts: list[str], alternatives: int) -> None:
-        """The limit on characters does not bound the work: a script that the model lacks takes three tokens each."""
-        if not alternatives:
-            return
-        tokens = self._translator.count_tokens(texts)
-        if tokens * (1 + alternatives) > MAX_CANDIDATE_TOKENS:
-            raise InputError(
-                f"with {alternatives} alternatives, the text may have {MAX_CANDIDATE_TOKENS // (1 + alternatives)} "
-                f"tokens, and this one has {tokens}. Send less text, or ask for fewer alternatives"
-            )
-
-    def _parse(self, texts: list[str], format_name: str) -> list[Document]:
-        if format_name not in formats_for("serve"):
-            raise HTTPException(400, f"{format_name[:20]} format is not supported")
-        return [open_document(format_name, text, self._settings) for text in texts]
-
-    def _detect(self, document: Document) -> Detection:
-        return detect(" ".join(texts_of(document.passages)), self.source, self.target)
-
-    def _indices_to_translate(self, count: int, detections: list[Detection]) -> list[int]:
-        """Returns the indices of all texts but those clearly in the target language. It refuses a third language."""
-        in_target_language = set()
-        for index, detection in enumerate(detections):
-            if not detection.is_clearly_not_source:
-                continue
-            if detection.language != self.target:
-                raise HTTPException(
-                    400,
-                    f"The text seems to be in {english_name(detection.language)} ({detection.language}), which is not "
-                    f"supported: this server translates {self.source} to {self.target}. "
-                    f"To translate it all the same, give source={self.source}",
-                )
-            in_target_language.add(index)
-        return [index for index in range(count) if index not in in_target_language]
+    def _direction_for(self, detection: Detection, candidates: list[ServedDirection]) -> ServedDirection | None:
+        """Returns None for a text that is clearly in the target language, and refuses one clearly in a third."""
+        if not detection.is_clearly_not_source:
+            return next(own for own in candidates if own.source == detection.source)
+        if detection.language == candidates[0].target:
+            return None
+        raise self.unsupported(
+            f"The text seems to be in {english_name(detection.language)} ({detection.language}), which",
+            advice=f". To translate it all the same, give source={detection.source}",
+        )
 
 
-def _count_characters(document: Document) -> int:
-    return sum(len(text) for text in texts_of(document.passages))
+def _refuse_too_much_work(translator: Translator, texts: list[str], alternatives: int) -> None:
+    """The limit on characters does not bound the work: a script that the model lacks takes three tokens each."""
+    if not alternatives:
+        return
+    tokens = translator.count_tokens(texts)
+    if tokens * (1 + alternatives) > MAX_CANDIDATE_TOKENS:
+        raise InputError(
+            f"with {alternatives} alternatives, the text may have {MAX_CANDIDATE_TOKENS // (1 + alternatives)} "
+            f"tokens, and this one has {tokens}. Send less text, or ask for fewer alternatives"
+        )
+
+
+def _translate_batch(jobs: list[_Job], n_best: int) -> list[TranslatedDocument]:
+    """Translates together the documents of each direction."""
+    results: dict[int, TranslatedDocument] = {}
+    for direction in dict.fromkeys(job.direction for job in jobs):
+        documents = {index: job.document for index, job in enumerate(jobs) if job.direction is direction}
+        translated = translate_documents(list(documents.values()), direction.translator, n_best)
+        results.update(zip(documents, translated, strict=True))
+    return [results[index] for index in range(len(jobs))]
+
+
+def _count_characters(job: _Job) -> int:
+    return sum(len(text) for text in texts_of(job.document.passages))
 
 
 def _as_answer(

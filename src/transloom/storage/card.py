@@ -1,5 +1,6 @@
 """The model card: what a model translates, what it learned from, how well, and how to use it."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +12,8 @@ import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from transloom.common.files import looks_like_hub_id
+from transloom.data.direction import directions_of, tagged_for
+from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.config import MIN_TRANSFORMERS
 from transloom.text.languages import language_code
@@ -70,7 +73,8 @@ from tokenizers import Tokenizer
 sentences = ["Your first sentence.", "Your second sentence."]
 translator, tokenizer = Translator("MODEL"), Tokenizer.from_file("MODEL/tokenizer.json")
 tokenizer.encode_special_tokens = True  # a literal </s> in a sentence is text
-for result in translator.translate_batch([tokenizer.encode(text).tokens for text in sentences], beam_size=4):
+sources = [[tokenizer.id_to_token(token_id) for token_id in tokenizer.encode(text).ids] for text in sentences]
+for result in translator.translate_batch(sources, beam_size=4):
     print(tokenizer.decode([tokenizer.token_to_id(token) for token in result.hypotheses[0]]))
 ```
 """
@@ -116,6 +120,8 @@ class Provenance:
     # For each held-out split, the training pairs that repeat one of its sentences. None if they were not counted.
     overlap: dict[str, int] | None = None
     base_overlap_unknown: bool = False  # whether a base model was trained on sentences that this run knows nothing of
+    directions: dict[str, dict[str, float]] = field(default_factory=dict)  # of several: each one's splits and share
+    synthetic_pairs: int = 0  # made by back-translation
     steps: int = 0
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split
 
@@ -155,17 +161,20 @@ def _parsed(card: str) -> ModelCard:
     return ModelCard(f"---\n{{}}\n---\n{card}")
 
 
-def model_card(model: TransloomForConditionalGeneration, history: History, format_name: str = "hub") -> str:
+def model_card(
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, history: History, format_name: str = "hub"
+) -> str:
     """Returns the README.md of a model folder in the given export format."""
     if isinstance(history, Provenance):
-        return _new_card(model, history, format_name)
-    return _converted_card(model, history, format_name)
+        return _new_card(model, vocabulary, history, format_name)
+    return _converted_card(model, vocabulary, history, format_name)
 
 
-def _use_section(model: TransloomForConditionalGeneration, format_name: str) -> str:
+def _use_section(model: TransloomForConditionalGeneration, vocabulary: Vocabulary, format_name: str) -> str:
     usage = _USAGE_BY_FORMAT[format_name]
     if has_marian_vocabulary(model.config):
         usage = f"{_MARIAN_CTRANSLATE2_USAGE if format_name == 'ctranslate2' else usage}\n{_MARIAN_NOTE}"
+    usage = _with_direction(usage, model.config, vocabulary)
     if is_variant(model):
         usage = _VARIANT_NOTE + usage.replace(
             'from_pretrained("MODEL")', 'from_pretrained("MODEL", trust_remote_code=True)'
@@ -173,19 +182,36 @@ def _use_section(model: TransloomForConditionalGeneration, format_name: str) -> 
     return f"## Use\n\nReplace `MODEL` with this folder's path or Hub id. {usage}"
 
 
-def _converted_card(model: TransloomForConditionalGeneration, earlier: str, format_name: str) -> str:
+def _with_direction(usage: str, config: TransloomConfig, vocabulary: Vocabulary) -> str:
+    """Returns the examples with the arguments and the tag that choose the model's first direction, if any."""
+    source, target = directions_of(config)[0]
+    if config.directions:
+        usage = usage.replace('["Your text."])', f'["Your text."], source_lang={source!r}, target_lang={target!r})')
+        usage = usage.replace('("Your text.")', f'("Your text.", src_lang={source!r}, tgt_lang={target!r})')
+        usage += f"\nIts directions are {', '.join(_code(str(direction)) for direction in directions_of(config))}.\n"
+    if not vocabulary.is_published and (tag := tagged_for(target, vocabulary).language_tag):
+        for sentence in ("Your first sentence.", "Your second sentence."):
+            usage = usage.replace(f'"{sentence}"', json.dumps(f"{tag} {sentence}", ensure_ascii=False))
+        usage += f"\nThe bare model needs its target language's tag before each sentence, such as {_code(tag)}.\n"
+    return usage
+
+
+def _converted_card(
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, earlier: str, format_name: str
+) -> str:
     """Returns an earlier card with today's section on use. All else stays, such as its author's licence and credits."""
     card = _parsed(earlier)
     card.data["library_name"] = _library_name(format_name)
     text = card.text if card.text.strip() else f"{_title(model.config)}\n\n"
-    use = f"{_use_section(model, format_name)}\n{_CONVERSION_NOTE}\n\n"
+    use = f"{_use_section(model, vocabulary, format_name)}\n{_CONVERSION_NOTE}\n\n"
     text, replaced = _USE_SECTION.subn(lambda _: use, text, count=1)
     card.text = text if replaced else f"{text.rstrip()}\n\n{use}"
     return card.content
 
 
 def _title(config: TransloomConfig) -> str:
-    source, target = (_code(lang) if lang else "several languages" for lang in (config.source_lang, config.target_lang))
+    sides = [dict.fromkeys(filter(None, languages)) for languages in zip(*directions_of(config), strict=True)]
+    source, target = (", ".join(map(_code, languages)) or "several languages" for languages in sides)
     return f"# Translator from {source} to {target}"
 
 
@@ -193,7 +219,9 @@ def _library_name(format_name: str) -> str:
     return "ctranslate2" if format_name == "ctranslate2" else "transformers"
 
 
-def _new_card(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str) -> str:
+def _new_card(
+    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, provenance: Provenance, format_name: str
+) -> str:
     config = model.config
     split_sizes = ", ".join(f"{count:,} {split}" for split, count in provenance.pairs.items())
     origin = f"fine-tuned from {_code(provenance.base_model)}" if provenance.base_model else "trained from scratch"
@@ -209,17 +237,32 @@ An encoder-decoder Transformer with {model.num_parameters():,} parameters, {orig
 {provenance.steps:,} steps. It has {config.encoder_layers} encoder and {config.decoder_layers} decoder layers of \
 width {config.d_model}, and a vocabulary of {config.vocab_size:,} tokens.{_license_note(provenance)}
 
-{_use_section(model, format_name)}
+{_use_section(model, vocabulary, format_name)}
 ## Data
 
 {_code(provenance.corpus)}, with {split_sizes} pairs (hash `{provenance.corpus_hash}`). {provenance.credit}
-
+{_direction_table(provenance)}{_synthetic_note(provenance)}
 The model sees one sentence at a time, without its context, and knows only the kind of text that this corpus holds.
 
 ## Scores
 
 {scores_and_notes}
 """
+
+
+def _direction_table(provenance: Provenance) -> str:
+    if not provenance.directions:
+        return ""
+    lines = ["", "| Direction | Training pairs | Share of an epoch |", "|---|---|---|"]
+    for name, sizes in provenance.directions.items():
+        lines.append(f"| {_cell(name)} | {sizes['train']:,} | {sizes['share']:.1%} |")
+    return "\n".join([*lines, ""])
+
+
+def _synthetic_note(provenance: Provenance) -> str:
+    if not provenance.synthetic_pairs:
+        return ""
+    return f"\nIt also learned from {provenance.synthetic_pairs:,} pairs whose sources it had back-translated itself.\n"
 
 
 def _license_note(provenance: Provenance) -> str:
@@ -236,9 +279,20 @@ def _scores_to_show(provenance: Provenance) -> dict[str, dict[str, Any]]:
     """Returns the scores of those splits that are large enough for a score to mean something."""
     return {
         split: scores
-        for split, scores in provenance.scores.items()
-        if provenance.pairs[split] - scores.get("blank_references", 0) >= MIN_SCORED_SENTENCES
+        for split, (scores, size) in _scored_splits(provenance).items()
+        if size - scores.get("blank_references", 0) >= MIN_SCORED_SENTENCES
     }
+
+
+def _scored_splits(provenance: Provenance) -> dict[str, tuple[dict[str, Any], float]]:
+    """Returns the scores and the size of each split. With several directions, each has its own, as "de-hsb test"."""
+    scored: dict[str, tuple[dict[str, Any], float]] = {}
+    for split, scores in provenance.scores.items():
+        if "directions" not in scores:
+            scored[split] = scores, provenance.pairs[split]
+        for name, direction_scores in scores.get("directions", {}).items():
+            scored[f"{name} {split}"] = direction_scores, provenance.directions.get(name, {}).get(split, 0)
+    return scored
 
 
 def _metrics_in(scores: dict[str, Any]) -> dict[str, str]:
@@ -251,8 +305,8 @@ def _score_table(provenance: Provenance, beam_size: int | None, format_name: str
     rows = []
     for split, scores in _scores_to_show(provenance).items():
         for key, name in _metrics_in(scores).items():
-            signature = _code(scores[f"{key}_signature"]).replace("|", r"\|")  # a bare bar would end the cell
-            rows.append(f"| {split} | {name} | {scores[key]:.2f} | {signature} |")
+            label = split if split in provenance.scores else _cell(split)  # a direction's labels are the user's
+            rows.append(f"| {label} | {name} | {scores[key]:.2f} | {_cell(scores[f'{key}_signature'])} |")
     if not rows:
         return "These weights have no score."
     conditions = f"With a beam of {beam_size}"
@@ -265,13 +319,14 @@ def _score_table(provenance: Provenance, beam_size: int | None, format_name: str
 def _score_notes(provenance: Provenance) -> Iterator[str]:
     """Yields what a reader must know to trust the scores."""
     shown_scores = _scores_to_show(provenance)
-    for split in provenance.scores:
+    for split in _scored_splits(provenance):
         if split not in shown_scores:
             yield f"The {split} split has under {MIN_SCORED_SENTENCES} sentences, too few for a score to mean much."
     overlap = provenance.overlap or {}
-    for split, scores in shown_scores.items():
-        if repeats := overlap.get(split):
+    for split, repeats in overlap.items():
+        if repeats and any(name.endswith(split) for name in shown_scores):
             yield f"{repeats:,} training pairs repeat a {split} sentence, or nearly, which can raise its score."
+    for split, scores in shown_scores.items():
         if unseen := scores.get("unseen"):
             note = f"{unseen['seen']:,} {split} pairs have a sentence that the model was trained on."
             if unseen["sentences"] >= MIN_SCORED_SENTENCES:
@@ -286,19 +341,21 @@ def _score_notes(provenance: Provenance) -> Iterator[str]:
 
 def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, format_name: str) -> ModelCardData:
     """Returns the card's YAML header, by which the Hub lists a model under its task, its languages and its scores."""
-    source_lang, target_lang = model.config.source_lang, model.config.target_lang
+    labels = list(dict.fromkeys(label for direction in directions_of(model.config) for label in direction))
     languages = []
-    for code in (language_code(source_lang), language_code(target_lang)):
+    for code in map(language_code, labels):
         if code and code not in languages:
             languages.append(code)
     results = []
     for split, scores in _scores_to_show(provenance).items():
         for key, name in _metrics_in(scores).items():
+            direction, _, split_name = split.rpartition(" ")
             result = EvalResult(
                 task_type="translation",
                 dataset_type=provenance.corpus,
                 dataset_name=provenance.corpus,
-                dataset_split=split,
+                dataset_config=direction or None,
+                dataset_split=split_name,
                 metric_type=_HUB_METRIC_TYPES[key],
                 metric_name=name,
                 metric_value=round(scores[key], 2),
@@ -310,11 +367,16 @@ def _metadata(model: TransloomForConditionalGeneration, provenance: Provenance, 
         library_name=_library_name(format_name),
         pipeline_tag="translation",
         tags=["transloom"],
-        model_name=f"transloom-{source_lang}-{target_lang}",
+        model_name="-".join(["transloom", *labels]),
         eval_results=results or None,
         base_model=provenance.base_model if looks_like_hub_id(provenance.base_model) else None,
         **provenance.base_license,  # type: ignore[arg-type]
     )
+
+
+def _cell(text: str) -> str:
+    """Returns text as code in a table, where a bare bar would end the cell."""
+    return _code(text).replace("|", r"\|")
 
 
 def _code(text: str | None) -> str:

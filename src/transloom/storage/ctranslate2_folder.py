@@ -42,7 +42,7 @@ def write_ctranslate2_folder(
             _save(_spec_of(ctranslate2, model, vocabulary), draft, quantization="int8")
         model.generation_config.save_pretrained(draft)
         write_vocabulary(vocabulary, draft)
-        (draft / "README.md").write_text(model_card(model, history, "ctranslate2"), encoding="utf-8")
+        (draft / "README.md").write_text(model_card(model, vocabulary, history, "ctranslate2"), encoding="utf-8")
 
 
 def _save(spec: Any, folder: Path, quantization: str | None) -> None:

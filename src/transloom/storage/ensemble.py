@@ -5,8 +5,9 @@ from copy import copy
 from dataclasses import replace
 
 from transloom.common.errors import InputError, setting
+from transloom.data.direction import directions_of
 from transloom.search.backend import TorchBackend
-from transloom.text.languages import other_direction_warning
+from transloom.text.languages import list_directions, other_direction_warning
 
 from .loading import LoadedModel, ModelName, load_stored_model, opening_model
 
@@ -34,6 +35,10 @@ def _ctranslate2_error(name: ModelName) -> InputError:
 
 
 def _refuse_misfit(first: LoadedModel, member: LoadedModel, name: ModelName) -> None:
+    if first.config.directions and not set(directions_of(first.config)) <= set(directions_of(member.config)):
+        raise InputError(
+            f"{name} lacks a direction of the first model. It has {list_directions(directions_of(member.config))}."
+        )
     ours, theirs = ([model.config.source_lang or "", model.config.target_lang or ""] for model in (first, member))
     if other_direction_warning(ours, theirs):
         raise InputError(f"{name} translates {theirs[0]} to {theirs[1]}, and the first model {ours[0]} to {ours[1]}.")

@@ -34,7 +34,7 @@ def write_hub_folder(
         for name, code in _pipeline_code().items():
             (draft / name).write_text(code, encoding="utf-8", newline="\n")
         write_vocabulary(vocabulary, draft)
-        (draft / "README.md").write_text(model_card(model, history), encoding="utf-8")
+        (draft / "README.md").write_text(model_card(model, vocabulary, history), encoding="utf-8")
         return [folder / file.name for file in sorted(draft.iterdir())]
 
 

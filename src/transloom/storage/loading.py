@@ -15,7 +15,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig, PreTrainedConf
 
 from transloom.common.errors import InputError, is_out_of_memory
 from transloom.common.files import announce_hub_request, looks_like_hub_id
-from transloom.data.direction import Direction
+from transloom.data.direction import Directed
 from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.config import FORMAT_VERSION
@@ -53,9 +53,9 @@ class LoadedModel:
         policy = SearchPolicy.of_model(network.config, network.generation_config, vocabulary)
         return cls(TorchBackend(network, two_threads=two_threads), vocabulary, network.config, policy, network)
 
-    def turned_to(self, direction: Direction) -> "LoadedModel":
+    def turned_to(self, directed: Directed) -> "LoadedModel":
         """Returns the same weights, set to translate in another of their directions."""
-        return replace(self, config=direction.config, vocabulary=direction.vocabulary)
+        return replace(self, config=directed.config, vocabulary=directed.vocabulary)
 
 
 Format = Literal["hub", "stock", "ctranslate2", "marian", "foreign"]

@@ -15,10 +15,11 @@ import yaml
 from transloom.common.errors import InputError, setting
 from transloom.corpus.corpus import cleaned_splits
 from transloom.corpus.hashes import sentence_hashes
+from transloom.corpus.mixture import Mixture
 from transloom.corpus.privacy import umask_for, withholding
 from transloom.corpus.settings import CORPUS_SETTINGS, GuardError
 from transloom.corpus.split_names import HELD_OUT
-from transloom.corpus.splits import Split, sample
+from transloom.corpus.splits import Corpus, Split, sample
 from transloom.data.prepare import prepare
 from transloom.data.settings import DataSettings
 from transloom.data.vocabulary import Vocabulary
@@ -136,7 +137,7 @@ def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, vocab
     """Stores an unfinished run's training pairs. run.json comes last, so an interruption leaves a run of format 1."""
     log.info("%s is from an earlier release. Its corpus is read once more, to store its training pairs.", run)
     train = _training_pairs(run, settings)
-    pairs = prepare(train, settings, vocabulary)
+    pairs = prepare(Mixture(settings, {settings.directions[0]: {"train": train}}), settings, vocabulary)
     _refuse_other_pairs(run, train)
     _report_guards(run, replace(settings, disable_rules=record.given["data"]["disable_rules"]))
 
@@ -163,7 +164,7 @@ def migrate_run(run: RunFolder, record: RunRecord, settings: DataSettings, vocab
 
 def _training_pairs(run: RunFolder, settings: DataSettings) -> Split:
     """Reads the corpus by today's rules, cuts nothing, and takes out the held-out pairs that the run has stored."""
-    splits = cleaned_splits(settings.corpus, settings)
+    splits = _cleaned_splits(settings)
     if "train" not in splits:
         raise run.different_run_error(["the corpus has no train split"])
     train = splits["train"]
@@ -173,8 +174,13 @@ def _training_pairs(run: RunFolder, settings: DataSettings) -> Split:
             train.drop(name, train.holds_pairs(sources, targets))
         elif settings.remove_overlap:
             train.drop("overlap", train.repeats(sentence_hashes(sources + targets)))
-    sample(train, settings)
+    sample(train, settings.max_pairs, settings.split_seed)
     return train
+
+
+def _cleaned_splits(settings: DataSettings) -> Corpus:
+    [direction] = settings.directions
+    return cleaned_splits(settings.corpus_names, settings.for_direction(direction))
 
 
 def _refuse_other_pairs(run: RunFolder, train: Split) -> None:
@@ -197,7 +203,7 @@ def _report_guards(run: RunFolder, settings: DataSettings) -> None:
     if overlap and not settings.remove_overlap:
         findings.append(f"{overlap:,} overlap")
     try:
-        for split in cleaned_splits(settings.corpus, settings).values():
+        for split in _cleaned_splits(settings).values():
             affected = split.origin.repaired | split.origin.dropped
             findings += [f"{len(rows):,} {guard}" for guard, rows in affected.items() if guard in _LATER_GUARDS]
     except GuardError as error:

@@ -11,8 +11,8 @@ import yaml
 
 from transloom.common.atomic import write_text
 from transloom.common.errors import InputError
-from transloom.corpus.locate import corpus_paths
-from transloom.corpus.settings import CORPUS_SETTINGS, Names
+from transloom.corpus.mixture import input_paths
+from transloom.corpus.settings import CORPUS_SETTINGS
 from transloom.data.settings import DataSettings
 
 from .run_folder import FORMAT_VERSION, RunFolder, write_json
@@ -26,7 +26,7 @@ class RunRecord:
     wandb_id: str
     settings: Config  # every setting, with the value that the run uses
     given: Config  # the same as the user first gave them, so with None for those that were chosen automatically
-    files: dict[str, FileHashes] = field(default_factory=dict)  # for each of `CORPUS_SETTINGS`
+    files: dict[str, FileHashes] = field(default_factory=dict)  # for each setting that names files
     base_weights: str = ""  # the hash of the weights that a fine-tuned run started from
     knows_base: bool = False  # whether the run's sentence hashes cover all that its base model was trained on
     base_scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # for each split, before any training
@@ -67,24 +67,21 @@ def with_values(config: Config, values: dict[str, Any]) -> Config:
 
 
 def hash_corpus_files(settings: DataSettings) -> dict[str, FileHashes]:
-    """Returns the file hashes of the corpus, and of any validation and test pairs that were given apart from it."""
-    return {name: hash_files(getattr(settings, name), settings) for name in CORPUS_SETTINGS}
+    """Returns the file hashes of each setting that names text to learn from or to score on."""
+    return {name: hash_files(name, settings) for name in (*CORPUS_SETTINGS, "monolingual")}
 
 
-def hash_files(corpus: Names | None, settings: DataSettings) -> FileHashes:
-    """Returns the hashes of a corpus's files. A Hub dataset has none."""
-    if not corpus:
-        return {}
-    paths = dict.fromkeys(corpus_paths(corpus, settings))  # an archive or a workbook comes once for each of its parts
-    return {str(path): _sha256(path) for path in paths}
+def hash_files(setting_name: str, settings: DataSettings) -> FileHashes:
+    """Returns the hashes of the files that a setting names. A Hub dataset has none."""
+    return {str(path): _sha256(path) for path in input_paths(setting_name, settings)}
 
 
-def edited_files(stored: FileHashes, corpus: Names, settings: DataSettings) -> list[str]:
+def edited_files(stored: FileHashes, setting_name: str, settings: DataSettings) -> list[str]:
     """Returns the corpus's files whose content has none of the stored hashes. A corpus that is gone has none."""
     current = {name: _sha256(Path(name)) for name in stored if Path(name).is_file()}
     if current:
-        with suppress(InputError):  # what is left of the corpus may be no corpus
-            for path in corpus_paths(corpus, settings):
+        with suppress(InputError, FileNotFoundError):  # what is left of the corpus may be no corpus
+            for path in input_paths(setting_name, settings):
                 if str(path) not in current:
                     current[str(path)] = _sha256(path)
     known = set(stored.values())

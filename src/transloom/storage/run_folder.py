@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 from transloom.common.atomic import DRAFT_PREFIX, write_text, written_atomically
 from transloom.common.errors import InputError, setting
 from transloom.common.files import File
-from transloom.corpus.hashes import fold, text_hashes
+from transloom.corpus.hashes import fold, is_among, text_hashes
+from transloom.text.languages import Direction
 
 FORMAT_VERSION = 2  # of run folders and checkpoints
 BASE_TEST = "base_test"  # the name of a fine-tuned run's copy of its base run's test split
@@ -26,6 +27,9 @@ _LOCK = ".lock"
 class TextPairs(NamedTuple):
     sources: list[str]
     targets: list[str]
+
+
+HeldOut = dict[Direction, TextPairs]  # a validation or a test split
 
 
 class RunFolder:
@@ -38,11 +42,13 @@ class RunFolder:
         self.corpus_report = self.path / "corpus.json"
         self.last = self.path / "checkpoints" / "last.ckpt"
         self.best = self.path / "checkpoints" / "best.ckpt"
+        self.start = self.path / "checkpoints" / "start.ckpt"  # the first weights, for a run's other processes
         self.log = self.path / "metrics.csv"
         self.test_translations = self.path / "test_translations.txt"
         self.model = self.path / "model"
         self.metrics = self.path / "metrics.json"  # written last: it makes the run finished
         self.training_ids = self.path / "splits" / "train_ids.arrow"  # kept until the run has finished
+        self.back_translation = self.path / "splits" / "back_translation"  # a folder, likewise
         # Hashes of folded sentences: those that this run or a base of it was trained on, and its bases' test sentences.
         self.trained_hashes = self.path / "splits" / "train_hashes.npy"
         self.base_test_hashes = self.path / "splits" / "base_test_hashes.npy"
@@ -51,9 +57,10 @@ class RunFolder:
         return str(self.path)
 
     @classmethod
-    def fresh(cls, source_lang: str, target_lang: str) -> "RunFolder":
+    def fresh(cls, directions: list[Direction]) -> "RunFolder":
         """Returns a folder in runs/ whose name no other run has."""
-        languages = regex.sub(r"[^\w-]", "_", f"{source_lang}-{target_lang}")
+        labels = list(dict.fromkeys(label for direction in directions for label in direction))
+        languages = regex.sub(r"[^\w-]", "_", "-".join(labels[:4] if len(directions) != 1 else directions[0]))
         return cls(Path("runs") / f"{languages}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
     @classmethod
@@ -79,7 +86,7 @@ class RunFolder:
         if self.best.parent in path.parents:
             return path.suffix == self.best.suffix
         if self.trained_hashes.parent in path.parents:
-            return path.suffix in (self.split("test").suffix, self.trained_hashes.suffix, self.training_ids.suffix)
+            return path.suffix in (".jsonl", ".json", self.trained_hashes.suffix, self.training_ids.suffix)
         if self.path / "wandb" in path.parents:
             return True
         return path in (self.record, self.config, self.corpus_report, self.log, self.test_translations, self.metrics)
@@ -121,6 +128,12 @@ class RunFolder:
                 shutil.rmtree(draft, ignore_errors=True)
             yield
 
+    def remove_working_files(self) -> None:
+        """Deletes what only an unfinished run needs."""
+        for path in (self.start, self.training_ids, self.training_ids.with_suffix(".json")):
+            path.unlink(missing_ok=True)
+        shutil.rmtree(self.back_translation, ignore_errors=True)
+
     def best_checkpoint(self) -> Path:
         """Returns the checkpoint with the best validation score or, before any validation, the last one."""
         for path in (self.best, self.last):
@@ -131,27 +144,40 @@ class RunFolder:
     def split(self, name: str) -> Path:
         return self.path / "splits" / f"{name}.jsonl"
 
-    def write_split(self, name: str, pairs: TextPairs) -> None:
-        rows = [{"source": source, "target": target} for source, target in zip(*pairs, strict=True)]
-        write_text(self.split(name), "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+    def write_split(self, name: str, split: HeldOut) -> None:
+        """Writes a split. If it has several directions, each row names its languages."""
+        lines = []
+        for direction, pairs in split.items():
+            languages = {"source_lang": direction.source, "target_lang": direction.target} if len(split) > 1 else {}
+            for source, target in zip(*pairs, strict=True):
+                lines.append(json.dumps({"source": source, "target": target, **languages}, ensure_ascii=False) + "\n")
+        write_text(self.split(name), "".join(lines))
 
-    def read_split(self, name: str) -> TextPairs:
+    def read_split(self, name: str, direction: Direction | None = None) -> TextPairs:
+        """Returns a split's pairs. If it has several directions and one is given, only those of that one."""
         try:
             rows = [json.loads(line) for line in File(self.split(name)).lines() if line.strip()]
+            if direction and any("source_lang" in row for row in rows):
+                rows = [row for row in rows if (row["source_lang"], row["target_lang"]) == direction]
             return TextPairs([row["source"] for row in rows], [row["target"] for row in rows])
         except (json.JSONDecodeError, KeyError, TypeError) as error:
             raise InputError(f"{self.split(name)} is damaged. Name the corpus to use in its place.") from error
 
+    def read_held_out(self, name: str, directions: list[Direction]) -> HeldOut:
+        return {direction: self.read_split(name, direction) for direction in directions}
+
     def was_trained_on(self, sources: list[str], targets: list[str]) -> np.ndarray:
         """Returns, for each pair, whether this run or a base of it was trained on either sentence, or a near-copy."""
-        hashes = text_hashes(map(fold, sources + targets))
-        source_was_seen, target_was_seen = np.isin(hashes, read_hashes(self.trained_hashes)).reshape(2, -1)
+        hashes, trained = text_hashes(map(fold, sources + targets)), read_hashes(self.trained_hashes)
+        source_was_seen, target_was_seen = np.isin(hashes, trained[is_among(trained, hashes)]).reshape(2, -1)
         return source_was_seen | target_was_seen
 
 
 def write_hashes(path: Path, hashes: np.ndarray) -> None:
+    """Writes hashes in their own order, which says nothing about the corpus's. It sorts the array in place."""
+    hashes.sort()
     with written_atomically(path) as draft:
-        np.save(draft, np.unique(hashes))
+        np.save(draft, hashes)
 
 
 def read_hashes(path: Path) -> np.ndarray:

@@ -35,7 +35,7 @@ _SAME_SETTINGS = (
     "d_model", "encoder_layers", "decoder_layers", "dropout", "pad_token_id", "eos_token_id",
     "decoder_start_token_id", "source_lang", "target_lang", "max_length_ratio", "bleu_tokenize", "bias",
     "usual_source_tokens", "token_sides", "vocabulary_hash", "carries_placeholders", "protected_patterns",
-    "length_offset", "output_bias", "max_positions", "tokenizer_class",
+    "length_offset", "output_bias", "max_positions", "tokenizer_class", "directions", "token_frequencies",
 )  # fmt: skip
 
 
@@ -53,7 +53,7 @@ def write_stock_folder(
             settings = read_json(draft / "tokenizer_config.json")
             del settings["tokenizer_class"]
             write_json(draft / "tokenizer_config.json", settings)
-        (draft / "README.md").write_text(model_card(model, history, "stock"), encoding="utf-8")
+        (draft / "README.md").write_text(model_card(model, vocabulary, history, "stock"), encoding="utf-8")
 
 
 def is_stock_export(stored_config: dict[str, Any]) -> bool:

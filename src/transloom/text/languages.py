@@ -1,9 +1,10 @@
 """Recognising a language by any of the labels that files and users give it, such as `EN`, `zh_Hans` or `Deutsch`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
@@ -50,6 +51,25 @@ class Language:
             return False
         both_are_specific = (self.script or self.region) and (other.script or other.region)
         return not both_are_specific or self.usual_script == other.usual_script
+
+
+class Direction(NamedTuple):
+    """The language to translate from, and the one to translate into, as the user has labelled them."""
+
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        return f"{self.source}-{self.target}"
+
+    @property
+    def reverse(self) -> "Direction":
+        return Direction(self.target, self.source)
+
+
+def list_directions(directions: Iterable[Direction]) -> str:
+    """Returns directions as a part of a message, such as "de to hsb, hsb to de"."""
+    return ", ".join(f"{source} to {target}" for source, target in directions)
 
 
 def normalise_label(label: str) -> str:
@@ -170,6 +190,16 @@ def best_matches(wanted: str, labels: list[str]) -> list[int]:
         return []
     same_tag = [index for index, label in enumerate(labels) if parse_language(label) == language]
     return same_tag or compatible_matches(language, labels)
+
+
+def directions_matching(directions: Sequence[Direction], source: str | None, target: str | None) -> list[Direction]:
+    """Returns the directions between these languages, however they are spelled. None stands for any language."""
+    matches = list(directions)
+    if source:
+        matches = [matches[index] for index in best_matches(source, [match.source for match in matches])]
+    if target:
+        matches = [matches[index] for index in best_matches(target, [match.target for match in matches])]
+    return matches
 
 
 def compatible_matches(language: Language, labels: list[str]) -> list[int]:

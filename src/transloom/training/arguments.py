@@ -20,13 +20,17 @@ Settings = TypeVar("Settings", DataSettings, ModelSettings)
 # These choose the weights that a run exports. A Trainer of one's own has no run, but Lightning has a callback for each.
 _CALLBACK_FOR_SETTING = {"average_fraction": "WeightAveraging", "patience": "EarlyStopping"}
 # Hyperparameters go into checkpoints and logs, which may be shared. So they name no file, and no code to import.
-_NOT_HYPERPARAMETERS = {*CORPUS_SETTINGS, "init_from", "network", *_CALLBACK_FOR_SETTING}
+_NOT_HYPERPARAMETERS = {*CORPUS_SETTINGS, "monolingual", "init_from", "network", *_CALLBACK_FOR_SETTING}
 
 
 def data_settings(arguments: dict[str, Any]) -> DataSettings:
     if isinstance(pattern := arguments.get("protect"), str):  # one pattern is no list, even if it looks like one
         arguments = arguments | {"protect": [pattern]}
     settings = _checked(DataSettings, with_named_corpora(arguments))
+    if settings.monolingual:
+        raise InputError(
+            "monolingual is a setting of transloom.fit, which translates that text in the course of a run."
+        )
     if not (settings.source_lang and settings.target_lang):
         raise InputError('TranslationData needs both languages, such as source_lang="en", target_lang="de".')
     return settings

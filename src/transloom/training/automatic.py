@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from transloom.corpus.cleaning import is_translation
 from transloom.data.settings import DataSettings
+from transloom.text.languages import are_two_languages
 
 from .settings import ModelSettings
 
@@ -100,7 +100,7 @@ def choose(
     """Returns the settings with a value in place of every auto. Values that the user gave stay as they are.
 
     Args:
-        tokens: The number of tokens on one side of the training pairs.
+        tokens: The number of tokens on one side of an epoch.
         keeps_task: Whether the run fine-tunes a model of its own direction, whose skill it must not lose.
     """
     if budget.is_open:
@@ -108,7 +108,7 @@ def choose(
     size = _size_for(tokens, budget, has_gpu, data.batch_tokens)
     epochs = budget.timed_epochs or _expected_epochs(tokens, budget, has_gpu, data.batch_tokens or size.batch_tokens)
     dropout = max(rate for first_epoch, rate in DROPOUT_FROM_EPOCHS.items() if epochs >= first_epoch)
-    translates = is_translation(data)
+    translates = all(are_two_languages(*direction) for direction in data.directions)
 
     learning_rate = size.learning_rate
     if keeps_task:

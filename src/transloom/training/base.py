@@ -12,22 +12,24 @@ import xxhash
 from transloom.common.errors import InputError, setting
 from transloom.common.files import File
 from transloom.corpus.hashes import sentence_hashes
+from transloom.corpus.mixture import Mixture
 from transloom.corpus.overlap import BaseData
 from transloom.corpus.parts import Part
 from transloom.corpus.readers.pair import Pair
 from transloom.corpus.split_names import HELD_OUT
 from transloom.corpus.splits import Split
-from transloom.data.direction import nearest_direction, tagged_for
-from transloom.data.marian_vocabulary import split_language_tag
+from transloom.data.direction import directions_of, nearest_direction, new_tag, tagged_for
+from transloom.data.prepare import languages_to_tag, sample_texts
 from transloom.data.settings import DataSettings
-from transloom.data.vocabulary import Side, Vocabulary
-from transloom.model import TransloomConfig, TransloomForConditionalGeneration
+from transloom.data.tokenizer import BpeVocabulary, with_more_tokens
+from transloom.data.vocabulary import Side, Vocabulary, split_language_tag
+from transloom.model import TransloomForConditionalGeneration
 from transloom.search.policy import SearchPolicy
 from transloom.storage.card import license_of, read_card
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
 from transloom.storage.loading import load_network, opening_model
 from transloom.storage.run_folder import RunFolder, read_hashes
-from transloom.text.languages import language_code, language_of_country
+from transloom.text.languages import Direction, language_code, language_of_country
 
 from .automatic import with_defaults
 from .settings import ARCHITECTURE, ModelSettings
@@ -66,20 +68,42 @@ class Base:
         files = [file for file in candidates if file.is_file()]
         return cls(network, vocabulary, RunFolder.around(path), files, license_fields)
 
-    def with_language_tag(self, data: DataSettings) -> "Base":
-        """Returns the base with the language tag of the new run's target, if it has one."""
-        vocabulary = tagged_for(data.target_lang, self.vocabulary)
-        if vocabulary.language_tags and not vocabulary.language_tag and not self.has_direction(data):
-            tags = " ".join(sorted(vocabulary.language_tags))
-            log.warning(
-                "The base model has no tag for %s, so it is trained without one. It has %s", data.target_lang, tags
-            )
-        return replace(self, vocabulary=vocabulary)
+    def own_direction(self, direction: Direction) -> Direction | None:
+        """Returns the base's labels for a direction of the new run, or None if it does not translate that way."""
+        config = self.network.config
+        if not config.directions:
+            config, _ = nearest_direction(config, self.vocabulary, *direction)
+        return next((own for own in directions_of(config) if _codes(own) == _codes(direction)), None)
 
-    def has_direction(self, data: DataSettings) -> bool:
-        """Whether the new run has the base's task, and so should keep what the base can do."""
-        config, _ = nearest_direction(self.network.config, self.vocabulary, data.source_lang, data.target_lang)
-        return _languages(config) == _languages(data)
+    def for_mixture(self, mixture: Mixture) -> "Base":
+        """Returns the base with the tags that a new run's targets need, and the characters of any new language."""
+        vocabulary, own_directions = self.vocabulary, directions_of(self.network.config)
+        targets = dict.fromkeys(direction.target for direction in mixture.directions)
+        untagged = [lang for lang in targets if not tagged_for(lang, vocabulary).language_tag]
+        if not isinstance(vocabulary, BpeVocabulary):
+            self._check_published_tags(mixture, untagged)
+            return self
+
+        languages = languages_to_tag(mixture)
+        if len({direction.target for direction in own_directions}) > 1:  # then no language goes without a tag
+            languages += untagged
+        tags = [new_tag(lang) for lang in dict.fromkeys(languages) if not tagged_for(lang, vocabulary).language_tag]
+        known = {code for direction in own_directions for code in _codes(direction)}
+        has_new_language = not all(known.issuperset(_codes(direction)) for direction in mixture.directions)
+        grown = with_more_tokens(vocabulary, tags, sample_texts(mixture) if has_new_language else [])
+        if new_tokens := len(grown) - len(vocabulary):
+            log.info("The base model gains %d language tags and %d characters.", len(tags), new_tokens - len(tags))
+        return replace(self, vocabulary=grown)
+
+    def _check_published_tags(self, mixture: Mixture, untagged: list[str]) -> None:
+        tags = " ".join(sorted(self.vocabulary.language_tags)) or "none"
+        if untagged and len({direction.target for direction in mixture.directions}) > 1:
+            raise InputError(
+                f"To write several languages, a published model needs a tag for each, and this one has none for "
+                f"{untagged[0]}. Its tags: {tags}."
+            )
+        if untagged and self.vocabulary.language_tags and not self.own_direction(mixture.directions[0]):
+            log.warning("The base model has no tag for %s, so it is trained without one. It has %s", untagged[0], tags)
 
     def pass_on_settings(self, data: DataSettings, model: ModelSettings) -> tuple[DataSettings, ModelSettings]:
         """Returns the new run's settings with the base's sizes and, if it has the same task, the base's defaults."""
@@ -91,11 +115,16 @@ class Base:
         data, model = replace(data, vocab_size=config.vocab_size), replace(model, **sizes)
         data = replace(data, protect=list(dict.fromkeys([*(config.protected_patterns or []), *data.protect])))
         if self.vocabulary.is_published:
+            if data.monolingual:
+                raise InputError(
+                    f"{setting('data.monolingual')} needs one of our own vocabularies. For a published model, "
+                    "translate the text with a model of the other direction, and give those pairs as a further corpus."
+                )
             for name in _NEED_OUR_VOCABULARY:
                 if getattr(data, name):
                     log.warning("%s is ignored: a Marian vocabulary cannot take it.", setting(f"data.{name}"))
             data = replace(data, **dict.fromkeys(_NEED_OUR_VOCABULARY, 0.0))  # type: ignore[arg-type]
-        if not self.has_direction(data):
+        if not any(map(self.own_direction, data.directions)):
             return data, model
 
         policy = SearchPolicy.of_model(config, self.network.generation_config, self.vocabulary)
@@ -111,16 +140,22 @@ class Base:
         return data, model
 
     def known_sentences(self, data: DataSettings) -> BaseData | None:
-        """Returns the sentences that the base has met, if its run is at hand and has the same two languages."""
-        run = self.run
-        if not run or sorted(_languages(self.network.config)) != sorted(_languages(data)):
+        """Returns the sentences that the base has met, if its run is at hand and shares a language with the new one."""
+        run, own_directions = self.run, directions_of(self.network.config)
+        known = {code for direction in own_directions for code in _codes(direction)}
+        if not run or all(known.isdisjoint(_codes(direction)) for direction in data.directions):
             return None
         validation, test = run.read_split("validation"), run.read_split("test")
         validated = sentence_hashes(validation.sources + validation.targets)
         tested = sentence_hashes(test.sources + test.targets)
         if run.base_test_hashes.exists():  # the base was itself fine-tuned
             tested = np.concatenate([tested, read_hashes(run.base_test_hashes)])
-        held_out = {name: _split_as_part(run, name, swap_sides=not self.has_direction(data)) for name in HELD_OUT}
+        held_out = {}
+        for pair in data.language_pairs:
+            for own in own_directions:
+                if sorted(_codes(own)) == sorted(_codes(pair)):
+                    swaps = _codes(own) != _codes(pair)
+                    held_out[pair] = {name: _split_as_part(run, name, own, swaps) for name in HELD_OUT}
         return BaseData(read_hashes(run.trained_hashes), tested, validated, held_out)
 
     def weights_hash(self) -> str:
@@ -157,18 +192,17 @@ def _warn_if_ignored(name: str, given: object, default: object, inherited: objec
         log.warning("%s is ignored: %s has %s.", setting(name), setting("model.init_from"), inherited)
 
 
-def _languages(owner: TransloomConfig | DataSettings) -> list[str]:
+def _codes(direction: Direction) -> list[str]:
     """Returns the source and the target language, in one spelling. A model may have been labelled `cn` for `zh`."""
-    labels = [owner.source_lang or "", owner.target_lang or ""]
-    return [language_code(label) or language_of_country(label) or label for label in labels]
+    return [language_code(label) or language_of_country(label) or label for label in direction]
 
 
-def _split_as_part(run: RunFolder, name: str, swap_sides: bool) -> Part:
+def _split_as_part(run: RunFolder, name: str, direction: Direction, swap_sides: bool) -> Part:
     """Returns a split that a run has stored in the form of a corpus's file, so that the new run can read it."""
-    sources, targets = run.read_split(name)
+    sources, targets = run.read_split(name, direction)
     if swap_sides:
         sources, targets = targets, sources
     pairs = [Pair(*texts, line) for line, texts in enumerate(zip(sources, targets, strict=True), start=1)]
     path = run.split(name)
-    fingerprint = partial(File(path).fingerprint, f"swapped {swap_sides}")
+    fingerprint = partial(File(path).fingerprint, f"{direction} swapped {swap_sides}")
     return Part(str(path), fingerprint, lambda: iter(pairs), (path,))

@@ -5,23 +5,23 @@ from typing import Any, Self
 from lightning.pytorch import LightningDataModule, Trainer
 
 from transloom.common.errors import InputError
-from transloom.corpus.corpus import load_corpus, read_split
+from transloom.corpus.mixture import load_mixture
 from transloom.corpus.split_names import HELD_OUT
 from transloom.data.augmentation import Augmentation
 from transloom.data.batching import TrainingBatches
-from transloom.data.prepare import TokenizedPairs
+from transloom.data.pairs import TokenizedPairs
 from transloom.data.settings import DataSettings
 from transloom.data.vocabulary import Vocabulary
-from transloom.storage.run_folder import TextPairs
+from transloom.storage.run_folder import HeldOut, TextPairs
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit
 
 from .arguments import current_seed, data_settings, hyperparameters
-from .assessment import HeldOutBatches
+from .assessment import HeldOutBatches, read_held_out
 from .automatic import Budget
 from .budget import budget_of_trainer
 from .module import TranslationModule
 from .settings import ModelSettings
-from .start import find_start
+from .start import find_start, held_out_texts
 
 
 class TranslationData(LightningDataModule):
@@ -33,7 +33,7 @@ class TranslationData(LightningDataModule):
 
     Attributes:
         train: The training pairs, with their `vocabulary`. `setup("fit")` makes them.
-        held_out: The texts of the "validation" and the "test" split.
+        held_out: The texts of the "validation" and the "test" split, for each direction.
     """
 
     trainer: Trainer
@@ -43,18 +43,18 @@ class TranslationData(LightningDataModule):
         self._given = self.settings = data_settings({"corpus": corpus, **settings})
         self._is_prepared_by_run = False
         self.train: TokenizedPairs | None = None
-        self.held_out: dict[str, TextPairs] = {}
+        self.held_out: dict[str, HeldOut] = {}
 
     @classmethod
     def from_prepared(
         cls,
         settings: DataSettings,
         vocabulary: Vocabulary,
-        held_out: dict[str, TextPairs],
+        held_out: dict[str, HeldOut],
         train: TokenizedPairs | None,
     ) -> Self:
         """Returns a data module for pairs that a run has prepared or stored already. It never reads the corpus."""
-        data = cls(**vars(settings))
+        data = cls(**vars(settings) | {"monolingual": None})  # that is for the run to handle
         data._is_prepared_by_run = True
         data._serve(settings, vocabulary, held_out, train)
         return data
@@ -91,11 +91,12 @@ class TranslationData(LightningDataModule):
         self,
         settings: DataSettings,
         vocabulary: Vocabulary,
-        held_out: dict[str, TextPairs],
+        held_out: dict[str, HeldOut],
         train: TokenizedPairs | None,
     ) -> None:
         for name, split in held_out.items():
-            _refuse_overlong_sentences(name, split, vocabulary)
+            for direction, pairs in split.items():
+                _refuse_overlong_sentences(name if len(split) == 1 else f"{direction} {name}", pairs, vocabulary)
         self.settings, self.held_out, self.train = settings, held_out, train
         self.save_hyperparameters(hyperparameters(settings))
 
@@ -103,14 +104,15 @@ class TranslationData(LightningDataModule):
         trainer, settings, pairs = self.trainer, self.settings, self.train
         if pairs is None:
             raise InputError('There are no training pairs yet. Call setup("fit") first, as a Trainer does.')
-        augmentation = Augmentation.for_pairs(pairs, settings)
+        directions = dict.fromkeys(source.direction for source in pairs.sources)
+        augmentations = {direction: Augmentation.for_direction(direction, pairs, settings) for direction in directions}
         if not trainer:
             return TrainingBatches(
-                pairs, augmentation, settings.batch_tokens, current_seed(), consistency=settings.consistency
+                pairs, augmentations, settings.batch_tokens, current_seed(), consistency=settings.consistency
             )
         return TrainingBatches(
             pairs,
-            augmentation,
+            augmentations,
             settings.batch_tokens,
             current_seed(),
             rank=trainer.global_rank,
@@ -139,13 +141,12 @@ class TranslationData(LightningDataModule):
         return HeldOutBatches(self.held_out[name], self.trainer.global_rank, self.trainer.world_size, limit)
 
 
-def _read_held_out(settings: DataSettings) -> dict[str, TextPairs]:
+def _read_held_out(settings: DataSettings) -> dict[str, HeldOut]:
     """Returns the held-out splits that training on this corpus would have had or, with no corpus, those given."""
     if settings.corpus:
-        corpus = load_corpus(settings.corpus, settings)
-        return {name: TextPairs(*corpus[name].texts()) for name in HELD_OUT}
+        return held_out_texts(load_mixture(settings))
     given = {name: getattr(settings, name) for name in HELD_OUT}
-    return {name: TextPairs(*read_split(names, name, settings)) for name, names in given.items() if names}
+    return {name: read_held_out(names, name, settings, settings.directions) for name, names in given.items() if names}
 
 
 def _refuse_overlong_sentences(name: str, split: TextPairs, vocabulary: Vocabulary) -> None:

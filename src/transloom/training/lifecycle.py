@@ -15,9 +15,8 @@ import torch
 from lightning.pytorch import LightningModule
 
 from transloom.common.errors import InputError
-from transloom.corpus.settings import Names
-from transloom.data.direction import nearest_direction
-from transloom.data.prepare import TokenizedPairs
+from transloom.data.direction import directions_of, nearest_direction
+from transloom.data.pairs import TokenizedPairs
 from transloom.data.settings import DataSettings
 from transloom.data.vocabulary import Vocabulary
 from transloom.model import TransloomForConditionalGeneration
@@ -25,7 +24,7 @@ from transloom.storage.card import Provenance, public_name
 from transloom.storage.checkpoints import has_vocabulary, our_entry, provenance_of, restore_network, upgraded_checkpoint
 from transloom.storage.export import refuse_other_than_model
 from transloom.storage.hub_folder import write_hub_folder
-from transloom.storage.run_folder import TextPairs
+from transloom.storage.run_folder import HeldOut
 from transloom.text.languages import other_direction_warning
 
 from .arguments import current_seed, hyperparameters, model_settings
@@ -47,10 +46,10 @@ class ModuleWithNetwork(LightningModule):
         super().__init__()
         self.trust_remote_code = trust_remote_code
         self._given_settings = self.settings = model_settings(settings)
-        self._corpus: Names | None = None  # the one that it was last trained on
+        self._corpus: object = None  # the one that it was last trained on
         self._is_provisional = False  # whether the network was only for a trial, so that training starts without it
         self.seed = current_seed()
-        self.own_splits: dict[str, TextPairs] = {}  # the held-out splits whose scores belong on the model's card
+        self.own_splits: dict[str, HeldOut] = {}  # the held-out splits whose scores belong on the model's card
         self.save_hyperparameters(hyperparameters(self.settings))
 
     @classmethod
@@ -124,7 +123,7 @@ class ModuleWithNetwork(LightningModule):
             torch.manual_seed(self.seed)
             self._adopt(start.build_network(pairs), pairs.vocabulary, provenance)
             self._is_provisional = bool(self.trainer.fast_dev_run)  # type: ignore[attr-defined]
-        elif not start.keeps_task or pairs.vocabulary.language_tag != self.vocabulary.language_tag:
+        elif not start.keeps_task or self._has_other_target(pairs):
             raise InputError(
                 "This module has learned another direction than the data has. Save it, and give a new module its "
                 "folder as init_from."
@@ -135,6 +134,10 @@ class ModuleWithNetwork(LightningModule):
                 self.provenance = replace(provenance, base_model=f"a model of {self.provenance.corpus}")
         self.network.train()  # Lightning would leave it as it is, and so perhaps without dropout
         self.own_splits = start.held_out()
+
+    def _has_other_target(self, pairs: TokenizedPairs) -> bool:
+        """Whether the pairs have another of a published model's tags than the one that this module was tuned for."""
+        return not self.network.config.directions and pairs.vocabulary.language_tag != self.vocabulary.language_tag
 
     def _refuse_copies_of_the_process(self) -> None:
         """ddp_spawn and ddp_notebook train in copies of the caller's process, so its module would get no network."""
@@ -156,9 +159,10 @@ class ModuleWithNetwork(LightningModule):
             return
         if not self.has_network and (base := self._base_to_fine_tune()):  # to score it before any training
             name = public_name(str(self.settings.init_from))
-            languages = (data.settings.source_lang, data.settings.target_lang) if _is_translation_data(data) else ()
-            base.network.config, vocabulary = nearest_direction(base.network.config, base.vocabulary, *languages)
-            self._adopt(base.network, vocabulary, Provenance("", "", {}, base_model=name, base_license=base.license))
+            network, vocabulary = base.network, base.vocabulary
+            if _is_translation_data(data) and len(data.settings.directions) == 1 and not network.config.directions:
+                network.config, vocabulary = nearest_direction(network.config, vocabulary, *data.settings.directions[0])
+            self._adopt(network, vocabulary, Provenance("", "", {}, base_model=name, base_license=base.license))
             apply_settings(self.network, self.settings)
             self._is_provisional = True
         self._warn_of_other_direction(data)
@@ -188,10 +192,11 @@ class ModuleWithNetwork(LightningModule):
             )
 
     def _warn_of_other_direction(self, data: Any) -> None:
-        if self.has_network and _is_translation_data(data):
-            own = [self.network.config.source_lang or "", self.network.config.target_lang or ""]
-            if warning := other_direction_warning(own, [data.settings.source_lang, data.settings.target_lang]):
-                log.warning("%s", warning)
+        if self.has_network and _is_translation_data(data) and not self.network.config.directions:
+            [own] = directions_of(self.network.config)
+            for direction in data.settings.directions:
+                if warning := other_direction_warning(own, direction):
+                    log.warning("%s", warning)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if "transloom" not in checkpoint:  # in a run, `Checkpointer` has written it already

@@ -11,10 +11,12 @@ from torch.optim import Optimizer
 
 from transloom.common.errors import InputError
 from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
-from transloom.evaluation.scores import METRIC_NAMES
+from transloom.data.direction import nearest_direction
+from transloom.evaluation.scores import scores_to_log
 from transloom.search.backend import MAX_LOGITS, pair_lengths
 from transloom.search.fast_paths import has_standard_output
 from transloom.storage.loading import LoadedModel
+from transloom.text.languages import Direction
 from transloom.translation.translator import Translator, translate_test_set
 
 from .assessment import Assessment, BatchResult, HeldOutPair
@@ -121,22 +123,41 @@ class TranslationModule(ModuleWithNetwork):
         self.require_network()
         if not isinstance(batch, list | tuple) or not all(isinstance(item, str | HeldOutPair) for item in batch):
             raise InputError("To translate, give the Trainer TranslationData, or a DataLoader of plain sentences.")
-        translator = Translator(LoadedModel.from_network(self.network, self.vocabulary))
-        with torch.autocast(self.device.type, enabled=False):
-            return translate_test_set(translator, [item if isinstance(item, str) else item.source for item in batch])
+        directions = [item.direction if isinstance(item, HeldOutPair) else None for item in batch]
+        sources = [item.source if isinstance(item, HeldOutPair) else item for item in batch]
+        translations: dict[int, str] = {}
+        for direction in dict.fromkeys(directions):
+            indices = [index for index, own in enumerate(directions) if own == direction]
+            translator = Translator(self.model_for(direction))
+            with torch.autocast(self.device.type, enabled=False):
+                texts = translate_test_set(translator, [sources[index] for index in indices])
+            translations.update(zip(indices, texts, strict=True))
+        return [translations[index] for index in range(len(batch))]
+
+    def model_for(self, direction: Direction | None) -> LoadedModel:
+        """Returns the network, with its present weights, as a model that translates in this direction."""
+        model = LoadedModel.from_network(self.network, self.vocabulary)
+        return model.turned_to(nearest_direction(model.config, model.vocabulary, *(direction or (None, None))))
 
     def validation_step(self, batch: list[HeldOutPair], batch_index: int = 0) -> None:
         if not all(isinstance(pair, HeldOutPair) for pair in batch):
             raise InputError("To score pairs, give the Trainer TranslationData(validation=pairs, test=pairs, ...).")
         if self.trainer.sanity_checking or self.trainer.fast_dev_run:  # type: ignore[attr-defined]
             batch = batch[:SANITY_CHECK_PAIRS]
-        translations = dict(zip(batch, self.predict_step(batch), strict=True))
-        sources = self.vocabulary.encode([pair.source for pair in batch])
-        targets = self.vocabulary.encode([pair.reference for pair in batch], "target")
-        summed_loss, max_tokens = 0.0, min(HELD_OUT_BATCH_TOKENS, MAX_LOGITS // len(self.vocabulary))
+        for direction in dict.fromkeys(pair.direction for pair in batch):
+            self._batch_results.append(self._result_of([pair for pair in batch if pair.direction == direction]))
+
+    def _result_of(self, pairs: list[HeldOutPair]) -> BatchResult:
+        """Translates some pairs of one direction, and measures their loss."""
+        direction = pairs[0].direction
+        translations = dict(zip(pairs, self.predict_step(pairs), strict=True))
+        vocabulary = self.model_for(direction).vocabulary
+        sources = vocabulary.encode([pair.source for pair in pairs])
+        targets = vocabulary.encode([pair.reference for pair in pairs], "target")
+        summed_loss, max_tokens = 0.0, min(HELD_OUT_BATCH_TOKENS, MAX_LOGITS // len(vocabulary))
         for rows in group_by_length(np.array(pair_lengths(sources, targets), dtype=int), max_tokens):
             summed_loss += self._cross_entropy([sources[row] for row in rows], [targets[row] for row in rows])
-        self._batch_results.append(BatchResult(summed_loss, sum(map(len, targets)), translations))
+        return BatchResult(direction, summed_loss, sum(map(len, targets)), translations)
 
     def _cross_entropy(self, sources: list[list[int]], targets: list[list[int]]) -> float:
         """Returns the loss of some pairs without label smoothing, summed over their target tokens."""
@@ -158,11 +179,11 @@ class TranslationModule(ModuleWithNetwork):
     def _log_scores(self, split: str) -> None:
         """Scores the split, for the loggers, for callbacks such as `EarlyStopping`, and for the model's card."""
         assessment = self._score_batches()
-        for name in ("loss", *METRIC_NAMES):
+        for name, score in scores_to_log(split, assessment.scores).items():
             # Every process has the score of the whole split, so there is nothing for Lightning to synchronise.
-            self.log(f"{split}/{name}", assessment.scores[name], prog_bar=name == "bleu")
-        own_split = self.own_splits.get(split)
-        if own_split and own_split.sources == [pair.source for pair in assessment.pairs]:
+            self.log(name, score, prog_bar=name == f"{split}/bleu")
+        own_sources = [source for pairs in self.own_splits.get(split, {}).values() for source in pairs.sources]
+        if own_sources == [pair.source for pair in assessment.pairs]:
             self.provenance.scores[split] = assessment.scores
 
     def assess(self, batches: Iterable[list[HeldOutPair]]) -> Assessment:

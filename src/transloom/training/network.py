@@ -1,30 +1,26 @@
-"""The network that a run starts from, and the facts about the corpus that it stores in its config."""
+"""The network that a run starts from: built from the settings, with random weights or with those of a base model."""
 
 import logging
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
+import torch
 from transformers import GenerationConfig
 
 from transloom.common.errors import InputError, setting
-from transloom.data.prepare import TokenizedPairs
+from transloom.data.pairs import TokenizedPairs
 from transloom.data.settings import DataSettings
-from transloom.data.tokenizer import BpeVocabulary
 from transloom.model import TransloomConfig, TransloomForConditionalGeneration
 from transloom.model.dropout import Dropout
-from transloom.search.policy import LENGTH_SLACK, length_limit
+from transloom.search.policy import length_limit
 from transloom.storage.variant import import_variant, is_variant, own_fields
 
+from .corpus_facts import add_languages, add_statistics, widen_statistics
 from .settings import ARCHITECTURE, ModelSettings
 from .variant_check import blaming_variant, check_variant
 
 log = logging.getLogger(__name__)
 
-# The length statistics cover this share of the training pairs, and never fall below these values.
-COVERED_SHARE, MIN_LENGTH_RATIO, MIN_USUAL_TOKENS = 0.999, 2.0, 20
-# A token counts as a side's own unless the other side uses it nine times as often. A stray use, as in a name, does not.
-MAX_SIDE_ODDS = 9
 # `generate()` has one length limit for all sources, so that limit allows for a source of at least this many tokens.
 GENERATE_SOURCE_TOKENS = 256
 # These fields of a base's config belong to its weights and its tokenizer, and are no settings of a run.
@@ -83,21 +79,22 @@ def build_network(
 ) -> TransloomForConditionalGeneration:
     """Returns a network for these pairs, with random weights or with those of a base model.
 
-    `keeps_task` says that the base translates in the same direction, so that its statistics still count.
+    `keeps_task` says that the base translates in one of the same directions, so that its statistics still count.
     """
     config, vocabulary = network_config(settings, base), pairs.vocabulary
     config.vocab_size = len(vocabulary)
     if base:
         config.update({name: getattr(base.config, name) for name in _INHERITED if hasattr(base.config, name)})
+        config.vocab_size = max(config.vocab_size, len(vocabulary))  # it may have gained tokens
     config.pad_token_id = vocabulary.pad_id
     config.decoder_start_token_id = vocabulary.start_id
     config.eos_token_id = vocabulary.end_id
     config.carries_placeholders = bool(vocabulary.placeholder_ids)
     config.protected_patterns = data_settings.protect or None
-    config.source_lang, config.target_lang = data_settings.source_lang, data_settings.target_lang
-    _add_statistics(config, pairs)
+    add_languages(config, pairs)
+    add_statistics(config, pairs)
     if base and (keeps_task or vocabulary.is_published):
-        _widen_statistics(config, base.config)
+        widen_statistics(config, base.config)
 
     chosen_class = network_class(settings, base)
     if chosen_class is TransloomForConditionalGeneration:
@@ -163,46 +160,15 @@ def _warn_of_unused_defaults(config: TransloomConfig) -> None:
 def _copy_weights(base: TransloomForConditionalGeneration, network: TransloomForConditionalGeneration) -> None:
     """Gives the network the base's weights. A variant may have more, but must have a place for each of them."""
     shapes = {name: weight.shape for name, weight in network.state_dict().items()}
-    for name, weight in base.state_dict().items():
+    weights, new_rows = base.state_dict(), network.config.vocab_size - base.config.vocab_size
+    for name, weight in weights.items():
+        if new_rows and shapes.get(name) == (len(weight) + new_rows, *weight.shape[1:]):
+            # A new token starts as the mean of the others, so that at first the model makes little of it.
+            weight = weights[name] = torch.cat([weight, weight.mean(dim=0).expand(new_rows, *weight.shape[1:])])
         if shapes.get(name) != weight.shape:
             raise InputError(
                 f"{type(network).__name__} has no place for {name}, of shape {tuple(weight.shape)}, so it cannot "
                 f"start from {setting('model.init_from')}."
             )
-    if new := network.load_state_dict(base.state_dict(), strict=False).missing_keys:
+    if new := network.load_state_dict(weights, strict=False).missing_keys:
         log.info("The base model lacks %d of the variant's weights, such as %s. They start afresh.", len(new), new[0])
-
-
-def _add_statistics(config: TransloomConfig, pairs: TokenizedPairs) -> None:
-    """Fills in the config's facts about the training pairs. `TransloomConfig` says what each is for."""
-    ratios = (pairs.target_lengths - LENGTH_SLACK) / pairs.source_lengths
-    config.max_length_ratio = round(max(MIN_LENGTH_RATIO, float(np.quantile(ratios, COVERED_SHARE))), 2)
-    config.usual_source_tokens = max(MIN_USUAL_TOKENS, int(np.quantile(pairs.source_lengths, COVERED_SHARE)))
-    if not isinstance(pairs.vocabulary, BpeVocabulary):  # a published model has read far more than these pairs
-        return
-
-    sources, targets = pairs.sample()
-    source_counts = np.bincount(np.concatenate(sources), minlength=len(pairs.vocabulary))
-    target_counts = np.bincount(np.concatenate(targets), minlength=len(pairs.vocabulary))
-    sides = [
-        _side_letter(in_sources=MAX_SIDE_ODDS * source > target, in_targets=MAX_SIDE_ODDS * target > source)
-        for source, target in zip(source_counts.tolist(), target_counts.tolist(), strict=True)
-    ]
-    config.token_sides = "".join(sides[: len(pairs.vocabulary.learned_tokens())])  # and none that a user has added
-
-
-def _widen_statistics(config: TransloomConfig, base: TransloomConfig) -> None:
-    """Widens the statistics by the base's, so that a model tuned on short strings still translates long sentences."""
-    config.max_length_ratio = max(config.max_length_ratio, base.max_length_ratio)
-    config.usual_source_tokens = max(config.usual_source_tokens, base.usual_source_tokens)
-    if config.token_sides and base.token_sides:
-        config.token_sides = "".join(
-            _side_letter(in_sources=new in "sb" or old in "sb", in_targets=new in "tb" or old in "tb")
-            for new, old in zip(config.token_sides, base.token_sides, strict=True)
-        )
-
-
-def _side_letter(in_sources: bool, in_targets: bool) -> str:
-    if in_sources:
-        return "b" if in_targets else "s"
-    return "t" if in_targets else "-"

@@ -13,20 +13,22 @@ from filelock import FileLock
 from transloom.common.errors import InputError, setting
 from transloom.corpus import builtin
 from transloom.corpus.cache import cache_folder, cache_key
-from transloom.corpus.corpus import load_corpus
+from transloom.corpus.corpus import SPLIT_NAMES
+from transloom.corpus.mixture import Mixture, load_mixture
 from transloom.corpus.overlap import BaseData
-from transloom.corpus.report import corpus_report, short_form
-from transloom.corpus.settings import listed
+from transloom.corpus.report import corpus_report, direction_sizes, short_form
 from transloom.corpus.split_names import HELD_OUT
-from transloom.corpus.splits import Corpus
-from transloom.data.prepare import TokenizedPairs, prepare
+from transloom.data.direction import directions_of
+from transloom.data.pairs import TokenizedPairs
+from transloom.data.prepare import prepare
 from transloom.data.settings import AUTO, DataSettings
 from transloom.evaluation.scores import bleu_metric
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.policy import SearchPolicy
 from transloom.storage.card import Provenance, public_name
 from transloom.storage.migration import read_record
-from transloom.storage.run_folder import TextPairs
+from transloom.storage.run_folder import HeldOut, TextPairs
+from transloom.text.languages import list_directions
 
 from .automatic import LARGE_BASE_PARAMETERS, Budget, Choices, choose, choose_for_large_base, with_defaults
 from .base import Base, check_coverage
@@ -36,6 +38,7 @@ from .settings import ModelSettings
 log = logging.getLogger(__name__)
 
 FEW_PAIRS = 5000
+MONOLINGUAL_LINES_PER_PAIR = 3  # synthetic pairs are at most half of a direction, so more would seldom be seen
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,17 @@ class Start:
     model: ModelSettings  # likewise
     max_epochs: int | None  # the user's, or the number that suits the corpus if the user gave no budget
     given: Choices  # those three before any auto was given a value
-    corpus: Corpus
+    mixture: Mixture
     base: Base | None  # the model to fine-tune
     base_data: BaseData | None  # the sentences that the base has met, if they are known
-    keeps_task: bool  # whether the base has the same direction, and so a skill to keep and a score to beat
+    keeps_task: bool  # whether the base has all the directions, and so a skill to keep and a score to beat
 
     def with_budget(self, budget: Budget, has_gpu: bool) -> "Start":
         """Returns the start with a value for each auto that suits the corpus and this budget."""
-        data, model, tokens = self.given.data, self.given.model, self.corpus["train"].estimated_tokens()
+        data, model, tokens = self.given.data, self.given.model, self.mixture.estimated_tokens()
+        if data.monolingual:
+            most_pairs = max(map(len, self.mixture.splits("train")))
+            data = with_defaults(data, max_monolingual=MONOLINGUAL_LINES_PER_PAIR * most_pairs)
         if self.base and self.base.network.num_parameters() >= LARGE_BASE_PARAMETERS:
             choices = choose_for_large_base(data, model, budget, tokens, has_gpu, self.keeps_task)
         else:
@@ -68,35 +74,44 @@ class Start:
     def tokenize(self) -> TokenizedPairs:
         """Returns the training pairs as token ids, in the base's vocabulary or in a new one."""
         with _corpus_lock(self.data):
-            return prepare(self.corpus["train"], self.data, self.base.vocabulary if self.base else None)
+            return prepare(self.mixture, self.data, self.base.vocabulary if self.base else None)
 
-    def held_out(self) -> dict[str, TextPairs]:
-        return {name: TextPairs(*self.corpus[name].texts()) for name in HELD_OUT}
+    def held_out(self) -> dict[str, HeldOut]:
+        return held_out_texts(self.mixture)
 
     def build_network(self, pairs: TokenizedPairs) -> TransloomForConditionalGeneration:
-        return build_network(self.model, self.data, pairs, self.base.network if self.base else None, self.keeps_task)
+        if not self.base:
+            return build_network(self.model, self.data, pairs)
+        shares_direction = any(map(self.base.own_direction, self.mixture.directions))
+        return build_network(self.model, self.data, pairs, self.base.network, shares_direction)
 
     def provenance(self) -> Provenance:
         """Returns what the model card will say about the data. Call it after `tokenize`, which may drop pairs."""
-        corpus, names, base_model = self.corpus, listed(self.data.corpus), self.model.init_from
+        mixture, names, base_model = self.mixture, self.data.corpus_names, self.model.init_from
+        fingerprints = [split.fingerprint() for name in SPLIT_NAMES for split in mixture.splits(name)]
+        overlap = {}
+        for name in HELD_OUT:
+            hashes = mixture.sentence_hashes(name)
+            overlap[name] = sum(int(train.repeats(hashes).sum()) for train in mixture.splits("train"))
         return Provenance(
             corpus=", ".join(public_name(name) for name in names),
-            corpus_hash=xxhash.xxh3_64_hexdigest("".join(split.fingerprint() for split in corpus.values()).encode()),
-            pairs={name: len(split) for name, split in corpus.items()},
+            corpus_hash=xxhash.xxh3_64_hexdigest("".join(fingerprints).encode()),
+            pairs={name: sum(map(len, mixture.splits(name))) for name in SPLIT_NAMES},
+            directions=direction_sizes(mixture) if len(mixture.directions) > 1 else {},
             credit=" ".join(builtin.CREDITS[name] for name in names if name in builtin.CREDITS),
             base_model=public_name(base_model) if base_model else "",
             base_license=self.base.license if self.base else {},
-            overlap={name: int(corpus["train"].repeats(corpus[name].sentence_hashes()).sum()) for name in HELD_OUT},
+            overlap=overlap,
             base_overlap_unknown=bool(self.base) and not self.knows_base,
         )
 
     def announce(self) -> dict[str, Any]:
         """Tells the user what was found in the corpus and what was chosen for it, and returns the corpus's report."""
-        report = corpus_report(self.corpus, self.data)
+        report = corpus_report(self.mixture)
         log.info("%s", short_form(report))
         for warning in report["warnings"]:
             log.warning("%s", warning)
-        pair_count = len(self.corpus["train"])
+        pair_count = report["splits"]["train"]
         if pair_count < FEW_PAIRS and not self.base:
             log.warning(
                 "%s training pairs are too few to learn a language from, so expect poor translations. Add pairs, or "
@@ -104,6 +119,14 @@ class Start:
                 f"{pair_count:,}",
                 setting("model.init_from"),
             )
+        if self.base and self.base.network.config.directions:
+            kept = {self.base.own_direction(direction) for direction in self.mixture.directions}
+            if lost := [own for own in directions_of(self.base.network.config) if own not in kept]:
+                log.warning(
+                    "The base model also translates %s, which the new one will not. To keep a direction, name its "
+                    "languages, and list its corpus too.",
+                    list_directions(lost),
+                )
         chosen = _changes("model", self.given.model, self.model) | _changes("data", self.given.data, self.data)
         if self.max_epochs != self.given.max_epochs:
             chosen = {"trainer.max_epochs": self.max_epochs} | chosen
@@ -113,10 +136,17 @@ class Start:
         return report
 
 
+def held_out_texts(mixture: Mixture) -> dict[str, HeldOut]:
+    """Returns the texts of the validation and the test split."""
+    return {
+        name: {direction: TextPairs(*mixture.split(name, direction).texts()) for direction in mixture.directions}
+        for name in HELD_OUT
+    }
+
+
 def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budget: Budget, has_gpu: bool) -> Start:
     """Reads the corpus, and gives every auto a value: from the base model, or else by the size of the corpus."""
     if base:
-        base = base.with_language_tag(data)
         data, model = base.pass_on_settings(data, model)
     model = with_defaults(
         model,
@@ -126,7 +156,9 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
     )
 
     # What can be refused without the corpus is refused before it is read.
-    bleu_metric(data.target_lang, model.bleu_tokenize)
+    for direction in data.directions:
+        bleu_metric(direction.target, model.bleu_tokenize)
+    data.monolingual_files()
     _refuse_contradictions(data, model, base)
     base_network = base.network if base else None
     has_sizes = model.d_model is not None and model.num_heads is not None
@@ -137,16 +169,21 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
             f"{setting('trainer.max_steps')} or {setting('trainer.max_time')}, or "
             f"{setting('model.schedule', 'inverse_sqrt')}."
         )
+    if data.monolingual and budget.is_endless:
+        raise InputError(f"{setting('data.monolingual')} is translated in the middle of a run, so that needs a budget.")
 
     # What the base has met stays out of the held-out splits, even if the new run translates the other way.
     base_data = base.known_sentences(data) if base else None
     with _corpus_lock(data):
-        corpus = load_corpus(data.corpus, data, base_data)
+        mixture = load_mixture(data, base_data)
+    if base:
+        base = base.for_mixture(mixture)
     if base and base.vocabulary.is_published:
-        check_coverage(corpus["train"], base.vocabulary)
-    keeps_task = base is not None and base.has_direction(data)
+        for direction in mixture.directions:
+            check_coverage(mixture.split("train", direction), base.vocabulary)
+    keeps_task = base is not None and all(map(base.own_direction, mixture.directions))
     given = Choices(data, model, budget.epochs)
-    return Start(*given, given, corpus, base, base_data, keeps_task).with_budget(budget, has_gpu)
+    return Start(*given, given, mixture, base, base_data, keeps_task).with_budget(budget, has_gpu)
 
 
 def _refuse_contradictions(data: DataSettings, model: ModelSettings, base: Base | None) -> None:

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from transloom.data.marian_vocabulary import split_language_tag
-from transloom.data.vocabulary import Vocabulary
+from transloom.data.vocabulary import Vocabulary, split_language_tag
 from transloom.search.policy import Hypothesis
 from transloom.text.spans import MARK, Span
 from transloom.text.writing_systems import trim

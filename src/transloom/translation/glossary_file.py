@@ -3,13 +3,15 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
 
 from transloom.common.errors import InputError, setting, spelling_settings
 from transloom.corpus.readers.columns import ColumnChoiceError
+from transloom.corpus.readers.pair import NoPairsError
 from transloom.corpus.settings import GuardError, ReadSettings, Rule
+from transloom.text.languages import Direction, list_directions
 
 from .glossary import Glossary
 
@@ -31,6 +33,25 @@ def load_glossary(glossary: GlossarySource | None, settings: ReadSettings) -> Gl
     return Glossary(entries)
 
 
+def load_glossaries(path: str | None, directions: list[Direction], encoding: str) -> dict[Direction, Glossary]:
+    """Returns a file's glossary for each direction. Of several, one whose languages it lacks gets an empty one."""
+    settings = {
+        direction: ReadSettings(source_lang=direction.source, target_lang=direction.target, encoding=encoding)
+        for direction in directions
+    }
+    if path is None or len(directions) == 1:
+        return {direction: load_glossary(path, settings[direction]) for direction in directions}
+    entries = {}
+    for direction in directions:
+        with suppress(NoPairsError):
+            entries[direction] = tuple(_read_entries(path, settings[direction]))
+    # A file without a header gives the same terms for any direction.
+    if not entries or len(set(entries.values())) < len(entries):
+        raise InputError(f"Head the columns of {path} with their languages, for any of: {list_directions(directions)}.")
+    log.info("The glossary has terms for %s.", list_directions(entries))
+    return {direction: Glossary(entries.get(direction, [])) for direction in directions}
+
+
 def _read_entries(path: str, settings: ReadSettings) -> list[tuple[str, str]]:
     """Returns a file's source terms and target terms.
 
@@ -43,7 +64,8 @@ def _read_entries(path: str, settings: ReadSettings) -> list[tuple[str, str]]:
         with _naming_the_glossary_encoding():
             return read_pairs(path, replace(settings, disable_rules=_rules_to_disable(path)))
     except ColumnChoiceError as error:
-        raise InputError(
+        error_class = NoPairsError if isinstance(error, NoPairsError) else InputError
+        raise error_class(
             f"{error.finding} Head its columns {settings.source_lang} and {settings.target_lang}."
         ) from error
     except GuardError as error:

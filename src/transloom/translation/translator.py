@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
 from transloom.corpus.settings import ReadSettings
-from transloom.data.direction import exact_direction
-from transloom.data.marian_vocabulary import split_language_tag
+from transloom.data.direction import directions_of, exact_direction
 from transloom.data.placeholders import encode_with_spans
+from transloom.data.vocabulary import split_language_tag
 from transloom.search.policy import Hypothesis
+from transloom.text.languages import Direction
 from transloom.text.normalising import composed
 from transloom.text.spans import SpanFinder
 from transloom.text.writing_systems import trim
@@ -44,21 +45,29 @@ class Translator:
         self, model: "LoadedModel", glossary: GlossarySource | Glossary | None = None, protect: Protect = None
     ) -> None:
         self._model, self.config = model, model.config
-        source_lang, target_lang = self.config.source_lang, self.config.target_lang
-        self._is_between_languages = is_between_languages(self.config, model.vocabulary)
         self._given = glossary, protect
         self._other_directions: dict[tuple[str | None, str | None], Translator] = {}
-        finder = _span_finder(protect, self._is_between_languages, self.config.protected_patterns or [])
+        if self.config.directions and not (self.config.source_lang and self.config.target_lang):
+            _span_finder(protect, True, [])  # refuses a faulty pattern now
+            return  # each of its directions will get a translator of its own
+        source_lang, target_lang = self.config.source_lang, self.config.target_lang
+        translates = is_between_languages(self.config, model.vocabulary)
+        finder = _span_finder(protect, translates, self.config.protected_patterns or [])
         if not isinstance(glossary, Glossary):
             glossary = load_glossary(
                 glossary, ReadSettings(source_lang=source_lang or "", target_lang=target_lang or "")
             )
         if glossary and not model.vocabulary.placeholder_ids and not model.vocabulary.is_published:
             log.warning("This model was trained without placeholders, so sentences that need a term may read badly.")
-        layer = TextLayer(model.vocabulary, self.config, protect is not False) if self._is_between_languages else None
+        layer = TextLayer(model.vocabulary, self.config, protect is not False) if translates else None
         self._preprocessor = Preprocessor(
             model.vocabulary, source_lang, self.config.usual_source_tokens, finder, glossary, layer, split=bool(layer)
         )
+
+    @property
+    def directions(self) -> list[Direction]:
+        """Each (source_lang, target_lang) that the model translates."""
+        return directions_of(self.config)
 
     @classmethod
     def from_pretrained(
@@ -243,14 +252,16 @@ class Translator:
         targets: Iterable[str],
         *,
         batch_size: int | None = None,
+        source_lang: str | None = None,
         target_lang: str | None = None,
     ) -> list[float]:
         """Returns how well each target translates its source: the mean log-probability of its tokens, 0 at best."""
         check_search(None, batch_size)
         vocabulary, sources, targets = self._model.vocabulary, checked_texts(sources), checked_texts(targets)
-        if not all(split_language_tag(source, vocabulary)[0] for source in sources):
-            vocabulary = exact_direction(self.config, vocabulary, None, target_lang).vocabulary
-        if self._is_between_languages:  # accents are composed, as they are when a corpus is read
+        config = self.config
+        if not (vocabulary.is_published and all(split_language_tag(source, vocabulary)[0] for source in sources)):
+            config, vocabulary = exact_direction(config, vocabulary, source_lang, target_lang)
+        if is_between_languages(config, vocabulary):  # accents are composed, as they are when a corpus is read
             sources, targets = [composed(text) for text in sources], [composed(text) for text in targets]
         source_ids = encode_within_limit(vocabulary, sources)
         target_ids = encode_within_limit(vocabulary, targets, "target")
@@ -263,16 +274,16 @@ class Translator:
 
     def count_tokens(self, texts: Sequence[str]) -> int:
         """Returns the number of tokens in these texts, with which the time to translate them grows."""
-        return sum(len(ids) - 1 for ids in self._model.vocabulary.encode(texts))  # each has an end token
+        return sum(len(self._model.vocabulary.spell(text)) for text in texts)
 
     def _for_direction(self, source_lang: str | None, target_lang: str | None) -> "Translator":
         """Returns the translator of the same model between these languages, where None means this one's own."""
-        direction = exact_direction(self.config, self._model.vocabulary, source_lang, target_lang)
-        languages = direction.config.source_lang, direction.config.target_lang
+        directed = exact_direction(self.config, self._model.vocabulary, source_lang, target_lang)
+        languages = directed.config.source_lang, directed.config.target_lang
         if languages == (self.config.source_lang, self.config.target_lang):
             return self
         if languages not in self._other_directions:
-            self._other_directions[languages] = Translator(self._model.turned_to(direction), *self._given)
+            self._other_directions[languages] = Translator(self._model.turned_to(directed), *self._given)
         return self._other_directions[languages]
 
     def _preprocessor_for(self, split: bool | None) -> Preprocessor:

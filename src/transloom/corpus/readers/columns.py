@@ -7,7 +7,7 @@ from transloom.common.errors import InputError, setting
 from transloom.text.languages import are_two_languages, best_matches, language_code, normalise_label
 
 from ..settings import ReadSettings
-from .pair import BACKWARD, OTHER_LANGUAGES, Pair, direction, listing
+from .pair import BACKWARD, OTHER_LANGUAGES, ROW_NUMBER_NAMES, OtherLanguagesError, Pair, direction, listing
 
 Side = Literal["source", "target"]
 SIDES: tuple[Side, Side] = ("source", "target")
@@ -21,8 +21,6 @@ _GENERIC_NAMES = {
 }
 # Names that are taken for the source only if no other column could be it.
 _VAGUE_SOURCE_NAMES = {"term", "sentence", "text"}
-# These are the codes of Indonesian and Norwegian, but more often they name a column of row numbers.
-_ROW_NUMBER_NAMES = {"id", "no"}
 # Words that may stand beside a language in a column's name, as in `en_text`, `sentence_en` and `Target (German)`.
 _FILLER_WORDS = re.compile(
     r"\b(text|sentence|string|segment|term|content|source|src|original|target|tgt|translation)s?\b|文本|句子|原文|译文"
@@ -42,6 +40,10 @@ class ColumnChoiceError(InputError):
     def __init__(self, finding: str, advice: str) -> None:
         super().__init__(f"{finding} {advice}")
         self.finding = finding
+
+
+class OtherColumnsError(ColumnChoiceError, OtherLanguagesError):
+    """A file's columns name their languages, and one of the wanted languages is not among them."""
 
 
 def choose_columns(names: list[str], settings: ReadSettings, origin: object) -> tuple[int, int]:
@@ -68,7 +70,11 @@ def _choose_column(names: list[str], side: Side, settings: ReadSettings, origin:
 
     problem = "more than one choice" if len(candidates) > 1 else "nothing"
     wanted = _given_column(side, settings) or _given_language(side, settings)
-    raise ColumnChoiceError(
+    bare_labels = [_FILLER_WORDS.sub("", normalise_label(name)).strip() for name in names]
+    names_languages = names_several_languages([label for label in bare_labels if label not in ROW_NUMBER_NAMES])
+    lacks_language = names_languages and not candidates and not _given_column(side, settings)
+    error_class = OtherColumnsError if lacks_language else ColumnChoiceError
+    raise error_class(
         f"{origin} has {problem} for the {side}, {wanted!r}. It has: {listing(names)}.",
         f"Choose with {setting(f'data.{side}_lang')} or {setting(f'data.{side}_column')}.",
     )
@@ -90,7 +96,7 @@ def candidate_columns(names: list[str], side: Side, settings: ReadSettings) -> l
     by_language = best_matches(language, names) or best_matches(language, bare_labels)
     by_generic_name = _generic_columns(names, side)
 
-    if any(labels[index] in _ROW_NUMBER_NAMES for index in by_language):
+    if any(labels[index] in ROW_NUMBER_NAMES for index in by_language):
         # A column named `id` is Indonesian only if no other could be, so its rivals are returned with it.
         code = language_code(language)
         same_language = [index for index, label in enumerate(bare_labels) if language_code(label) == code]

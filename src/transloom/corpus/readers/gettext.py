@@ -15,7 +15,7 @@ from transloom.common.errors import InputError
 from transloom.common.files import File
 
 from ..settings import ReadSettings
-from .pair import BACKWARD, FORWARD, OTHER_LANGUAGES, OtherLanguagesError, Pair, direction
+from .pair import BACKWARD, FORWARD, OTHER_LANGUAGES, Pair, direction, other_languages_error
 
 # In these patterns, `#,` starts a line of flags, such as `fuzzy`, and `#~` starts each line of an obsolete entry.
 _ENTRY_START = re.compile(r"#,|(#~\s*)?(msgctxt|msgid)\s")
@@ -66,7 +66,7 @@ def _direction_in_header(header: str, file: File, settings: ReadSettings) -> int
     language = field[1] if field else ""
     file_direction = direction("", language, settings)
     if file_direction == OTHER_LANGUAGES:
-        raise OtherLanguagesError(file, [language], settings)
+        raise other_languages_error(file, [language], settings)
     return file_direction
 
 

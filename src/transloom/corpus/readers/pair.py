@@ -1,9 +1,11 @@
 """The sentence pair that every reader yields, and which way round the languages of a file are to be read."""
 
-from typing import NamedTuple
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from transloom.common.errors import InputError
-from transloom.text.languages import best_matches
+from transloom.text.languages import best_matches, language_code
 
 from ..settings import ReadSettings
 
@@ -12,6 +14,9 @@ _ERROR_CELLS = {
     "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!",
     "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!", "#NV", "#BEZUG!", "#WERT!", "#ZAHL!",
 }  # fmt: skip
+
+# These are the codes of Indonesian and Norwegian, but more often they name a column of row numbers.
+ROW_NUMBER_NAMES = {"id", "no"}
 
 # The results of `direction`.
 FORWARD, BACKWARD, OTHER_LANGUAGES = 1, -1, 0
@@ -25,16 +30,32 @@ class Pair(NamedTuple):
     line: int  # where a person would look for the pair: its line, or its row in a format that has no lines
     skipped: str = ""  # why the file itself says that this is no translation, such as "fuzzy"
     ragged: bool = False  # whether its row has more cells than the table has columns
+    other_columns: str = ""  # its row's other named cells, such as the document that it is from, as a JSON object
 
 
-class OtherLanguagesError(InputError):
+class NoPairsError(InputError):
+    """Some files hold no pairs of the wanted languages."""
+
+
+class OtherLanguagesError(NoPairsError):
     """A file holds only other languages than the wanted ones. Among several files, such a one is passed over."""
 
-    def __init__(self, origin: object, found: list[str], settings: ReadSettings) -> None:
-        super().__init__(
-            f"{origin} has no pairs of {settings.source_lang!r} and {settings.target_lang!r}. Its languages: "
-            f"{listing(found)}."
-        )
+
+def other_languages_error(origin: object, found: list[str], settings: ReadSettings) -> OtherLanguagesError:
+    return OtherLanguagesError(
+        f"{origin} has no pairs of {settings.source_lang!r} and {settings.target_lang!r}. Its languages: "
+        f"{listing(found)}."
+    )
+
+
+def other_columns(cells: Mapping[str, Any]) -> str:
+    """Returns a row's further cells as `Pair` holds them. Texts in other languages and nested values are left out."""
+    kept = {}
+    for name, value in cells.items():
+        is_language = name.lower() not in ROW_NUMBER_NAMES and language_code(name)
+        if name and not is_language and value not in (None, "") and not isinstance(value, dict | list | bytes):
+            kept[name] = value
+    return json.dumps(kept, default=str) if kept else ""
 
 
 def without_error_cells(pair: Pair, settings: ReadSettings) -> Pair:

@@ -16,7 +16,7 @@ from transloom.text.languages import best_matches
 
 from ..settings import ReadSettings
 from .columns import apply_row_languages, choose_columns, language_columns
-from .pair import Pair, without_error_cells
+from .pair import Pair, other_columns, without_error_cells
 from .table import Row, read_table
 
 # The fields are chosen from this many records, because the first record may lack one.
@@ -43,11 +43,13 @@ def read_records(records: Iterable[tuple[int, Any]], settings: ReadSettings, ori
     source_index, target_index = choose_columns(names, settings, origin)
     source_name, target_name = names[source_index], names[target_index]
     language_names = [names[index] for index in language_columns(names, (source_index, target_index), settings)]
+    used_names = {source_name, target_name, *language_names}
     for line, record in chain(head, records):
         fields = _fields(record, origin, line)
         source = _as_text(_value_of(source_name, fields), origin, line)
         target = _as_text(_value_of(target_name, fields), origin, line)
-        pair = without_error_cells(Pair(source, target, line), settings)
+        others = other_columns({name: value for name, value in record.items() if name not in used_names})
+        pair = without_error_cells(Pair(source, target, line, other_columns=others), settings)
         languages = [str(fields.get(name) or "") for name in language_names]
         yield apply_row_languages(pair, languages, settings)
 

@@ -23,7 +23,7 @@ from .columns import (
     names_several_languages,
     numbered_column,
 )
-from .pair import OTHER_LANGUAGES, Pair, direction, listing, without_error_cells
+from .pair import OTHER_LANGUAGES, Pair, direction, listing, other_columns, without_error_cells
 
 HEAD_ROWS = 30
 # This many rows of several cells may stand above a header as its title. More than that look like pairs.
@@ -55,6 +55,7 @@ class _Layout(NamedTuple):
     target: int
     width: int  # the number of columns
     language_columns: list[int]  # those in which each row states its languages, if there are any
+    other_columns: dict[str, int]  # the rest of those that have a name
 
 
 def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, delimiter: str = "") -> Iterator[Pair]:
@@ -74,11 +75,13 @@ def read_table(rows: Iterable[Row], settings: ReadSettings, origin: object, deli
     if header_index is None:
         header = None
         source, target = _columns_without_header(head, settings, origin)
-        layout = _Layout(source, target, _width_without_header(head, delimiter), [])
+        layout = _Layout(source, target, _width_without_header(head, delimiter), [], {})
     else:
         header = head[header_index].cells
         source, target = choose_columns(header, settings, origin)
-        layout = _Layout(source, target, len(header), language_columns(header, (source, target), settings))
+        languages = language_columns(header, (source, target), settings)
+        others = {name.strip(): index for index, name in enumerate(header) if index not in (source, target, *languages)}
+        layout = _Layout(source, target, len(header), languages, others)
         yield from _pairs_above_header(head[:header_index])
         head = head[header_index + 1 :]
 
@@ -101,7 +104,9 @@ def _pair_of(row: Row, layout: _Layout, delimiter: str, settings: ReadSettings) 
     cells = row.cells + [""] * (cells_needed - len(row.cells))
     surplus_cells = cells[max(layout.width, cells_needed) :]
     is_ragged = bool(delimiter and _filled(surplus_cells))
-    pair = Pair(cells[layout.source], cells[layout.target], row.line, ragged=is_ragged)
+    others = {name: cells[index].strip() for name, index in layout.other_columns.items() if index < len(cells)}
+    source, target = cells[layout.source], cells[layout.target]
+    pair = Pair(source, target, row.line, ragged=is_ragged, other_columns=other_columns(others))
     languages = [cells[index] for index in layout.language_columns]
     return apply_row_languages(without_error_cells(pair, settings), languages, settings)
 

@@ -12,7 +12,7 @@ from transloom.common.files import File
 from transloom.text.languages import best_matches, compatible_matches, parse_language
 
 from ..settings import ReadSettings
-from .pair import OtherLanguagesError, Pair, listing, wanted_labels
+from .pair import Pair, listing, other_languages_error, wanted_labels
 from .xml import XML_LANG, Element, segment_texts, stream_elements
 
 # Each combination of language labels that some unit of a memory has.
@@ -29,7 +29,7 @@ def read_tmx(file: File, settings: ReadSettings) -> Iterator[Pair]:
     source_labels = _labels_for(wanted_source, labels, label_sets, file)
     target_labels = _labels_for(wanted_target, labels, label_sets, file)
     if not source_labels or not target_labels or set(source_labels) & set(target_labels):
-        raise OtherLanguagesError(file, labels, settings)
+        raise other_languages_error(file, labels, settings)
 
     for unit in stream_elements(file, settings, "tu"):
         segments = _segments_by_label(unit)

@@ -45,6 +45,8 @@ def sheet_kinds(file: File, settings: ReadSettings) -> dict[str, SheetKind]:
     titles_with_header = [title for title, head in heads.items() if _has_header(head, settings)]
     table_titles = [title for title, head in heads.items() if _has_several_columns(head)]
     user_chose = settings.source_column and settings.target_column
+    if not user_chose:  # a sheet that names other languages is no candidate
+        table_titles = [title for title in table_titles if not names_several_languages(heads[title][0].cells)]
     if not titles_with_header and len(table_titles) > 1 and not user_chose:
         raise ColumnChoiceError(
             f"{file} has the sheets {listing(table_titles)}, and none has a header that names "
@@ -58,8 +60,7 @@ def sheet_kinds(file: File, settings: ReadSettings) -> dict[str, SheetKind]:
     for title, head in heads.items():
         if head and title not in titles_to_read:
             is_long_table = title in table_titles and len(head) == HEAD_ROWS
-            is_in_other_languages = names_several_languages(head[0].cells)
-            kinds[title] = "long" if is_long_table and not is_in_other_languages else "other"
+            kinds[title] = "long" if is_long_table else "other"
     for title in hidden_titles:
         kinds[title] = "hidden"
     return kinds

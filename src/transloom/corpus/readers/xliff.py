@@ -10,7 +10,7 @@ from typing import NamedTuple
 from transloom.common.files import File
 
 from ..settings import ReadSettings
-from .pair import BACKWARD, OTHER_LANGUAGES, OtherLanguagesError, Pair, direction
+from .pair import BACKWARD, OTHER_LANGUAGES, Pair, direction, other_languages_error
 from .xml import XML_LANG, Element, name_of, segment_texts, stream_elements
 
 UNTRANSLATED_STATES = {"new", "needs-translation", "initial"}
@@ -51,7 +51,7 @@ def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
             skipped = _why_skipped(unit, segment) if source.strip() and target.strip() else "untranslated"
             yield Pair(source, target, unit.sourceline, skipped)
     if other_languages and not has_wanted_languages:
-        raise OtherLanguagesError(file, sorted(other_languages), settings)
+        raise other_languages_error(file, sorted(other_languages), settings)
 
 
 def languages_of(unit: Element) -> tuple[str, str]:

@@ -11,8 +11,9 @@ from lightning.pytorch import seed_everything
 
 from transloom.common.errors import InputError, setting
 from transloom.corpus.split_names import HELD_OUT
-from transloom.data.prepare import TokenizedPairs
-from transloom.storage.checkpoints import provenance_of, restore_network
+from transloom.data.direction import directions_of
+from transloom.data.pairs import TokenizedPairs
+from transloom.storage.checkpoints import our_entry, provenance_of, restore_network, write_checkpoint
 from transloom.storage.run_folder import BASE_TEST, write_hashes, write_json
 
 from ..base import Base
@@ -21,6 +22,7 @@ from ..hardware import keep_few_kernels
 from ..module import TranslationModule
 from ..network import named_class
 from ..start import Start
+from .back_translation import store_monolingual
 from .finish import score_test_splits
 from .plan import RunPlan
 from .resume import ResumePoint
@@ -52,12 +54,12 @@ def _from_checkpoint(plan: RunPlan, start: ResumePoint) -> Learner:
     network, vocabulary = restore_network(start.checkpoint, settings.trust_remote_code, named_class(settings.model))
     try:
         pairs = None if start.training_done else TokenizedPairs.load(run.training_ids, vocabulary)
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{run.training_ids} is missing or damaged, so the run cannot resume. To go on from its weights, "
             f"start a new run with {setting('model.init_from', str(run.best_checkpoint()))}"
         ) from error
-    held_out = {name: run.read_split(name) for name in HELD_OUT}
+    held_out = {name: run.read_held_out(name, directions_of(network.config)) for name in HELD_OUT}
     return Learner(
         TranslationModule.from_network(settings.model, network, vocabulary, provenance_of(start.checkpoint)),
         TranslationData.from_prepared(settings.data, vocabulary, held_out, pairs),
@@ -73,7 +75,8 @@ def store_start(plan: RunPlan, start: Start, learner: Learner) -> None:
         run.write_split(name, split)
     if learner.data.train:
         learner.data.train.save(run.training_ids)
-    trained = start.corpus["train"].sentence_hashes()
+    monolingual = store_monolingual(run, start.mixture, start.data)
+    trained = np.concatenate([start.mixture.sentence_hashes("train"), *monolingual])
     if start.base_data:
         trained = np.concatenate([trained, start.base_data.trained])
         write_hashes(run.base_test_hashes, start.base_data.tested)
@@ -86,7 +89,16 @@ def store_start(plan: RunPlan, start: Start, learner: Learner) -> None:
     if start.base and start.keeps_task:
         _score_base(plan, start.base, learner.module)
     elif start.base:
-        log.info("The base model has another direction, so this run takes the settings for a new model.")
+        log.info("The base model lacks a direction, so this run takes the settings for a new model.")
+    if plan.process.world_size > 1:
+        _store_first_weights(plan, learner.module)
+
+
+def _store_first_weights(plan: RunPlan, module: TranslationModule) -> None:
+    """Writes the checkpoint that the other processes wait for. They build from it, and never read the corpus."""
+    entry = our_entry(module.network, module.vocabulary, module.provenance, training_done=False)
+    checkpoint = {"global_step": 0, "state_dict": module.state_dict(), "transloom": entry}
+    write_checkpoint(checkpoint | {"has_base_to_beat": plan.has_base_to_beat}, plan.run.start)
 
 
 def _score_base(plan: RunPlan, base: Base, module: TranslationModule) -> None:
@@ -94,7 +106,9 @@ def _score_base(plan: RunPlan, base: Base, module: TranslationModule) -> None:
     log.info("Scoring the base model, before any training.")
     keep_few_kernels()  # the module would be too late with this, because the limits are read at the first product
     if base.run:
-        plan.run.write_split(BASE_TEST, base.run.read_split("test"))
+        directions = directions_of(module.network.config)
+        base_test = {direction: base.run.read_split("test", base.own_direction(direction)) for direction in directions}
+        plan.run.write_split(BASE_TEST, base_test)
     network = deepcopy(module.network).to(plan.process.device).eval()
     scores, _ = score_test_splits(plan.run, network, module.vocabulary)
     replace(plan.record, base_scores=scores).write(plan.run)

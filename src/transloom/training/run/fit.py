@@ -18,6 +18,7 @@ from ..budget import Clock
 from ..hardware import describe_device
 from ..monitor import Monitor
 from ..start import Start
+from .back_translation import BackTranslation
 from .build import Learner, build_learner, store_start
 from .checkpointer import Checkpointer, CheckpointFiles
 from .finish import finish_run
@@ -44,7 +45,7 @@ def choose_folder(run_dir: str | None, given: RunSettings) -> RunFolder:
         raise InputError(
             f"Processes that start apart need a {setting('run_dir')}, on a filesystem that they all share."
         )
-    return RunFolder.fresh(given.data.source_lang, given.data.target_lang)
+    return RunFolder.fresh(given.data.directions)
 
 
 def fit_run(run: RunFolder, given: RunSettings, objects: TrainerObjects | None = None) -> None:
@@ -91,7 +92,8 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
         if record:
             refuse_changed_settings(run, record, given)
             refuse_other_variant(run, record, given)
-            refuse_changed_inputs(run, record, given)
+            if process.is_first:  # it reads every file of the corpus
+                refuse_changed_inputs(run, record, given)
             if run.is_finished():
                 training_on = setting("model.init_from", str(run))
                 log.info(
@@ -125,7 +127,7 @@ def _fit(run: RunFolder, given: RunSettings, objects: TrainerObjects | None, pro
             learner.data.train.close()
         if process.is_first:
             finish_run(run, trainer, updates(), wandb_log, type(learner.module.network))
-            run.training_ids.unlink(missing_ok=True)
+            run.remove_working_files()
         return wandb_log.sync_folder
 
 
@@ -133,10 +135,12 @@ def _build_trainer(plan: RunPlan, objects: TrainerObjects | None, logger: RunLog
     settings = plan.settings
     signals, clock, monitor = SignalHolder(), Clock(plan.given_budget.seconds or math.inf), Monitor()
     average = WeightAverage(settings.model.average_fraction)
-    has_base_to_beat = isinstance(plan.start, Start) and plan.start.keeps_task
-    selection = Selection(plan.run, monitor, average, settings.model.validations_before_stopping, has_base_to_beat)
+    patience = settings.model.validations_before_stopping
+    selection = Selection(plan.run, monitor, average, patience, plan.has_base_to_beat)
     checkpointer = Checkpointer(plan.run, settings.checkpoint_every_n_steps, monitor, selection, signals)
     callbacks = [signals, clock, monitor, average, selection, Forecast(plan.given_budget.is_open), checkpointer]
+    if settings.data.monolingual:
+        callbacks.append(BackTranslation(plan.run, settings.data, average, monitor, signals))
     shows_progress = settings.trainer["enable_progress_bar"] is not False
     if shows_progress:
         callbacks.append(RunProgressBar(monitor))
@@ -153,7 +157,7 @@ def _build_trainer(plan: RunPlan, objects: TrainerObjects | None, logger: RunLog
 
 def _train(plan: RunPlan, learner: Learner, trainer: Trainer) -> None:
     checkpoint_path = None
-    if isinstance(plan.start, ResumePoint):
+    if isinstance(plan.start, ResumePoint) and plan.start.step > 0:
         log.info("Resuming from step %d (%s).", plan.start.step, plan.start.path)
         if plan.start.training_done:
             return

@@ -6,12 +6,14 @@ Nothing is built until the plan is made, and nothing in the plan changes afterwa
 import os
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from transloom.common.errors import InputError
 from transloom.corpus.privacy import umask_for
-from transloom.storage.checkpoints import restore_network
+from transloom.storage.checkpoints import read_checkpoint, restore_network
 from transloom.storage.migration import migrate_run, read_record, with_time_as_steps
 from transloom.storage.record import Config, RunRecord, hash_corpus_files
 from transloom.storage.run_folder import FORMAT_VERSION, RunFolder
@@ -24,7 +26,8 @@ from .settings import RunSettings
 from .time_budget import fit_to_time
 from .trainer import Process, budget_of, precision_for
 
-MAX_WAITING_SECONDS = 3600
+MAX_WAITING_HOURS = 3  # for the first process to prepare the corpus
+ONE_EPOCH_VALIDATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,13 @@ class RunPlan:
     @property
     def first_step(self) -> int:
         return self.start.step if isinstance(self.start, ResumePoint) else 0
+
+    @property
+    def has_base_to_beat(self) -> bool:
+        """Whether the weights are to be validated before any training."""
+        if isinstance(self.start, Start):
+            return self.start.keeps_task
+        return bool(self.start.checkpoint.get("has_base_to_beat"))
 
     @property
     def given_budget(self) -> Budget:
@@ -58,20 +68,33 @@ def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, proce
             record = _migrated_record(run, record, settings, resume_point, process)
         return RunPlan(run, resumed_settings(record, given), record, process, resume_point)
 
+    if not process.is_first and not settings.trainer["fast_dev_run"]:
+        _wait_for_first_process(run, run.start.exists)
+        record = read_record(run)
+        first_weights = ResumePoint(run.start, read_checkpoint(run.start))
+        return RunPlan(run, resumed_settings(record, given), record, process, first_weights)
+
     base = Base.load(settings.model.init_from, settings.trust_remote_code) if settings.model.init_from else None
     trainer, budget = settings.trainer, budget_of(settings.trainer)
     start = find_start(settings.data, settings.model, base, budget, has_gpu=process.device.type == "cuda")
     if budget.seconds and not trainer["fast_dev_run"]:
-        if not process.is_first:  # its own timing would give it other steps than the first has
-            return plan_run(run, given, _record_of_first_process(run), process)
         start, trainer = fit_to_time(start, trainer, process)
-    settings = replace(settings, data=start.data, model=start.model, trainer=trainer | {"max_epochs": start.max_epochs})
+    trainer = _with_several_validations(trainer | {"max_epochs": start.max_epochs})
+    settings = replace(settings, data=start.data, model=start.model, trainer=trainer)
     if record:  # the run was stopped before its first checkpoint
         wandb_id, first_given = record.wandb_id, record.given
     else:
         wandb_id = os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4)  # a sweep's agent chooses it
         first_given = given.as_config()
     return RunPlan(run, settings, _new_record(run, wandb_id, first_given, settings, start), process, start)
+
+
+def _with_several_validations(trainer: dict[str, Any]) -> dict[str, Any]:
+    """Returns the Trainer's settings so that a run of one epoch, as a large corpus gets, validates on its way too."""
+    has_user_chosen = trainer["val_check_interval"] is not None or trainer["check_val_every_n_epoch"] != 1
+    if trainer["max_epochs"] != 1 or has_user_chosen:
+        return trainer
+    return trainer | {"val_check_interval": 1 / ONE_EPOCH_VALIDATIONS}
 
 
 def _migrated_record(
@@ -83,17 +106,17 @@ def _migrated_record(
         if seconds := budget_of(settings.trainer).seconds:
             record = with_time_as_steps(record, resume_point.checkpoint, seconds)
         migrate_run(run, record, settings.data, vocabulary)
-    return _record_of_first_process(run)
+    _wait_for_first_process(run, lambda: read_record(run).format_version == FORMAT_VERSION)
+    return read_record(run)
 
 
-def _record_of_first_process(run: RunFolder) -> RunRecord:
-    """Waits until the run has a record of today's format. Processes that were started apart cannot talk yet."""
-    deadline = time.monotonic() + MAX_WAITING_SECONDS
-    while time.monotonic() < deadline:
-        if run.is_run() and (record := read_record(run)).format_version == FORMAT_VERSION:
-            return record
-        time.sleep(1)
-    raise InputError(f"The first process has not prepared {run} within an hour. See its log for the cause.")
+def _wait_for_first_process(run: RunFolder, has_written: Callable[[], bool]) -> None:
+    """Waits for a file, because processes that were started apart cannot talk to each other yet."""
+    deadline = time.monotonic() + 3600 * MAX_WAITING_HOURS
+    while not has_written():
+        if time.monotonic() > deadline:
+            raise InputError(f"The first process has not prepared {run} in {MAX_WAITING_HOURS} hours. See its log.")
+        time.sleep(0.2)
 
 
 def _new_record(run: RunFolder, wandb_id: str, given: Config, settings: RunSettings, start: Start) -> RunRecord:

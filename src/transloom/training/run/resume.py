@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from transloom.common.errors import InputError, setting
+from transloom.data.settings import DataSettings
 from transloom.storage.checkpoints import Checkpoint, DamagedCheckpointError, read_checkpoint
 from transloom.storage.record import Config, RunRecord, by_name, edited_files, hash_files, with_values
 from transloom.storage.run_folder import RunFolder
@@ -13,8 +14,8 @@ from .settings import RunSettings
 
 # Settings whose names start so do not affect the weights. Files count by their content, so that they may move.
 _FREE_TO_CHANGE = (
-    "wandb", "checkpoint_every_n_steps", "data.corpus", "data.validation", "data.test", "model.init_from",
-    "trainer.default_root_dir", "trainer.enable_model_summary", "trainer.enable_progress_bar",
+    "wandb", "checkpoint_every_n_steps", "data.corpus", "data.validation", "data.test", "data.monolingual",
+    "model.init_from", "trainer.default_root_dir", "trainer.enable_model_summary", "trainer.enable_progress_bar",
     "trainer.log_every_n_steps", "trainer.logger", "trainer.profiler",
 )  # fmt: skip
 
@@ -85,17 +86,26 @@ def _comparable(value: Any) -> str:
     return str(value)
 
 
+def _how_it_is_used(setting_name: str, data: DataSettings) -> list[Any]:
+    """Returns what a setting says beside the names of its files: the corpora's weights, or the texts' languages."""
+    if setting_name == "monolingual":
+        return sorted(data.monolingual_files())
+    weights = list(data.weights.values())
+    return weights if setting_name == "corpus" and set(weights) != {1} else []
+
+
 def refuse_changed_inputs(run: RunFolder, record: RunRecord, given: RunSettings) -> None:
     """Refuses another corpus or base model. The run has its own copy of what it needs, so they may be gone or moved."""
-    differences = []
+    differences, stored = [], DataSettings(**record.settings["data"])
     for name, hashes in record.files.items():
         earlier, corpus = record.settings["data"][name], getattr(given.data, name)
         if corpus != earlier:
             # A Hub dataset has no hashes, so there another name is another corpus.
-            if not hashes or sorted(hash_files(corpus, given.data).values()) != sorted(hashes.values()):
+            has_same_files = hashes and sorted(hash_files(name, given.data).values()) == sorted(hashes.values())
+            if not has_same_files or _how_it_is_used(name, given.data) != _how_it_is_used(name, stored):
                 differences.append(f"{setting(f'data.{name}')}: was {earlier}, is now {corpus}, which differs")
         elif not run.is_finished():
-            differences += [f"{path} was edited or added" for path in edited_files(hashes, corpus, given.data)]
+            differences += [f"{path} was edited or added" for path in edited_files(hashes, name, given.data)]
 
     earlier, base = record.settings["model"].get("init_from"), given.model.init_from
     if base != earlier and not (

@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from transloom.evaluation.scores import METRIC_NAMES
+from transloom.evaluation.scores import scores_to_log
 from transloom.storage.run_folder import RunFolder
 
 from ..monitor import Monitor, log_metrics
@@ -116,7 +116,7 @@ class Selection(Callback):
     def _validate(self, trainer: Any, module: Any, name: str) -> Validation:
         """Validates outside Lightning's loop, where the module cannot log its scores itself."""
         scores = module.assess(trainer.datamodule.val_dataloader()).scores
-        log_metrics(trainer, {f"{name}/{metric}": scores[metric] for metric in ("loss", *METRIC_NAMES)})
+        log_metrics(trainer, scores_to_log(name, scores))
         return self._record(trainer, name, scores)
 
     def _record(self, trainer: Trainer, name: str, scores: dict[str, Any]) -> Validation:
@@ -135,6 +135,8 @@ class Selection(Callback):
             scores["bleu"],
             " (best)" if is_best else "",
         )
+        if by_direction := scores.get("directions"):
+            log.info("  %s", ", ".join(f"{direction} {own['bleu']:.2f}" for direction, own in by_direction.items()))
         self.latest = Validation(scores, is_best)
         return self.latest
 

@@ -1,20 +1,20 @@
 """What a user is told of a finished run: its scores, what they are worth, and what to do next."""
 
 import textwrap
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from transloom.common.errors import command_line
 from transloom.common.files import File
-from transloom.evaluation.scores import describe_scores
+from transloom.evaluation.scores import cannot_translate, describe_scores
 from transloom.storage.migration import read_record
 from transloom.storage.run_folder import BASE_TEST, RunFolder, read_json
 from transloom.storage.variant import unknown_part
 
+from .back_translation import describe_back_translation
+
 PRINTED_SAMPLES = 3
 LINE_WIDTH = 100
-MIN_USEFUL_BLEU, MIN_USEFUL_CHRF = 5, 35  # below both, hardly a phrase is right
 PERFECT_BLEU = 98
 # A model knows its pairs by heart if their loss is under this share of the validation loss.
 BY_HEART_LOSS_SHARE = 0.5
@@ -28,9 +28,11 @@ def summary(run: RunFolder, wandb_folder: Path | None) -> str:
     """Returns the scores of a finished run, some translations, a verdict, and the next commands."""
     metrics = read_json(run.metrics)
     paragraphs = [describe_scores(metrics["test"], prefix="test ")]
+    if "back_translation" in metrics:
+        paragraphs.append(_wrapped(describe_back_translation(metrics["back_translation"])))
     if "before" in metrics:
         paragraphs.append(_before_and_after(metrics))
-    for source, reference, translation in first_translations(run, PRINTED_SAMPLES):
+    for source, reference, translation in sample_translations(run, PRINTED_SAMPLES):
         paragraphs.append(f"  source       {source}\n  reference    {reference}\n  translation  {translation}")
     if "copy_baseline" in metrics:
         paragraphs.append(_wrapped(_worth(metrics)))
@@ -40,19 +42,15 @@ def summary(run: RunFolder, wandb_folder: Path | None) -> str:
     return "\n\n".join(paragraphs)
 
 
-def first_translations(run: RunFolder, count: int) -> list[tuple[str, str, str]]:
-    """Returns the source, the reference and the translation of the first test pairs."""
-    return list(islice(zip(*run.read_split("test"), File(run.test_translations).lines(), strict=True), count))
+def sample_translations(run: RunFolder, count: int) -> list[tuple[str, str, str]]:
+    """Returns the source, the reference and the translation of some test pairs, from all over the split."""
+    rows = list(zip(*run.read_split("test"), File(run.test_translations).lines(), strict=True))
+    return rows[:: max(1, len(rows) // count)][:count]
 
 
 def _is_useless(metrics: Metrics) -> bool:
     """Whether the model scores next to nothing, or no more than its sources do."""
-    test, copying = metrics["test"], metrics.get("copy_baseline")
-    if not copying:
-        return False
-    # BLEU is 0 for any test set of single words, so there chrF decides.
-    is_poor = test["bleu"] < MIN_USEFUL_BLEU and test["chrf"] < MIN_USEFUL_CHRF
-    return bool(is_poor or test["chrf"] <= copying["chrf"])
+    return "copy_baseline" in metrics and cannot_translate(metrics["test"], metrics["copy_baseline"])
 
 
 def _worth(metrics: Metrics) -> str:
@@ -61,7 +59,12 @@ def _worth(metrics: Metrics) -> str:
         f"The model scores {test['bleu']:.2f} BLEU and {test['chrf']:.2f} chrF. Copying the source would score "
         f"{copying['bleu']:.2f} and {copying['chrf']:.2f}."
     )
-    return f"{comparison} So it cannot translate yet." if _is_useless(metrics) else comparison
+    if _is_useless(metrics):
+        return f"{comparison} So it cannot translate yet."
+    by_direction = test.get("directions", {})
+    if poor := [name for name, own in by_direction.items() if cannot_translate(own, copying["directions"][name])]:
+        return f"{comparison} It cannot translate {', '.join(poor)} yet."
+    return comparison
 
 
 def _advice(run: RunFolder, metrics: Metrics) -> str:
@@ -109,7 +112,7 @@ def _twice_as_long(trainer: dict[str, Any]) -> list[object]:
 
 def _how_to_use(run: RunFolder, is_useless: bool, wandb_folder: Path | None) -> str:
     if run.model.is_dir():
-        command = command_line("transloom", "translate", run, *_trust(run))
+        command = command_line("transloom", "translate", run, *_first_direction(run), *_trust(run))
         invitation = "To see what it writes" if is_useless else "Try it"
         text = f"The model is in {run.model}. {invitation}:\n  {command}"
     else:
@@ -122,6 +125,15 @@ def _how_to_use(run: RunFolder, is_useless: bool, wandb_folder: Path | None) -> 
 
 def _wrapped(text: str) -> str:
     return textwrap.fill(text, LINE_WIDTH, break_on_hyphens=False)
+
+
+def _first_direction(run: RunFolder) -> list[str]:
+    """Returns the flags that a command needs if the run's model has several directions."""
+    config = run.model / "config.json"
+    directions = read_json(config).get("directions") if config.is_file() else None
+    if not directions:
+        return []
+    return ["--source_lang", directions[0][0], "--target_lang", directions[0][1]]
 
 
 def _trust(run: RunFolder) -> list[str]:

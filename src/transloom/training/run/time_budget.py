@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 PLANNED_SHARE = 0.9  # of the time. The rest is for saving, logging, and steps that turn out slower
 VALIDATION_SHARE = 0.05  # of the planned time, unless the user says when to validate
+BACK_TRANSLATION_SHARE = 0.12  # of the planned time, at most, unless the user says how many lines
 # A trial ends after this share of the time, within these bounds.
 TRIAL_SHARE = 0.02
 MIN_TRIAL_SECONDS, MAX_TRIAL_SECONDS = 1, 15
@@ -41,6 +42,7 @@ class Pace(NamedTuple):
 
     step_seconds: float
     validation_seconds: float
+    translation_seconds: float  # to back-translate one line
     steps_in_an_epoch: int
     work_of_a_step: int  # its tokens, times the model's parameters
 
@@ -61,12 +63,24 @@ def fit_to_time(first_guess: Start, given: TrainerSettings, process: Process) ->
         pace = time_steps(sized, given, process, trial_seconds)
 
     trainer = _with_validation_interval(given, pace)
+    lines, translating_seconds = _lines_to_back_translate(sized, pace, planned_seconds)
     seconds_of_a_step = pace.step_seconds + pace.validation_seconds / _steps_between_validations(trainer, pace)
-    steps = _within_other_limits(max(1, int(planned_seconds / seconds_of_a_step)), budget, pace)
+    steps = _within_other_limits(max(1, int((planned_seconds - translating_seconds) / seconds_of_a_step)), budget, pace)
     epochs = steps / pace.steps_in_an_epoch
     log.info("The run gets %s, which is %.3g epochs.", setting("trainer.max_steps", steps), epochs)
     start = sized.with_budget(budget._replace(work=work, timed_epochs=epochs), has_gpu)
+    start = replace(start, data=replace(start.data, max_monolingual=lines))
     return start, trainer | {"max_steps": steps, "max_time": None}
+
+
+def _lines_to_back_translate(start: Start, pace: Pace, planned_seconds: float) -> tuple[int, float]:
+    """Returns the most lines to take of each language's monolingual text, and the seconds that they will need."""
+    mixture, lines = start.mixture, start.data.max_monolingual
+    available = [len(mixture.monolingual[target]) for _, target in mixture.directions if target in mixture.monolingual]
+    if available and start.given.data.max_monolingual is None:
+        affordable = BACK_TRANSLATION_SHARE * planned_seconds / pace.translation_seconds / len(available)
+        lines = min(lines, max(1, int(affordable)))
+    return lines, sum(min(lines, count) for count in available) * pace.translation_seconds
 
 
 def _size_of(start: Start) -> list[object]:
@@ -108,7 +122,7 @@ def _steps_between_validations(trainer: TrainerSettings, pace: Pace) -> float:
 
 def time_steps(start: Start, settings: TrainerSettings, process: Process, seconds: float) -> Pace:
     """Trains a model for about so many seconds, in this process alone, and then throws it away."""
-    start = replace(start, corpus=deepcopy(start.corpus))  # tokenizing drops pairs, which another vocabulary may keep
+    start = replace(start, mixture=deepcopy(start.mixture))  # tokenizing drops pairs, which another vocabulary may keep
     pairs, held_out = start.tokenize(), start.held_out()
     network = start.build_network(pairs)
     # Each process does its share of an update. But processes on a CPU that are yet to start will share these cores.
@@ -134,11 +148,15 @@ def time_steps(start: Start, settings: TrainerSettings, process: Process, second
     trainer.fit(module, datamodule=TranslationData.from_prepared(share, pairs.vocabulary, held_out, pairs))
 
     step_seconds, steps_in_an_epoch = stopwatch.step_seconds(), len(plan_epoch(pairs, start.data.batch_tokens, 0, 0))
-    step_tokens = int(pairs.target_lengths.sum()) // steps_in_an_epoch
+    step_tokens = pairs.epoch_tokens() // steps_in_an_epoch
     # To validate a token costs about as much as to train on one for each beam, and for the loss. Saving takes a second.
-    validation_tokens = sum(map(len, pairs.vocabulary.encode(held_out["validation"].targets, "target")))
+    references = [target for split in held_out["validation"].values() for target in split.targets]
+    validation_tokens = sum(map(len, pairs.vocabulary.encode(references, "target")))
     validation_seconds = 1 + (start.model.beam_size + 1) * validation_tokens / step_tokens * step_seconds
-    return Pace(step_seconds, validation_seconds, steps_in_an_epoch, step_tokens * network.num_parameters())
+    # A greedy translation costs about as much as to train on it.
+    translation_seconds = float(pairs.target_lengths.mean()) / step_tokens * step_seconds
+    work = step_tokens * network.num_parameters()
+    return Pace(step_seconds, validation_seconds, translation_seconds, steps_in_an_epoch, work)
 
 
 class _Stopwatch(Callback):

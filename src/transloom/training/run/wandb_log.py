@@ -12,6 +12,7 @@ import wandb
 
 from transloom.common.environment import with_variables
 from transloom.common.errors import InputError, setting
+from transloom.evaluation.scores import scores_to_log
 from transloom.storage.card import public_name
 from transloom.storage.run_folder import RunFolder
 
@@ -128,7 +129,10 @@ class WandbLog:
         table.bind_to_run(self._run, "test/samples", self._run.step)
         self._run.log({"test/samples": table}, commit=True)
         # The summary has the exported weights' scores, where W&B's own would have the last step's.
-        scores = {f"{split}/{key}": value for split in ("validation", "test") for key, value in metrics[split].items()}
+        scores: dict[str, Any] = {}
+        for split in ("validation", "test"):
+            scores |= {f"{split}/{key}": value for key, value in metrics[split].items() if key != "directions"}
+            scores |= scores_to_log(split, metrics[split])
         self._run.summary.update(scores)
         artifact = wandb.Artifact(f"model-{self._run.id}", type="model", metadata=scores)
         for file in files:
