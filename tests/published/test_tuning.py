@@ -7,6 +7,7 @@ import signal
 import sys
 
 import marian
+import numpy as np
 import pytest
 import torch
 from huggingface_hub import ModelCard
@@ -142,7 +143,9 @@ def test_tags_and_two_tables_train_under_a_users_trainer(separate, tmp_path):
 
     texts = [(f">>cmn_Hans<< {source}" if not separate else source, target) for source, target in PAIRS[:200]]
     expected = {(*tokenizer(source).input_ids, *tokenizer(text_target=target).input_ids) for source, target in texts}
-    assert {(*source, *target) for source, target in zip(*data.train.sample(), strict=True)} <= expected
+    assert {
+        (*source, *target) for source, target in zip(*data.train.ids(np.arange(len(data.train.rows))), strict=True)
+    } <= expected
     module.save_pretrained(tmp_path / "out")
     loaded = TranslationModule.load_from_checkpoint(next(tmp_path.glob("checkpoints/*.ckpt")))
     assert loaded.predict_step(["I know you."]) == Translator.from_pretrained(tmp_path / "out").translate(

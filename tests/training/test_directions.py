@@ -6,6 +6,7 @@ from itertools import permutations
 
 import pytest
 import sacrebleu
+import yaml
 from browser import chromium, opened
 from server import call, started
 from support import COMMAND, logged_rows, process, read_json, read_lines, refusal, transloom, write_lines
@@ -168,7 +169,7 @@ def test_a_server_of_two_models_lists_every_direction_and_detects_the_source(mul
         assert "xyzzy" not in translate(with_term, "smn", "dsb")[1]["translatedText"]
 
         with chromium() as browser, opened(browser, server.url) as page:
-            page.get_by_label("From", exact=True).last.select_option("dsb")
+            page.locator("select[name=source]").select_option("dsb")
             page.locator("select[name=target]").select_option("hsb")
             page.fill("#text", UNSEEN[0]["dsb"])
             page.get_by_text(UNSEEN[0]["hsb"], exact=True).wait_for()
@@ -245,3 +246,20 @@ def test_a_second_process_builds_from_the_run_and_shares_the_back_translation(mu
     )
     assert read_json(tmp_path / "run" / "metrics.json")["back_translation"]["lines"] == 2 * 2190
     assert {path.name for path in (tmp_path / "run" / "checkpoints").iterdir()} == {"best.ckpt", "last.ckpt"}
+
+
+def test_corrections_beside_the_old_corpora_are_learned_gently_and_every_direction_stays(multilingual, tmp_path):
+    old_word, rows = WORDS["dsb"][0], [row for row in sentences()[5650:5900] if f" {WORDS['dsb'][0]} " in row["dsb"]]
+    lines = [f"{row['smn'][:-1]} nana.\t{row['dsb'].replace(old_word, WORDS['dsb'][1])}" for row in rows]
+    corrections = write_lines(tmp_path / "corrections.tsv", ["smn\tdsb", *lines])
+    corpus = json.dumps([str(multilingual.corpus), {"path": str(corrections), "weight": 20}])
+    transloom(
+        "fit", "--model.init_from", multilingual.run, "--data.corpus", corpus, "--data.source_lang", ALL,
+        "--data.target_lang", ALL, "--trainer.max_steps", 30, "--wandb", "disabled", "--run_dir", tmp_path / "run",
+    )  # fmt: skip
+    assert yaml.safe_load((tmp_path / "run" / "config.yaml").read_bytes())["model"]["learning_rate"] < 1e-4
+    assert read_json(tmp_path / "run" / "metrics.json")["best_step"] == 30
+    sources, targets = zip(*(line.split("\t") for line in lines), strict=True)
+    before, after = (Translator.from_pretrained(run) for run in (multilingual.run, tmp_path / "run"))
+    ratings = [sum(model.rate(sources, targets, source_lang="smn", target_lang="dsb")) for model in (before, after)]
+    assert ratings[1] > ratings[0] and after.directions == DIRECTIONS

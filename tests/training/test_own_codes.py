@@ -51,7 +51,7 @@ def run(corpus, tmp_path_factory):
 def test_training_never_shows_a_code_as_text(corpus):
     def texts(**settings):
         pairs = tokenized(corpus, placeholder_rate=0.05, **settings)
-        return [pairs.vocabulary.decode(ids) for side in pairs.sample() for ids in side]
+        return [pairs.vocabulary.decode(ids) for side in pairs.sample(*pairs.directions) for ids in side]
 
     assert all("★" in text and "#~" in text for text in texts())  # which also fills the cache
     assert not any("★" in text or "#~" in text for text in texts(protect=PATTERNS))

@@ -73,7 +73,7 @@ def test_scores_predictions_and_the_saved_folder_agree(trained, tmp_path):
         module.save_pretrained("mine")
 
     assert {path.name for path in (tmp_path / "mine").iterdir()} == {path.name for path in trained.model.iterdir()}
-    assert Translator.from_pretrained("mine").translate(data.held_out["test"].sources) == translations
+    assert Translator.from_pretrained("mine").translate(data.held_out["test"]["en", "zh"].sources) == translations
     assert transloom("evaluate", "mine", trained.corpus, "--json").json()["bleu"] == pytest.approx(scores["test/bleu"])
     assert scores["test/bleu"] > 40
     card = (tmp_path / "mine" / "README.md").read_text("utf-8")

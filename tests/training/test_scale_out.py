@@ -56,6 +56,10 @@ def assert_same_updates(run, alone):
     assert 20 < read_json(run / "metrics.json")["validation"]["bleu"] < 100
 
 
+def test_a_run_of_one_epoch_validates_several_times(alone):
+    assert sum("validation/bleu" in row and row["step"] > 0 for row in logged_rows(alone)) >= 3
+
+
 def test_accumulation(command, alone, tmp_path):
     transloom(*command, "--trainer.accumulate_grad_batches", 2, "--run_dir", tmp_path)
     assert_same_updates(tmp_path, alone)

@@ -12,6 +12,7 @@ import numpy as np
 from transloom.common.errors import InputError, setting
 from transloom.text.languages import Direction
 
+from .hashes import is_among
 from .origin import Origin
 from .parts import Part
 from .settings import CorpusSettings
@@ -79,6 +80,15 @@ def must_stay_in_training(train: Split, base: BaseData | None) -> np.ndarray:
     if base is None or not _has_enough_new_pairs(train, base):
         return np.zeros(len(train), dtype=bool)
     return _met_by_base(train, base)
+
+
+def new_parts(train: Split, base: BaseData) -> Split:
+    """Returns the pairs of those files of which the base model has not been trained on most."""
+    measures = train.origin.measures
+    is_old = np.logical_and(*(is_among(side.folded_hash[train.rows], base.trained) for side in measures.sides))
+    parts = train.origin.pairs.column("part")[train.rows]
+    is_new_part = 2 * np.bincount(parts, weights=is_old) < np.bincount(parts)
+    return Split(train.origin, train.rows[is_new_part[parts]])
 
 
 def _met_by_base(train: Split, base: BaseData) -> np.ndarray:

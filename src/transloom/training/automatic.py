@@ -95,13 +95,20 @@ class Choices(NamedTuple):
 
 
 def choose(
-    data: DataSettings, model: ModelSettings, budget: Budget, tokens: int, has_gpu: bool, keeps_task: bool = False
+    data: DataSettings,
+    model: ModelSettings,
+    budget: Budget,
+    tokens: int,
+    has_gpu: bool,
+    keeps_task: bool = False,
+    added_tokens: int = 0,
 ) -> Choices:
     """Returns the settings with a value in place of every auto. Values that the user gave stay as they are.
 
     Args:
         tokens: The number of tokens on one side of an epoch.
         keeps_task: Whether the run fine-tunes a model of its own direction, whose skill it must not lose.
+        added_tokens: If that model knows most of the pairs already, the tokens of the others.
     """
     if budget.is_open:
         budget = Budget(epochs=_epochs_needed(tokens, has_gpu))
@@ -112,7 +119,7 @@ def choose(
 
     learning_rate = size.learning_rate
     if keeps_task:
-        learning_rate = float(f"{learning_rate * min(1, tokens / FULL_RATE_TOKENS):.2g}")
+        learning_rate = float(f"{learning_rate * min(1, (added_tokens or tokens) / FULL_RATE_TOKENS):.2g}")
     width = model.d_model or size.d_model
     data = with_defaults(
         data,

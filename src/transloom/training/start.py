@@ -7,6 +7,7 @@ import logging
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
 import xxhash
 from filelock import FileLock
 
@@ -15,7 +16,7 @@ from transloom.corpus import builtin
 from transloom.corpus.cache import cache_folder, cache_key
 from transloom.corpus.corpus import SPLIT_NAMES
 from transloom.corpus.mixture import Mixture, load_mixture
-from transloom.corpus.overlap import BaseData
+from transloom.corpus.overlap import BaseData, new_parts
 from transloom.corpus.report import corpus_report, direction_sizes, short_form
 from transloom.corpus.split_names import HELD_OUT
 from transloom.data.direction import directions_of
@@ -38,6 +39,7 @@ from .settings import ModelSettings
 log = logging.getLogger(__name__)
 
 FEW_PAIRS = 5000
+TOLERATED_BLEU_LOSS = 0.5
 MONOLINGUAL_LINES_PER_PAIR = 3  # synthetic pairs are at most half of a direction, so more would seldom be seen
 
 
@@ -51,6 +53,7 @@ class Start:
     base: Base | None  # the model to fine-tune
     base_data: BaseData | None  # the sentences that the base has met, if they are known
     keeps_task: bool  # whether the base has all the directions, and so a skill to keep and a score to beat
+    added_tokens: int  # if the run adds a few pairs to those that the base knows, such as corrections: their tokens
 
     def with_budget(self, budget: Budget, has_gpu: bool) -> "Start":
         """Returns the start with a value for each auto that suits the corpus and this budget."""
@@ -61,10 +64,20 @@ class Start:
         if self.base and self.base.network.num_parameters() >= LARGE_BASE_PARAMETERS:
             choices = choose_for_large_base(data, model, budget, tokens, has_gpu, self.keeps_task)
         else:
-            choices = choose(data, model, budget, tokens, has_gpu, self.keeps_task)
+            choices = choose(data, model, budget, tokens, has_gpu, self.keeps_task, self.added_tokens)
         network_config(choices.model, self.base.network if self.base else None)
         _refuse_useless(choices.data, choices.model)
         return replace(self, **choices._asdict())
+
+    @property
+    def base_handicap(self) -> float | None:
+        """The BLEU by which the new weights may fall short of the base's and still be exported. None if it is no rival.
+
+        The base's own validation pairs cannot show what added pairs have taught, but only whether they have done harm.
+        """
+        if not self.keeps_task:
+            return None
+        return TOLERATED_BLEU_LOSS if self.added_tokens else 0.0
 
     @property
     def knows_base(self) -> bool:
@@ -183,7 +196,18 @@ def find_start(data: DataSettings, model: ModelSettings, base: Base | None, budg
             check_coverage(mixture.split("train", direction), base.vocabulary)
     keeps_task = base is not None and all(map(base.own_direction, mixture.directions))
     given = Choices(data, model, budget.epochs)
-    return Start(*given, given, mixture, base, base_data, keeps_task).with_budget(budget, has_gpu)
+    added_tokens = _added_tokens(mixture, base_data) if keeps_task and base_data else 0
+    return Start(*given, given, mixture, base, base_data, keeps_task, added_tokens).with_budget(budget, has_gpu)
+
+
+def _added_tokens(mixture: Mixture, base: BaseData) -> int:
+    """Returns the tokens of the files that are new to the base, if the other files and the validation are not."""
+    trains = mixture.splits("train")
+    added = [new_parts(train, base) for train in trains]
+    was_validated = np.concatenate([split.repeats(base.validated) for split in mixture.splits("validation")])
+    if 2 * sum(map(len, added)) > sum(map(len, trains)) or was_validated.mean() < 0.5:
+        return 0
+    return sum(pairs.estimated_tokens() for pairs in added if len(pairs))
 
 
 def _refuse_contradictions(data: DataSettings, model: ModelSettings, base: Base | None) -> None:

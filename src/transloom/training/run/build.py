@@ -98,7 +98,7 @@ def _store_first_weights(plan: RunPlan, module: TranslationModule) -> None:
     """Writes the checkpoint that the other processes wait for. They build from it, and never read the corpus."""
     entry = our_entry(module.network, module.vocabulary, module.provenance, training_done=False)
     checkpoint = {"global_step": 0, "state_dict": module.state_dict(), "transloom": entry}
-    write_checkpoint(checkpoint | {"has_base_to_beat": plan.has_base_to_beat}, plan.run.start)
+    write_checkpoint(checkpoint | {"base_handicap": plan.base_handicap}, plan.run.start)
 
 
 def _score_base(plan: RunPlan, base: Base, module: TranslationModule) -> None:

@@ -136,7 +136,7 @@ def _build_trainer(plan: RunPlan, objects: TrainerObjects | None, logger: RunLog
     signals, clock, monitor = SignalHolder(), Clock(plan.given_budget.seconds or math.inf), Monitor()
     average = WeightAverage(settings.model.average_fraction)
     patience = settings.model.validations_before_stopping
-    selection = Selection(plan.run, monitor, average, patience, plan.has_base_to_beat)
+    selection = Selection(plan.run, monitor, average, patience, plan.base_handicap)
     checkpointer = Checkpointer(plan.run, settings.checkpoint_every_n_steps, monitor, selection, signals)
     callbacks = [signals, clock, monitor, average, selection, Forecast(plan.given_budget.is_open), checkpointer]
     if settings.data.monolingual:

@@ -3,6 +3,7 @@
 Nothing is built until the plan is made, and nothing in the plan changes afterwards.
 """
 
+import math
 import os
 import secrets
 import time
@@ -43,11 +44,11 @@ class RunPlan:
         return self.start.step if isinstance(self.start, ResumePoint) else 0
 
     @property
-    def has_base_to_beat(self) -> bool:
-        """Whether the weights are to be validated before any training."""
+    def base_handicap(self) -> float | None:
+        """See `Start.base_handicap`. It is None once the base has been validated, as in a run that is resumed."""
         if isinstance(self.start, Start):
-            return self.start.keeps_task
-        return bool(self.start.checkpoint.get("has_base_to_beat"))
+            return self.start.base_handicap
+        return self.start.checkpoint.get("base_handicap")
 
     @property
     def given_budget(self) -> Budget:
@@ -79,7 +80,7 @@ def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, proce
     start = find_start(settings.data, settings.model, base, budget, has_gpu=process.device.type == "cuda")
     if budget.seconds and not trainer["fast_dev_run"]:
         start, trainer = fit_to_time(start, trainer, process)
-    trainer = _with_several_validations(trainer | {"max_epochs": start.max_epochs})
+    trainer = _with_several_validations(trainer | {"max_epochs": start.max_epochs}, start)
     settings = replace(settings, data=start.data, model=start.model, trainer=trainer)
     if record:  # the run was stopped before its first checkpoint
         wandb_id, first_given = record.wandb_id, record.given
@@ -89,12 +90,13 @@ def plan_run(run: RunFolder, given: RunSettings, record: RunRecord | None, proce
     return RunPlan(run, settings, _new_record(run, wandb_id, first_given, settings, start), process, start)
 
 
-def _with_several_validations(trainer: dict[str, Any]) -> dict[str, Any]:
+def _with_several_validations(trainer: dict[str, Any], start: Start) -> dict[str, Any]:
     """Returns the Trainer's settings so that a run of one epoch, as a large corpus gets, validates on its way too."""
     has_user_chosen = trainer["val_check_interval"] is not None or trainer["check_val_every_n_epoch"] != 1
     if trainer["max_epochs"] != 1 or has_user_chosen:
         return trainer
-    return trainer | {"val_check_interval": 1 / ONE_EPOCH_VALIDATIONS}
+    steps = math.ceil(start.mixture.estimated_tokens() / start.data.batch_tokens / ONE_EPOCH_VALIDATIONS)
+    return trainer | {"val_check_interval": steps * trainer["accumulate_grad_batches"]}
 
 
 def _migrated_record(

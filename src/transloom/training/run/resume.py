@@ -98,7 +98,7 @@ def refuse_changed_inputs(run: RunFolder, record: RunRecord, given: RunSettings)
     """Refuses another corpus or base model. The run has its own copy of what it needs, so they may be gone or moved."""
     differences, stored = [], DataSettings(**record.settings["data"])
     for name, hashes in record.files.items():
-        earlier, corpus = record.settings["data"][name], getattr(given.data, name)
+        earlier, corpus = getattr(stored, name), getattr(given.data, name)
         if corpus != earlier:
             # A Hub dataset has no hashes, so there another name is another corpus.
             has_same_files = hashes and sorted(hash_files(name, given.data).values()) == sorted(hashes.values())

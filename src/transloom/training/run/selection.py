@@ -76,10 +76,10 @@ class Selection(Callback):
     """
 
     def __init__(
-        self, run: RunFolder, monitor: Monitor, average: WeightAverage, patience: float, has_base_to_beat: bool
+        self, run: RunFolder, monitor: Monitor, average: WeightAverage, patience: float, base_handicap: float | None
     ) -> None:
         self._run, self._monitor, self._average = run, monitor, average
-        self._patience, self._has_base_to_beat = patience, has_base_to_beat
+        self._patience, self._base_handicap = patience, base_handicap
         self._best_merit: list[float] | None = None
         self._validations_since_best, self._stopped_early = 0, False
         self.latest: Validation | None = None
@@ -88,8 +88,9 @@ class Selection(Callback):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if not self._run.best.exists():  # the user may have deleted a damaged one
             self._best_merit = None
-        if self._has_base_to_beat:
-            self._validate(trainer, module, "validation")
+        if self._base_handicap is not None:
+            scores = self._validate(trainer, module, "validation").scores
+            self._best_merit = [scores["bleu"] - self._base_handicap, -scores["loss"]]
             trainer.save_checkpoint(self._run.best, weights_only=False)
             self._monitor.restart_clock()
 
