@@ -9,14 +9,15 @@ from typing import Any
 from measuring import TRANSLOOM, print_table, read_log, read_metrics, run_process
 from peers import train_eole, train_marian, translate_with_eole, write_workload
 
-# Each system's changes to the multi30k recipe. They are not tuned yet: try others with --changes.
+# Each system's changes to the multi30k recipe, from the trials in docs/benchmarks.md. Try others with --changes.
+_SHORT_RUN = {"batch_tokens": 1024, "dropout": 0.0, "weight_decay": 0.1}
 SETTINGS: dict[str, dict[str, Any]] = {
-    "Transloom": {"epochs": 3, "dropout": 0.0},
-    "MarianMTModel": {"epochs": 6, "dropout": 0.05, "learning_rate": 0.003, "warmup_fraction": 0.2, "init_std": 0.04,
-                      "weight_decay": 0.1, "max_grad_norm": 1},
-    "Eole": {"epochs": 6, "dropout": 0.05, "learning_rate": 0.005, "warmup_fraction": 0.15, "weight_decay": 0.1,
-             "max_grad_norm": 1},
-}  # fmt: skip
+    "Transloom": _SHORT_RUN | {"epochs": 2.3},
+    "MarianMTModel": _SHORT_RUN
+    | {"epochs": 4, "learning_rate": 0.003, "warmup_fraction": 0.25, "init_std": 0.03, "max_grad_norm": 1},
+    "Eole": _SHORT_RUN
+    | {"epochs": 6, "learning_rate": 0.002, "warmup_fraction": 0.15, "init_std": 0.05, "max_grad_norm": 1},
+}
 
 
 def run(arguments: Namespace, scratch: Path) -> None:

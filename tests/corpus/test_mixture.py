@@ -174,3 +174,37 @@ def test_the_corpus_command_reports_each_direction_and_writes_what_reads_back_th
     }
     printed = transloom("corpus", community, "--source_lang", everything[0], "--target_lang", "dsb").out
     assert "  hsb-dsb: 890 train; " in printed
+
+
+@pytest.mark.parametrize("name", ["mylang", "qaa"])
+def test_a_language_with_a_name_of_ones_own_is_never_read_as_another(name, community, tmp_path):
+    table = write_lines(
+        tmp_path / "own.tsv", [f"smn\t{name}", *(f"{row['smn']}\t{row['dsb']}" for row in sentences()[5000:5100])]
+    )
+    folder = write_aligned(tmp_path / "own", ["hsb", "dsb"], train=slice(5100, 5200))
+    (folder / "train.dsb").rename(folder / f"train.{name}")
+    languages = ["smn", "hsb", name]
+    mixture = mixture_of([community / "smn-hsb", table, folder], languages, languages)
+    assert [len(train) for train in mixture.splits("train")] == [900, 90, 90]
+    with pytest.raises(InputError, match="nothing for the target, 'hsb'"):
+        mixture_of([table], "smn", "hsb")
+
+
+def test_a_weight_holds_wherever_its_pairs_are_also_found(community, tmp_path):
+    copies = write_table(tmp_path / "copies.tsv", ["smn", "hsb"], slice(200, 230))
+    for weighted, size in [(community / "smn-dsb", 290), (copies, 30)]:
+        item = {"path": str(weighted), "weight": 5}
+        for corpus in ([item, community, weighted], [community, item]):
+            mixture = mixture_of(corpus, "smn", ["hsb", "dsb"], temperature=1)
+            assert [len(source.pairs) for source in mixture.sources() if source.repeats == 5] == [size]
+            assert str(weighted) not in report_of(mixture)["passed_over"]
+
+
+def test_a_small_language_may_have_translated_the_test_sentences_of_another(community, tmp_path):
+    small = write_table(tmp_path / "small.tsv", ["smn", "dsb"], slice(50, 200))
+    useless = write_table(tmp_path / "useless.tsv", ["smn", "hsb"], slice(50, 70))
+    report = report_of(mixture_of([community / "smn-hsb", small, useless]))
+    assert sum(report["directions"]["smn-dsb"][name] for name in ("train", "validation", "test")) == 90
+    assert [warning.partition(":")[0] for warning in report["warnings"]] == [
+        f"Nothing of {useless} is trained on".partition(":")[0]
+    ]

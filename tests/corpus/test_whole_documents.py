@@ -16,7 +16,8 @@ NUMBER_OF_SENTENCE = {row["smn"]: number for number, row in enumerate(sentences(
 
 def documents_of_splits(corpus, size, **settings):
     """Document N has the sentences from N * size on."""
-    mixture = load_mixture(MixtureSettings(corpus=str(corpus), source_lang="smn", target_lang="hsb", **settings))
+    names = list(map(str, corpus)) if isinstance(corpus, list) else str(corpus)
+    mixture = load_mixture(MixtureSettings(corpus=names, source_lang="smn", target_lang="hsb", **settings))
     [splits] = mixture.corpora.values()
     return [{NUMBER_OF_SENTENCE[text] // size for text in split.texts()[0]} for split in splits.values()]
 
@@ -77,7 +78,7 @@ def test_a_column_groups_the_pairs_however_large_its_groups(count, size, tmp_pat
 
 
 def test_a_column_that_cannot_group_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"No training pair has a value .* has: 'Game'"):
+    with pytest.raises(InputError, match=r"No training pair .* has a value .* have: 'Game'"):
         documents_of_splits(write_one_table(tmp_path / "c.csv", 9, 10), 10, split_by="gmae")
     with pytest.raises(InputError, match="too few of its values"):
         documents_of_splits(write_one_table(tmp_path / "d.csv", 2, 100), 100, split_by="Game")
@@ -91,3 +92,11 @@ def test_the_cleaned_corpus_keeps_its_columns_and_its_files(tmp_path):
     expected = documents_of_splits(files, 10)
     assert are_apart(expected) and documents_of_splits(tmp_path / "files.jsonl", 10) == expected
     assert documents_of_splits(tmp_path / "table.jsonl", 10, split_by="Game") == expected
+
+
+def test_documents_are_found_however_the_files_are_given(tmp_path):
+    files = sorted(write_files(tmp_path / "files", 40, 10).iterdir())
+    assert documents_of_splits(files, 10) == documents_of_splits(tmp_path / "files", 10)
+    table = write_one_table(tmp_path / "c.csv", 40, 10)
+    write_lines(table, ["smn,hsb,Document", *read_lines(table)[1:]])
+    assert are_apart(documents_of_splits([write_table(tmp_path / "plain.tsv", LANGUAGES, slice(400, 420)), table], 10))

@@ -7,7 +7,7 @@ import signal
 import pytest
 import yaml
 from support import exported_weights, read_json, refusal, transloom, write_lines
-from three_languages import SMALL_MODEL, sentences, write_aligned
+from three_languages import ALL, SMALL_MODEL, sentences, write_aligned
 
 from transloom import TranslationModule, Translator
 from transloom.data.tokenizer import SYNTHETIC
@@ -53,7 +53,7 @@ def undisturbed(command, tmp_path_factory):
 def test_one_direction_learns_the_reverse_first_and_then_both_kinds_of_pairs(undisturbed):
     report = read_json(undisturbed.run / "metrics.json")["back_translation"]
     assert report["lines"] == 2100 and report["pairs"]["smn-dsb"] > 1900 and report["seconds"] > 0
-    assert "back-translating 2,100 lines took" in undisturbed.out and "dropped 20 overlap" in undisturbed.err
+    assert "2,100 back-translations took" in undisturbed.out and "dropped 20 overlap" in undisturbed.err
     backward = [step for step, first_token, *_ in undisturbed.trained if first_token == ">>smn<<"]
     synthetic = [(step, *pair) for step, first_token, *pair in undisturbed.trained if first_token == SYNTHETIC]
     assert report["step"] <= max(backward) < min(synthetic)[0] <= report["step"] + 3
@@ -110,3 +110,20 @@ def test_a_time_budget_limits_the_lines_and_records_them(command, tmp_path, monk
     transloom(*command, "--trainer.max_steps", 5, "--trainer.max_time", "00:00:00:20", "--run_dir", tmp_path)
     lines = yaml.safe_load((tmp_path / "config.yaml").read_bytes())["data"]["max_monolingual"]
     assert lines < 2000 and read_json(tmp_path / "corpus.json")["monolingual"]["dsb"]["kept"] == lines
+
+
+def test_text_in_a_neighbouring_language_gives_no_pairs(multilingual, tmp_path):
+    text = write_lines(tmp_path / "text", [row["hsb"] for row in MONOLINGUAL[:100]])
+    flags = [
+        "--data.source_lang",
+        ALL,
+        "--data.target_lang",
+        ALL,
+        "--data.monolingual.dsb",
+        text,
+        "--wandb",
+        "disabled",
+    ]
+    flags += ["--model.init_from", multilingual.run, "--model.learning_rate", 1e-5, "--trainer.max_steps", 10]
+    transloom("fit", "--data.corpus", multilingual.corpus, *flags, "--run_dir", tmp_path / "run")
+    assert read_json(tmp_path / "run" / "metrics.json")["back_translation"]["pairs"] == {"smn-dsb": 0, "hsb-dsb": 0}

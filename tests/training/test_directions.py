@@ -69,6 +69,9 @@ def test_a_tag_and_placeholders_come_together_and_a_tag_inside_a_text_is_text(mu
     _, vocabulary = load_model(multilingual.model)
     [ids] = vocabulary.encode(["a >>dsb<< b"])
     assert vocabulary.decode(ids) == "a >>dsb<< b"
+    translator = Translator.from_pretrained(multilingual.model)
+    [tagged] = translator.translate([f">>hsb<< {UNSEEN[1]['smn']}"], source_lang="smn", target_lang="dsb")
+    assert set(tagged.lower().strip(".").split()).isdisjoint(WORDS["hsb"])
     text = f"{UNSEEN[0]['smn']} https://example.org/a"
     [translation] = Translator.from_pretrained(multilingual.model).translate(
         [text], source_lang="smn", target_lang="dsb"
@@ -252,7 +255,8 @@ def test_corrections_beside_the_old_corpora_are_learned_gently_and_every_directi
     old_word, rows = WORDS["dsb"][0], [row for row in sentences()[5650:5900] if f" {WORDS['dsb'][0]} " in row["dsb"]]
     lines = [f"{row['smn'][:-1]} nana.\t{row['dsb'].replace(old_word, WORDS['dsb'][1])}" for row in rows]
     corrections = write_lines(tmp_path / "corrections.tsv", ["smn\tdsb", *lines])
-    corpus = json.dumps([str(multilingual.corpus), {"path": str(corrections), "weight": 20}])
+    more = write_table(tmp_path / "more.tsv", ["hsb", "dsb"], slice(3700, 3900))
+    corpus = json.dumps([str(multilingual.corpus), str(more), {"path": str(corrections), "weight": 20}])
     transloom(
         "fit", "--model.init_from", multilingual.run, "--data.corpus", corpus, "--data.source_lang", ALL,
         "--data.target_lang", ALL, "--trainer.max_steps", 30, "--wandb", "disabled", "--run_dir", tmp_path / "run",
@@ -263,3 +267,7 @@ def test_corrections_beside_the_old_corpora_are_learned_gently_and_every_directi
     before, after = (Translator.from_pretrained(run) for run in (multilingual.run, tmp_path / "run"))
     ratings = [sum(model.rate(sources, targets, source_lang="smn", target_lang="dsb")) for model in (before, after)]
     assert ratings[1] > ratings[0] and after.directions == DIRECTIONS
+    for name in ("validation", "test"):  # those that were cut too
+        assert read_lines(tmp_path / "run/splits" / f"{name}.jsonl") == read_lines(
+            multilingual.run / "splits" / f"{name}.jsonl"
+        )

@@ -80,7 +80,7 @@ def test_a_run_that_never_beats_its_base_says_so_and_exports_it(trained, tmp_pat
     assert exported_weights(result.run) == exported_weights(trained.run) and "never beat the base" in result.out
     assert logged_rows(result.run)[0]["step"] == 0 == metrics["best_step"]
     assert metrics["before"]["base_test"]["bleu"] == metrics["base_test"]["bleu"] == pytest.approx(base_bleu)
-    assert f"the base run's test split{base_bleu:6.2f}  {base_bleu:6.2f}" in result.out
+    assert f"the base run's test split {base_bleu:6.2f}  {base_bleu:6.2f}" in result.out
 
 
 def test_it_records_the_bases_sizes_and_keeps_its_statistics_and_search(trained, tmp_path):

@@ -85,7 +85,7 @@ def _file_name_of_pair(pair: Direction, output: str) -> str:
     path = Path(output).expanduser()
     if output == "-" or is_pipe_or_device(path):
         raise InputError("Each two languages are written to a file of their own, so give --output a file's name.")
-    return str(path.with_suffix(f".{pair}{path.suffix}"))
+    return str(path.with_suffix(f".{pair}{path.suffix or '.jsonl'}"))
 
 
 def _file_names_of_splits(split_names: list[str], output: str) -> dict[str, str]:

@@ -70,7 +70,7 @@ def cut_missing_splits(
     train = splits["train"]
     size = min(max_size, max(1, int((~must_stay).sum() * CUT_FRACTION)))
     cutter = _Cutter(splits, must_stay, claims, size, settings.split_seed)
-    documents = document_numbers(train, settings.split_by)
+    documents = document_numbers(train, settings)
     cuts = None
     if documents is not None:
         cuts = cutter.cut_documents(documents, at_any_size=bool(settings.split_by))

@@ -108,7 +108,7 @@ def _contents(corpus: str, settings: ReadSettings) -> Contents:
     else:
         contents = _file_contents(path, settings) or _hub_contents(corpus, settings)
     parts = {name: entry for name, entry in contents.items() if isinstance(entry, Part)}
-    if not parts and (languages := sorted(set().union(*_languages_by_stem(contents).values()))):
+    if not parts and (languages := sorted(set().union(*_languages_by_stem(contents, settings).values()))):
         raise other_languages_error(corpus, languages, settings)
     if not parts:
         raise InputError(
@@ -121,6 +121,11 @@ def _contents(corpus: str, settings: ReadSettings) -> Contents:
 
 def _hub_contents(corpus: str, settings: ReadSettings) -> Contents:
     """Looks on the Hub for a name that is nothing on disk, unless it seems to be a mistyped path."""
+    if corpus.startswith(("[", "{")):
+        raise InputError(
+            f"{corpus} is no file, and cannot be read as a list. Write one as '[a.tsv,{{path: b.tsv, weight: 2}}]', "
+            "with a space after each colon, and with a name such as 2021 in double quotes."
+        )
     if not looks_like_hub_id(corpus):
         raise InputError(
             f"Found no file or folder {corpus}, and no aligned files {corpus}.{settings.source_lang} "
@@ -144,7 +149,7 @@ def _file_contents(path: Path, settings: ReadSettings) -> Contents:
     if stem is not None and (part := _pair_up(siblings, stem, settings)):
         return {stem: part}
     own_stem = next(_ways_to_cut(file.name)).stem if stem is None else stem
-    if languages := _languages_by_stem(siblings).get(own_stem):
+    if languages := _languages_by_stem(siblings, settings).get(own_stem):
         raise other_languages_error(path, sorted(languages), settings)
     if path.is_file() and file.suffix in SUFFIXES:
         return file_parts(file.name, file, settings)
@@ -179,14 +184,14 @@ def _folder_contents(files: dict[str, File], settings: ReadSettings) -> Contents
         else:
             unpaired |= group
 
-    aligned_stems = _languages_by_stem(files)
+    aligned_stems = _languages_by_stem(files, settings)
     for name, file in unpaired.items():
-        stems = [cut.stem for cut in _language_cuts(name) if cut.stem in aligned_stems]
+        stems = [cut.stem for cut in _language_cuts(name, settings) if cut.stem in aligned_stems]
         if any(stem in contents for stem in stems):
             contents[name] = Unread(str(file), "its ending names another language", holds_pairs="no")
         elif stems:
             contents[name] = Unread(str(file), LACKS_LANGUAGES)
-        elif _MONOLINGUAL.search(name) and _language_cuts(name):
+        elif _MONOLINGUAL.search(name) and _language_cuts(name, settings):
             contents[name] = Unread(str(file), "it is in one language, and was not given as monolingual text")
         elif file.suffix in SUFFIXES:
             contents.update(file_parts(name, file, settings))
@@ -263,17 +268,17 @@ def _ways_to_cut(name: str) -> Iterator[_AlignedName]:
             yield _AlignedName(stem=name[:index], label=name[index + 1 :])
 
 
-def _language_cuts(name: str) -> list[_AlignedName]:
+def _language_cuts(name: str, settings: ReadSettings) -> list[_AlignedName]:
     """Returns the ways to cut a name in which the label is a language."""
-    return [cut for cut in _ways_to_cut(name) if language_code(cut.label)]
+    return [cut for cut in _ways_to_cut(name) if settings.language_named(cut.label)]
 
 
-def _languages_by_stem(names: Iterable[str]) -> dict[str, set[str]]:
+def _languages_by_stem(names: Iterable[str], settings: ReadSettings) -> dict[str, set[str]]:
     """Returns the stems that files in two or more languages share, each with those languages."""
     languages = defaultdict(set)
     for name in names:
-        for stem, label in _language_cuts(name)[:1]:
-            languages[stem].add(language_code(label) or label)
+        for stem, label in _language_cuts(name, settings)[:1]:
+            languages[stem].add(settings.language_named(label) or label)
     return {stem: codes for stem, codes in languages.items() if len(codes) > 1}
 
 

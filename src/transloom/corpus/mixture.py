@@ -5,6 +5,7 @@ is trained on in any other.
 """
 
 import logging
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transloom.common.errors import InputError, setting
-from transloom.text.languages import Direction, list_directions
+from transloom.text.languages import Direction, language_code, list_directions
 
 from .cache import trim_cache
 from .corpus import SPLIT_NAMES, Reading, clean, read_origins
@@ -71,7 +72,7 @@ class Mixture:
 
     def sentence_hashes(self, name: str) -> np.ndarray:
         """Returns the hashes of the folded sentences of one split, in all its languages."""
-        return np.concatenate([np.zeros(0, np.uint64), *(split.sentence_hashes() for split in self.splits(name))])
+        return _hashes_by_split(self.corpora.values(), [name]).get(name, np.zeros(0, np.uint64))
 
     def sources(self) -> list[Source]:
         """Returns the training pairs, with the times that an epoch takes them.
@@ -114,12 +115,13 @@ def load_mixture(settings: MixtureSettings, base: BaseData | None = None) -> Mix
             keep_apart_from_base(corpus, base, settings.for_direction(pair))
     _handle_overlap(mixture)
 
-    mixture.corpora = {pair: corpus for pair, corpus in mixture.corpora.items() if "train" in corpus}
+    for pair in [pair for pair, corpus in mixture.corpora.items() if "train" not in corpus]:
+        log.warning("%s and %s have only held-out pairs, so the model will not translate between them.", *pair)
+        del mixture.corpora[pair]
     _refuse_unused_languages(mixture)
-    for train in mixture.splits("train"):
-        if not len(train):
-            raise _everything_dropped(train)
+    _check_what_is_left(mixture)
     _cut_missing_splits(mixture, base)
+    _check_what_is_left(mixture)
     # After the cut, so that samples of any size are scored on the same pairs.
     for train in mixture.splits("train"):
         sample(train, settings.max_pairs, settings.split_seed)
@@ -141,6 +143,12 @@ def _read_and_clean(settings: MixtureSettings) -> Mixture:
     pairs = settings.language_pairs
     if not pairs:
         raise InputError(f"{setting('data.source_lang')} and {setting('data.target_lang')} leave no direction.")
+    if unknown := [lang for lang in settings.all_langs if not language_code(lang)]:
+        log.warning(
+            "%s is no language code that Transloom knows, so its sentences, numbers and names are not looked after. "
+            "For a language without a code, use qaa, qab and so on.",
+            unknown[0],
+        )
     readings: dict[Direction, Reading] = {}
     for pair in pairs:
         try:
@@ -191,6 +199,9 @@ def _passed_over_by_all(readings: dict[Direction, Reading], settings: MixtureSet
     used = {name for part in parts for name in (part.name, part.corpus, *part.aligned_names)}
     monolingual = {path.resolve() for path in monolingual_paths(settings)}
     unread = {entry.name: entry for reading in readings.values() for entry in reading.passed_over}
+    for reading in readings.values():  # what this reading has not passed over has its languages
+        passed_over = {entry.name for entry in reading.passed_over}
+        used |= {name for name in settings.corpus_names if name not in passed_over}
     return [entry for name, entry in unread.items() if name not in used and Path(name).resolve() not in monolingual]
 
 
@@ -206,30 +217,53 @@ def _refuse_unused_languages(mixture: Mixture) -> None:
                 )
 
 
+def _hashes_by_split(corpora: Collection[Corpus], names: Iterable[str] = HELD_OUT) -> dict[str, np.ndarray]:
+    """Returns the hashes of the sentences of each of these splits that any of the corpora has."""
+    hashes = {name: [corpus[name].sentence_hashes() for corpus in corpora if name in corpus] for name in names}
+    return {name: np.concatenate(arrays) for name, arrays in hashes.items() if arrays}
+
+
 def _handle_overlap(mixture: Mixture) -> None:
-    held_out = {name: mixture.sentence_hashes(name) for name in HELD_OUT if mixture.splits(name)}
     for pair, corpus in mixture.corpora.items():
         if "train" in corpus:
-            handle_overlap(corpus["train"], held_out, mixture.settings.for_direction(pair))
+            settings = mixture.settings.for_direction(pair)
+            others = [splits for other, splits in mixture.corpora.items() if other != pair]
+            handle_overlap(corpus["train"], _hashes_by_split([corpus]), settings, is_own=True)
+            handle_overlap(corpus["train"], _hashes_by_split(others), settings)
 
 
 def _cut_missing_splits(mixture: Mixture, base: BaseData | None) -> None:
     """Cuts the splits that each language pair lacks, and then keeps them out of the other pairs' training too."""
     max_size = max(MIN_CUT_PAIRS, MAX_CUT_PAIRS // len(mixture.corpora))
-    cut: dict[Direction, Corpus] = {}
+    cuts: dict[Direction, Corpus] = {}
     for pair, corpus in mixture.corpora.items():
         train, missing = corpus["train"], [name for name in HELD_OUT if name not in corpus]
-        earlier = Mixture(mixture.settings, cut)
-        claims = {name: train.repeats(earlier.sentence_hashes(name)) for name in missing}
+        cut_so_far = _hashes_by_split(cuts.values())
+        claims = {name: train.repeats(cut_so_far.get(name, np.zeros(0, np.uint64))) for name in missing}
         must_stay = must_stay_in_training(train, base)
         cut_missing_splits(corpus, mixture.settings.for_direction(pair), must_stay, claims, max_size)
         mixture.corpora[pair] = {name: corpus[name] for name in SPLIT_NAMES}
-        cut[pair] = {name: corpus[name] for name in missing}
+        cuts[pair] = {name: corpus[name] for name in missing}
 
     for pair, corpus in mixture.corpora.items():
-        others = Mixture(mixture.settings, {other: splits for other, splits in cut.items() if other != pair})
-        held_out = {name: others.sentence_hashes(name) for name in HELD_OUT if others.splits(name)}
-        handle_overlap(corpus["train"], held_out, mixture.settings.for_direction(pair))
+        others = [splits for other, splits in cuts.items() if other != pair]
+        handle_overlap(corpus["train"], _hashes_by_split(others), mixture.settings.for_direction(pair))
+
+
+def _check_what_is_left(mixture: Mixture) -> None:
+    """Refuses two languages that have lost all their training pairs, and warns of a corpus that has."""
+    for train in mixture.splits("train"):
+        if not len(train):
+            raise _everything_dropped(train)
+        origin = train.origin
+        pairs_by_part = np.bincount(origin.pairs.column("part")[origin.kept()])
+        left = {origin.parts[index].corpus for index in np.flatnonzero(pairs_by_part)}
+        for name in sorted({part.corpus for part in origin.parts_with_pairs()} - left):
+            warning = (
+                f"Nothing of {name} is trained on: each pair breaks a rule, is a copy, or has a held-out sentence."
+            )
+            if warning not in origin.warnings:
+                origin.warnings.append(warning)
 
 
 def _add_monolingual(mixture: Mixture, base: BaseData | None) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from transloom.common.errors import InputError, setting
@@ -58,6 +59,10 @@ def _part(name: str, settings: ReadSettings) -> Part:
             f"{setting('data.monolingual')} takes files of plain text, with one sentence a line, and {name} is "
             f"{'of another kind' if file.path.exists() else 'not there'}."
         )
+
+    first_lines = list(islice(file.lines(settings.encoding), MAX_IDENTIFIED_ROWS))
+    if 2 * sum("\t" in line.strip() for line in first_lines) > len(first_lines):
+        raise InputError(f"{name} has columns between tabs. {setting('data.monolingual')} takes one sentence a line.")
 
     def read() -> Iterator[Pair]:
         for number, line in enumerate(file.lines(settings.encoding), start=1):

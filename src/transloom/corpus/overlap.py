@@ -37,10 +37,13 @@ class BaseData:
     held_out: dict[Direction, dict[str, Part]]  # its run's validation and test splits, for the pairs that it has
 
 
-def handle_overlap(train: Split, held_out: dict[str, np.ndarray], settings: CorpusSettings) -> None:
+def handle_overlap(
+    train: Split, held_out: dict[str, np.ndarray], settings: CorpusSettings, is_own: bool = False
+) -> None:
     """Counts the training pairs that repeat a held-out sentence and, unless told not to, drops them.
 
-    `held_out` has the hashes of the sentences of each split.
+    `held_out` has the hashes of the sentences of each split. If those are the pairs' own splits, a large overlap is a
+    mistake. With another language's it is not: a small language has often translated the same texts.
     """
     overlaps = np.zeros(len(train), dtype=bool)
     for name, hashes in held_out.items():
@@ -50,7 +53,7 @@ def handle_overlap(train: Split, held_out: dict[str, np.ndarray], settings: Corp
         overlaps |= repeats
     if not settings.remove_overlap:
         return
-    if overlaps.sum() > MAX_OVERLAP_SHARE * len(train):
+    if is_own and overlaps.sum() > MAX_OVERLAP_SHARE * len(train):
         raise InputError(
             f"{overlaps.sum():,} of the {len(train):,} training pairs repeat a validation or test sentence, or nearly, "
             f"which is too many to drop. The first is {train.origin.place(train.rows[overlaps][0])}. Give splits that "
@@ -70,7 +73,7 @@ def keep_apart_from_base(splits: Corpus, base: BaseData, settings: CorpusSetting
     if settings.remove_overlap:
         _drop_pairs_seen_by_base(splits, base)
     base_splits = base.held_out.get(Direction(settings.source_lang, settings.target_lang))
-    if base_splits and not _has_enough_new_pairs(train, base):
+    if base_splits and (not _has_enough_new_pairs(train, base) or _extends_base_corpus(train, base, base_splits)):
         _borrow_missing_splits(splits, base_splits, settings)
 
 
@@ -123,12 +126,20 @@ def _has_enough_new_pairs(train: Split, base: BaseData) -> bool:
     return bool(is_new.sum() >= MIN_NEW_PAIRS and is_new.mean() >= MIN_NEW_SHARE)
 
 
+def _extends_base_corpus(train: Split, base: BaseData, base_splits: dict[str, Part]) -> bool:
+    """Whether the pairs are the base's whole corpus and fewer new ones, which alone would give far smaller splits."""
+    validation_pairs = sum(1 for _ in base_splits["validation"].read())
+    has_validation = 2 * train.repeats(base.validated).sum() >= validation_pairs
+    return bool(has_validation and train.repeats(base.trained).mean() > 0.5)
+
+
 def _borrow_missing_splits(splits: Corpus, base_splits: dict[str, Part], settings: CorpusSettings) -> None:
     """Takes each held-out split that `splits` lacks from the base's run, and drops its sentences from training."""
     train = splits["train"]
     for name in HELD_OUT:
         if name not in splits:
-            log.info("The base model has met nearly all of this corpus, so its run's %s split is used.", name)
+            pair = Direction(settings.source_lang, settings.target_lang)
+            log.info("The base model has met most %s pairs, so its run's %s split is used.", pair, name)
             origin = Origin.read([base_splits[name]], settings)
             splits[name] = Split(origin, origin.kept())
             train.drop(f"base_{name}", train.repeats(splits[name].sentence_hashes()))

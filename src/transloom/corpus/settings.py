@@ -5,7 +5,7 @@ from itertools import product
 from typing import Literal, TypedDict
 
 from transloom.common.errors import InputError, setting
-from transloom.text.languages import Direction, best_matches, parse_language
+from transloom.text.languages import Direction, best_matches, language_code, normalise_label, parse_language
 
 # Each of these drops single training pairs, and they apply in this order.
 PairRule = Literal[
@@ -105,10 +105,16 @@ class _Splitting(_Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class ReadSettings(_Reading):
-    """How files become pairs of two languages."""
+    """How files become pairs of two languages. If other languages are read too, `all_langs` has the labels of all."""
 
     source_lang: str = ""
     target_lang: str = ""
+    all_langs: tuple[str, ...] = ()
+
+    def language_named(self, label: str) -> str | None:
+        """Returns the language that a file's ending or a column's name stands for, even if the user has made it up."""
+        own_labels = [normalise_label(lang) for lang in self.all_langs]
+        return language_code(label) or (normalise_label(label) if normalise_label(label) in own_labels else None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,17 +163,19 @@ class MixtureSettings(_Splitting):
     @property
     def weights(self) -> dict[str, float]:
         """The weight of each corpus, by its name."""
-        weights = {}
+        weights: dict[str, float] = {}
         for item in self.corpus if isinstance(self.corpus, list) else [self.corpus]:
             if isinstance(item, str):
-                weights[item] = 1.0
+                weights.setdefault(item, 1.0)
             else:
                 weights[item["path"]] = item["weight"]
         return weights
 
     @property
     def corpus_names(self) -> list[str]:
-        return list(self.weights)
+        """The corpora in the order of reading. Those with a weight come first, since a copy of a pair is dropped."""
+        weights = self.weights
+        return sorted(weights, key=lambda name: (weights[name] == 1, -weights[name]))
 
     @property
     def directions(self) -> list[Direction]:
@@ -189,9 +197,17 @@ class MixtureSettings(_Splitting):
                 pairs.append(direction)
         return pairs
 
+    @property
+    def all_langs(self) -> tuple[str, ...]:
+        """The labels of all the languages, if there are more than two."""
+        labels = tuple(dict.fromkeys(label for pair in self.language_pairs for label in pair))
+        return labels if len(labels) > 2 else ()
+
     def for_direction(self, direction: Direction) -> CorpusSettings:
         shared = {shared_field.name: getattr(self, shared_field.name) for shared_field in fields(_Splitting)}
-        return CorpusSettings(source_lang=direction.source, target_lang=direction.target, **shared)
+        return CorpusSettings(
+            source_lang=direction.source, target_lang=direction.target, all_langs=self.all_langs, **shared
+        )
 
     def monolingual_files(self) -> dict[str, list[str]]:
         """Returns the files of text in one language, by that language's label among the targets."""

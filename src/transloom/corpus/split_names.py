@@ -83,8 +83,6 @@ def _name_each_part_once(corpora: list[Contents], settings: ReadSettings) -> lis
             earlier = by_identity.get(named.part.identity)
             if earlier is None or earlier.split is None:
                 by_identity[named.part.identity] = named
-            else:  # a file that is given after its folder may have a weight of its own
-                by_identity[named.part.identity] = earlier._replace(part=named.part)
     return list(by_identity.values())
 
 

@@ -12,6 +12,7 @@ from transloom.common.errors import InputError, setting
 from .hashes import text_hashes
 from .origin import Origin
 from .readers.pair import listing
+from .settings import CorpusSettings
 from .splits import Split
 from .tables import Columns, derive_columns
 
@@ -26,24 +27,31 @@ _SHARD = re.compile(r"\d[-_]of[-_]\d|(^|/)(train|part|shard|chunk|batch|data|spl
 def document_files(origin: Origin) -> dict[int, str]:
     """Returns the names of the parts that are documents, by their indices."""
     files = {index: part for index, part in enumerate(origin.parts) if not _SHARD.search(part.name_in_corpus.lower())}
-    counts = Counter(part.corpus for part in files.values())
-    return {index: part.name_in_corpus for index, part in files.items() if counts[part.corpus] >= MIN_DOCUMENTS}
+    # Files that were given one by one count as one corpus.
+    corpus_sizes = Counter(part.corpus for part in origin.parts)
+    corpora = {index: part.corpus if corpus_sizes[part.corpus] > 1 else None for index, part in files.items()}
+    counts = Counter(corpora.values())
+    return {index: part.name_in_corpus for index, part in files.items() if counts[corpora[index]] >= MIN_DOCUMENTS}
 
 
-def document_numbers(train: Split, split_by: str | None) -> np.ndarray | None:
+def document_numbers(train: Split, settings: CorpusSettings) -> np.ndarray | None:
     """Returns a number for each pair, which those of one document share, or None if no documents are known."""
-    origin = train.origin
-    first_row = json.loads(origin.pairs.row(train.rows[0])["other_columns"] or "{}")
-    if split_by or DEFAULT_COLUMN in first_row:
+    origin, split_by = train.origin, settings.split_by
+    first_rows = np.array([rows[0] for rows in origin.kept_by_part()])
+    columns = [name for cells in origin.pairs.take(first_rows)["other_columns"] for name in json.loads(cells or "{}")]
+    if split_by or DEFAULT_COLUMN in map(str.casefold, columns):
         numbers = _numbers_by_column(train, split_by or DEFAULT_COLUMN)
-        if split_by and not numbers.any():
-            raise InputError(
-                f"No training pair has a value for {setting('data.split_by', split_by)}. It takes a name from a "
-                f"table's header, or a field. Beside its texts, {origin.place(train.rows[0])} has: "
-                f"{listing(list(first_row))}."
-            )
-        if split_by or numbers.max() >= MIN_DOCUMENTS:
+        if numbers.max() >= (1 if split_by else MIN_DOCUMENTS):
             return numbers
+    if split_by:
+        finding = (
+            f"No training pair of {settings.source_lang} and {settings.target_lang} has a value for "
+            f"{setting('data.split_by', split_by)}. It takes a name from a table's header, or a field. Beside their "
+            f"texts, they have: {listing(list(dict.fromkeys(columns)))}."
+        )
+        if not settings.all_langs:
+            raise InputError(finding)
+        origin.warnings.append(finding)
     if files := list(document_files(origin)):
         parts = origin.pairs.column("part")[train.rows]
         return np.where(np.isin(parts, files), parts + 1, NO_DOCUMENT)

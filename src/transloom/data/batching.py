@@ -172,7 +172,8 @@ class TrainingBatches:
         blocks = math.ceil(self.batch_tokens / BLOCK_TOKENS)
         examples, tokens = [], int(self.pairs.target_lengths[indices].sum())
         for block in range(blocks):
-            # The part of this block that the share covers, where 0 is the block's start and `shares` is its end.
+            # The shares divide the row of blocks evenly: of 3 blocks, the first of 2 shares gets 1.5. This is the
+            # share's part of this block, where 0 is the block's start and `shares` is its end.
             start, end = max(0, share * blocks - block * shares), min(shares, (share + 1) * blocks - block * shares)
             if start < end:
                 # The last number keeps the first update's draws apart from those of `plan_epoch`.

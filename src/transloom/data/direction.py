@@ -58,7 +58,6 @@ def nearest_direction(
 
 def exact_direction(config: Any, vocabulary: Vocabulary, source_lang: str | None, target_lang: str | None) -> Directed:
     """Returns a model between these languages, and refuses a direction that it lacks. None means its own."""
-    target_lang = target_lang and target_lang.strip("<>")
     directed = nearest_direction(config, vocabulary, source_lang, target_lang)
     source, target = directed.config.source_lang, directed.config.target_lang
     if vocabulary.language_tags and not target:

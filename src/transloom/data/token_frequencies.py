@@ -47,6 +47,12 @@ def side_letter(in_sources: bool, in_targets: bool) -> str:
     return "t" if in_targets else "-"
 
 
+def reads_as(language: str, ids: Sequence[int], frequencies: Mapping[str, str]) -> bool:
+    """Whether a text is no likelier in any other of a model's languages."""
+    bits = bits_by_language(ids, frequencies)
+    return bits[language] == min(bits.values())
+
+
 def bits_by_language(ids: Sequence[int], frequencies: Mapping[str, str]) -> dict[str, int]:
     """Returns what a text's tokens cost in each language. It is likeliest in the cheapest: this is naive Bayes."""
     bits = {}

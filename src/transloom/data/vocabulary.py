@@ -115,8 +115,8 @@ class Vocabulary(ABC):
 
 
 def split_language_tag(text: str, vocabulary: Vocabulary) -> tuple[str | None, str]:
-    """Returns the language tag that a source begins with, if it is one of this vocabulary's, and the rest."""
+    """Returns the language tag that a source begins with, if it is one of a published model's, and the rest."""
     match = LANGUAGE_TAG.match(text, pos=len(text) - len(text.lstrip(" ")))
-    if match and match[0] in vocabulary.language_tags:
+    if match and vocabulary.is_published and match[0] in vocabulary.language_tags:
         return match[0], text[match.end() :].lstrip(" ")
     return None, text

@@ -72,6 +72,8 @@ def detect(text: str, sources: Sequence[str], others: Sequence[str], models: Seq
     served = list(dict.fromkeys([*sources, *others]))
     probabilities, learned = _identified(prose, served), _by_token_frequencies(prose, models)
     likeliest = _likeliest(probabilities)
+    # Sorbian reads as Polish to the identifier, so the models decide. But English reads as some Sorbian to them, so
+    # they do not if the identifier finds a served language that they have not counted.
     is_beyond_models = likeliest in served and likeliest not in learned
     if learned and not identifiable_code(_likeliest(learned)) and not is_beyond_models:
         probabilities, likeliest = learned, _likeliest(learned)

@@ -119,7 +119,8 @@ class TranslationService:
         if detection.language == candidates[0].target:
             return None
         raise self.unsupported(
-            f"The text seems to be in {english_name(detection.language)} ({detection.language}), which",
+            f"The text seems to be in {english_name(detection.language)} ({detection.language}), and "
+            f"{detection.language} to {candidates[0].target}",
             advice=f". To translate it all the same, give source={detection.source}",
         )
 

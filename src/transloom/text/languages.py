@@ -99,7 +99,8 @@ def _parse_tag(normalised: str) -> Language | None:
     code = get_global("language_aliases").get(code, code).split("_")[0]  # `deu` becomes `de`
     script = script.title()
     english = Locale("en")  # has a name for every language and script that Babel knows
-    if code not in english.languages or (script and script not in english.scripts):
+    is_private = "qaa" <= code <= "qtz" and len(code) == 3  # ISO 639 keeps these for languages that have no code
+    if not (code in english.languages or is_private) or (script and script not in english.scripts):
         return None
     return Language(code, script, region.upper())
 

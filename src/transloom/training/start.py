@@ -100,7 +100,7 @@ class Start:
 
     def provenance(self) -> Provenance:
         """Returns what the model card will say about the data. Call it after `tokenize`, which may drop pairs."""
-        mixture, names, base_model = self.mixture, self.data.corpus_names, self.model.init_from
+        mixture, names, base_model = self.mixture, list(self.data.weights), self.model.init_from
         fingerprints = [split.fingerprint() for name in SPLIT_NAMES for split in mixture.splits(name)]
         overlap = {}
         for name in HELD_OUT:

@@ -259,7 +259,7 @@ class Translator:
         check_search(None, batch_size)
         vocabulary, sources, targets = self._model.vocabulary, checked_texts(sources), checked_texts(targets)
         config = self.config
-        if not (vocabulary.is_published and all(split_language_tag(source, vocabulary)[0] for source in sources)):
+        if not all(split_language_tag(source, vocabulary)[0] for source in sources):
             config, vocabulary = exact_direction(config, vocabulary, source_lang, target_lang)
         if is_between_languages(config, vocabulary):  # accents are composed, as they are when a corpus is read
             sources, targets = [composed(text) for text in sources], [composed(text) for text in targets]

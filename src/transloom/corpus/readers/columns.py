@@ -71,7 +71,9 @@ def _choose_column(names: list[str], side: Side, settings: ReadSettings, origin:
     problem = "more than one choice" if len(candidates) > 1 else "nothing"
     wanted = _given_column(side, settings) or _given_language(side, settings)
     bare_labels = [_FILLER_WORDS.sub("", normalise_label(name)).strip() for name in names]
-    names_languages = names_several_languages([label for label in bare_labels if label not in ROW_NUMBER_NAMES])
+    names_languages = names_several_languages(
+        [label for label in bare_labels if label not in ROW_NUMBER_NAMES], settings
+    )
     lacks_language = names_languages and not candidates and not _given_column(side, settings)
     error_class = OtherColumnsError if lacks_language else ColumnChoiceError
     raise error_class(
@@ -116,9 +118,9 @@ def numbered_column(side: Side, settings: ReadSettings) -> int | None:
     return None
 
 
-def names_several_languages(cells: list[str]) -> bool:
+def names_several_languages(cells: list[str], settings: ReadSettings) -> bool:
     """Returns whether at least two different languages are named among the cells of a row."""
-    codes = {language_code(cell) for cell in cells if len(cell) < 40}
+    codes = {settings.language_named(cell) for cell in cells if len(cell) < 40}
     return len(codes - {None}) > 1
 
 

@@ -128,7 +128,7 @@ def _implied_header(head: list[Row], settings: ReadSettings) -> list[str] | None
     for header in _IMPLIED_HEADERS:
         source_column, target_column = header.index("source_lang"), header.index("target_lang")
         labels = [[row.cells[source_column].strip(), row.cells[target_column].strip()] for row in head]
-        all_are_languages = all(names_several_languages(row_labels) for row_labels in labels)
+        all_are_languages = all(names_several_languages(row_labels, settings) for row_labels in labels)
         any_is_wanted = any(direction(source, target, settings) != OTHER_LANGUAGES for source, target in labels)
         if all_are_languages and any_is_wanted:
             return list(header)
@@ -214,8 +214,9 @@ def _columns_without_header(head: list[Row], settings: ReadSettings, origin: obj
 def _is_incomplete_header(cells: list[str], settings: ReadSettings) -> bool:
     """Returns whether a row seems meant as a header, although it does not name both of the wanted sides."""
     names_one_side = any(candidate_columns(cells, side, settings) for side in SIDES)
+    has_own_label = not {settings.source_lang, settings.target_lang}.isdisjoint(cell.strip() for cell in cells)
     # With more than two columns, the name of one side does not show which column is the other.
-    return (names_one_side and len(cells) > 2) or names_several_languages(cells)
+    return has_own_label or (names_one_side and len(cells) > 2) or names_several_languages(cells, settings)
 
 
 def _width_without_header(head: list[Row], delimiter: str) -> int:

@@ -46,7 +46,7 @@ def sheet_kinds(file: File, settings: ReadSettings) -> dict[str, SheetKind]:
     table_titles = [title for title, head in heads.items() if _has_several_columns(head)]
     user_chose = settings.source_column and settings.target_column
     if not user_chose:  # a sheet that names other languages is no candidate
-        table_titles = [title for title in table_titles if not names_several_languages(heads[title][0].cells)]
+        table_titles = [title for title in table_titles if not names_several_languages(heads[title][0].cells, settings)]
     if not titles_with_header and len(table_titles) > 1 and not user_chose:
         raise ColumnChoiceError(
             f"{file} has the sheets {listing(table_titles)}, and none has a header that names "

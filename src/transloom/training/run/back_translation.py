@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from lightning.pytorch import Callback, Trainer
+from tqdm import tqdm
 
 from transloom.common.atomic import written_atomically
 from transloom.common.progress import progress
@@ -31,11 +32,11 @@ from transloom.data.direction import tagged_for
 from transloom.data.pairs import TokenizedPairs, TokenizedSource
 from transloom.data.prepare import encode_pairs, id_column_types, id_columns
 from transloom.data.settings import DataSettings
-from transloom.data.token_frequencies import token_sides
+from transloom.data.token_frequencies import reads_as, token_sides
 from transloom.data.tokenizer import SYNTHETIC
 from transloom.evaluation.scores import cannot_translate, corpus_scores
 from transloom.storage.loading import LoadedModel
-from transloom.storage.run_folder import RunFolder, read_json, write_json
+from transloom.storage.run_folder import RunFolder, read_hashes, read_json, write_json
 from transloom.text.languages import Direction
 from transloom.translation.translator import Translator
 
@@ -89,13 +90,13 @@ def describe_back_translation(report: Report) -> str:
     if counts := report["pairs"]:
         listed = ", ".join(f"{count:,} for {direction}" for direction, count in counts.items())
         sentences.append(
-            f"At step {report['step']:,}, back-translating {report['lines']:,} lines took {report['seconds']:,.0f} "
-            f"seconds, and gave {sum(counts.values()):,} synthetic pairs: {listed}."
+            f"At step {report['step']:,}, {report['lines']:,} back-translations took "
+            f"{tqdm.format_interval(report['seconds'])}, and gave {sum(counts.values()):,} synthetic pairs: {listed}."
         )
     if report["too_poor"]:
         sentences.append(
             f"By step {report['step']:,}, the model could not translate {', '.join(report['too_poor'])} well enough to "
-            "back-translate, so that text was not used. A longer run may get there."
+            "back-translate, so that gave no pairs. A longer run may get there."
         )
     return " ".join(sentences)
 
@@ -183,11 +184,18 @@ class BackTranslation(Callback):
         """Translates a chunk, and writes the ids of the pairs that are fit to learn from."""
         started, lines = time.monotonic(), read_json(job.text_file)
         vocabulary, max_tokens = tagged_for(job.direction.target, module.vocabulary), self._settings.max_tokens
-        texts = [line for line in lines if len(vocabulary.spell(line)) < max_tokens]
+        frequencies, texts = module.network.config.token_frequencies or {}, []
+        for line in lines:
+            ids = vocabulary.spell(line)
+            # A line in a neighbouring language would teach the model to write that one.
+            if len(ids) < max_tokens and reads_as(job.direction.target, ids, frequencies):
+                texts.append(line)
         translations = _backward_translator(module, job.direction).search(texts, beam_size=1, split=False)
 
         splits = [pairs for split in trainer.datamodule.held_out.values() for pairs in split.values()]
         held_out = sentence_hashes(text for pairs in splits for text in pairs.sources + pairs.targets)
+        if self._run.base_test_hashes.exists():
+            held_out = np.concatenate([held_out, read_hashes(self._run.base_test_hashes)])
         is_held_out = np.isin(text_hashes(fold(translation.text) for translation in translations), held_out)
         sources, targets = [], []
         for translation, text, leaks in zip(translations, texts, is_held_out, strict=True):

@@ -10,7 +10,7 @@ from lightning.pytorch import Trainer
 from transloom.common.atomic import write_text
 from transloom.data.direction import directions_of, nearest_direction
 from transloom.data.pairs import TokenizedPairs
-from transloom.data.token_frequencies import bits_by_language
+from transloom.data.token_frequencies import reads_as
 from transloom.data.vocabulary import Vocabulary
 from transloom.evaluation.report import EvaluationSet, copy_baseline
 from transloom.evaluation.scores import corpus_scores, mean_scores, scores_to_log, unseen_scores
@@ -109,8 +109,8 @@ def _share_in_wrong_language(model: LoadedModel, translations: list[str], refere
     """Returns the share of translations that read as another of the model's languages, unlike their references."""
 
     def is_in_target_language(text: str) -> bool:
-        bits = bits_by_language(model.vocabulary.spell(text), model.config.token_frequencies or {})
-        return bits[model.config.target_lang or ""] == min(bits.values())
+        config = model.config
+        return reads_as(config.target_lang or "", model.vocabulary.spell(text), config.token_frequencies or {})
 
     wrong = sum(
         is_in_target_language(reference) and not is_in_target_language(translation)

@@ -56,6 +56,8 @@ class SettingsParser(LightningArgumentParser):
         lines = [message.strip()]
         if "Expected a <class 'list'>" in message:
             lines.append("A list goes in brackets: [first,second].")
+        if "data.monolingual" in message:
+            lines.append(f"Its name ends in the text's language, as in {setting('data.monolingual.de', 'FILE')}.")
         if "expected one argument" in message:
             lines.append("A switch takes true or false.")
         if re.search(r"""(--|['"])(optimizer|lr_scheduler)\b""", message):  # other LightningCLI programs have these

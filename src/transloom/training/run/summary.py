@@ -145,9 +145,9 @@ def _trust(run: RunFolder) -> list[str]:
 
 def _before_and_after(metrics: Metrics) -> str:
     titles = {"test": "this run's test split", BASE_TEST: "the base run's test split"}
-    lines = [f"{'BLEU':27}before   after"]
+    lines = [f"{'BLEU':28}before   after"]
     for split, before in metrics["before"].items():
-        lines.append(f"  {titles[split]:25}{before['bleu']:6.2f}  {metrics[split]['bleu']:6.2f}")
+        lines.append(f"  {titles[split]:26}{before['bleu']:6.2f}  {metrics[split]['bleu']:6.2f}")
     if metrics["best_step"] == 0:
         lines.append(
             "Training never beat the base model on the validation split, so the export has the base's weights."
