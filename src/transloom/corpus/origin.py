@@ -4,10 +4,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
-from pathlib import Path
+from itertools import islice
 from typing import Any
 
-import datasets
 import numpy as np
 import opencc
 import pyarrow as pa
@@ -24,17 +23,17 @@ from .cleaning import Measures, measure
 from .parts import Part
 from .readers.pair import NoPairsError, OtherLanguagesError, Pair
 from .settings import ReadSettings
-from .tables import Columns, StoredTable, derive_columns
+from .tables import BATCH_ROWS, Columns, StoredTable, derive_columns, write_table
 
 # The table of pairs has the fields of `Pair`, and "part", which is an index into the list of parts.
 _COLUMN_TYPES = {
-    "source": "string",
-    "target": "string",
-    "part": "int32",
-    "line": "int64",
-    "skipped": "string",
-    "ragged": "bool",
-    "other_columns": "string",
+    "source": pa.string(),
+    "target": pa.string(),
+    "part": pa.int32(),
+    "line": pa.int64(),
+    "skipped": pa.string(),
+    "ragged": pa.bool_(),
+    "other_columns": pa.string(),
 }
 _OPENCC_CONVERSIONS = {"simplified": "t2s", "traditional": "s2t"}
 
@@ -141,20 +140,15 @@ def _read_table(parts: list[Part], settings: ReadSettings) -> StoredTable:
     # Only the settings for reading count, so that a change to those for cleaning reads nothing again.
     read_settings = [getattr(settings, read_setting.name) for read_setting in fields(ReadSettings)]
     key = cache_key([part.fingerprint() for part in parts], read_settings)
+    schema = pa.schema(_COLUMN_TYPES)
 
-    def read_into(folder: Path) -> None:
-        try:
-            datasets.Dataset.from_generator(
-                lambda: _table_rows(parts, settings),
-                features=datasets.Features({name: datasets.Value(kind) for name, kind in _COLUMN_TYPES.items()}),
-                cache_dir=str(folder),
-                fingerprint=key,
-            )
-        except datasets.exceptions.DatasetGenerationError as error:  # it wraps the reader's error, which says more
-            raise (error.__cause__ or error) from None
+    def batches() -> Iterator[pa.RecordBatch]:
+        rows = _table_rows(parts, settings)
+        while batch := list(islice(rows, BATCH_ROWS)):
+            yield pa.RecordBatch.from_pylist(batch, schema)
 
-    shards = sorted(cached(key, read_into).rglob("*.arrow"))
-    return StoredTable(map(str, shards), key)
+    folder = cached(key, lambda folder: write_table(folder / "pairs.arrow", schema, batches()))
+    return StoredTable([str(folder / "pairs.arrow")], key)
 
 
 def _table_rows(parts: list[Part], settings: ReadSettings) -> Iterator[dict[str, Any]]:

@@ -17,6 +17,7 @@ from .cache import cache_key, cached
 # Some rows of a table, as a list or an array for each column's name.
 Columns = dict[str, Any]
 
+BATCH_ROWS = 1000
 MIN_ROWS_OF_A_WORKER = 50_000  # it takes a few seconds to start
 BATCHES_OF_A_TASK = 8
 IDLE_WORKER_SECONDS = 5  # so that their memory is free again when training starts
@@ -114,6 +115,14 @@ class StoredTable:
             return pa.ipc.read_record_batch(pa.ipc.read_message(file), self._schema)
 
 
+def map_on_cores(work: Callable[[Any], Any], tasks: Iterable[Any], rows: int) -> Iterator[Any]:
+    """Yields the work's result for each task, in order. It uses as many processes as so many rows are worth."""
+    workers = max(1, min(joblib.cpu_count(), rows // MIN_ROWS_OF_A_WORKER))
+    with joblib.parallel_config("loky", idle_worker_timeout=IDLE_WORKER_SECONDS):
+        in_parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
+    yield from in_parallel(joblib.delayed(work)(task) for task in tasks)
+
+
 def derive_columns(
     pairs: StoredTable,
     rows: np.ndarray,
@@ -140,14 +149,12 @@ def derive_columns(
             start += len(batch)
 
     def compute_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return pa.RecordBatch.from_pydict(compute(batch.to_pydict()), schema)
+        slices = (batch.slice(start, BATCH_ROWS).to_pydict() for start in range(0, len(batch), BATCH_ROWS))
+        return pa.concat_batches([pa.RecordBatch.from_pydict(compute(columns), schema) for columns in slices])
 
     def computed_batches() -> Iterator[pa.RecordBatch]:
-        workers = max(1, min(joblib.cpu_count(), len(rows) // MIN_ROWS_OF_A_WORKER))
-        with joblib.parallel_config("loky", idle_worker_timeout=IDLE_WORKER_SECONDS):
-            in_parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         with progress(description, len(rows)) as bar:
-            for batch in in_parallel(joblib.delayed(compute_batch)(task) for task in tasks()):
+            for batch in map_on_cores(compute_batch, tasks(), len(rows)):
                 yield batch
                 bar.update(len(batch))
 

@@ -11,7 +11,7 @@ from transloom.corpus.cache import cache_key, cached
 from transloom.corpus.hashes import mix
 from transloom.corpus.mixture import Mixture, Source
 from transloom.corpus.splits import Split
-from transloom.corpus.tables import Columns, derive_columns
+from transloom.corpus.tables import Columns, derive_columns, map_on_cores
 from transloom.text.spans import SpanFinder
 
 from .direction import new_tag, tagged_for
@@ -83,7 +83,12 @@ def _train_tokenizer_once(mixture: Mixture, vocab_size: int) -> str:
     """Returns the serialized tokenizer of the training pairs, from the cache if it is there."""
 
     def train_into(folder: Path) -> None:
-        (folder / "tokenizer.json").write_text(train_tokenizer(sample_texts(mixture), vocab_size).to_str(), "utf-8")
+        # A large corpus has this done in another process, because the memory that it takes is not given back.
+        rows = sum(map(len, mixture.splits("train")))
+        [serialized] = map_on_cores(
+            lambda texts: train_tokenizer(texts, vocab_size).to_str(), [sample_texts(mixture)], rows
+        )
+        (folder / "tokenizer.json").write_text(serialized, "utf-8")
 
     fingerprints = [train.fingerprint() for train in mixture.splits("train")]
     folder = cached(cache_key(fingerprints, mixture.settings.temperature, vocab_size), train_into)
