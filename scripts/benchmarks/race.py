@@ -15,6 +15,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "Transloom": _SHORT_RUN | {"epochs": 2.3},
     "MarianMTModel": _SHORT_RUN
     | {"epochs": 4, "learning_rate": 0.003, "warmup_fraction": 0.25, "init_std": 0.03, "max_grad_norm": 1},
+    # These epochs are a guess, since Eole has not been run to 35.
     "Eole": _SHORT_RUN
     | {"epochs": 6, "learning_rate": 0.002, "warmup_fraction": 0.15, "init_std": 0.05, "max_grad_norm": 1},
 }
