@@ -32,12 +32,13 @@ class Reading(NamedTuple):
     passed_over: list[Unread]
 
 
-def read_origins(corpus: Names, settings: CorpusSettings, among_others: bool = False) -> Reading:
+def read_origins(corpus: Names, settings: CorpusSettings) -> Reading:
     """Reads every split. A validation or test corpus in the settings replaces the corpus's own split.
 
-    `among_others` says that other languages are read too, so that a split need not have pairs of these two.
+    If other languages are read too, a split need not have pairs of these two.
     """
     refuse_country_codes(settings)
+    among_others = bool(settings.all_langs)
     given: dict[str, Selection] = {}
     for name, names in _given_splits(settings).items():
         try:

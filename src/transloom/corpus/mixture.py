@@ -152,7 +152,7 @@ def _read_and_clean(settings: MixtureSettings) -> Mixture:
     readings: dict[Direction, Reading] = {}
     for pair in pairs:
         try:
-            readings[pair] = read_origins(settings.corpus_names, settings.for_direction(pair), len(pairs) > 1)
+            readings[pair] = read_origins(settings.corpus_names, settings.for_direction(pair))
         except NoPairsError:
             if len(pairs) == 1:
                 raise

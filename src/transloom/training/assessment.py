@@ -79,9 +79,8 @@ class BatchResult(NamedTuple):
 class Assessment:
     """The result of a validation or a test."""
 
-    scores: dict[str, Any] = field(
-        default_factory=dict
-    )  # the loss and what `TranslationMetric` gives, see `mean_scores`
+    # The loss and what `TranslationMetric` gives. `mean_scores` has the form for several directions.
+    scores: dict[str, Any] = field(default_factory=dict)
     pairs: list[HeldOutPair] = field(default_factory=list)
     translations: list[str] = field(default_factory=list)
 

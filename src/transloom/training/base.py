@@ -68,6 +68,11 @@ class Base:
         files = [file for file in candidates if file.is_file()]
         return cls(network, vocabulary, RunFolder.around(path), files, license_fields)
 
+    @property
+    def language_codes(self) -> set[str]:
+        """The languages that it reads or writes."""
+        return {code for direction in directions_of(self.network.config) for code in _codes(direction)}
+
     def own_direction(self, direction: Direction) -> Direction | None:
         """Returns the base's labels for a direction of the new run, or None if it does not translate that way."""
         config = self.network.config
@@ -88,8 +93,9 @@ class Base:
         if len({direction.target for direction in own_directions}) > 1:  # then no language goes without a tag
             languages += untagged
         tags = [new_tag(lang) for lang in dict.fromkeys(languages) if not tagged_for(lang, vocabulary).language_tag]
-        known = {code for direction in own_directions for code in _codes(direction)}
-        has_new_language = not all(known.issuperset(_codes(direction)) for direction in mixture.directions)
+        has_new_language = not all(
+            self.language_codes.issuperset(_codes(direction)) for direction in mixture.directions
+        )
         grown = with_more_tokens(vocabulary, tags, sample_texts(mixture) if has_new_language else [])
         if new_tokens := len(grown) - len(vocabulary):
             log.info("The base model gains %d language tags and %d characters.", len(tags), new_tokens - len(tags))
@@ -142,8 +148,7 @@ class Base:
     def known_sentences(self, data: DataSettings) -> BaseData | None:
         """Returns the sentences that the base has met, if its run is at hand and shares a language with the new one."""
         run, own_directions = self.run, directions_of(self.network.config)
-        known = {code for direction in own_directions for code in _codes(direction)}
-        if not run or all(known.isdisjoint(_codes(direction)) for direction in data.directions):
+        if not run or all(self.language_codes.isdisjoint(_codes(direction)) for direction in data.directions):
             return None
         validation, test = run.read_split("validation"), run.read_split("test")
         validated = sentence_hashes(validation.sources + validation.targets)

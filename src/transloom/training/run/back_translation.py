@@ -109,20 +109,21 @@ class BackTranslation(Callback):
     ) -> None:
         self._run, self._settings = run, settings
         self._average, self._monitor, self._signals = average, monitor, signals
+        self._attempt_steps: list[int] = []
         self._report: Report | None = None
         self._pairs: TokenizedPairs | None = None  # the real and the synthetic ones
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        self._attempt_steps = [int(fraction * total_steps(trainer)) for fraction in ATTEMPTS]
         self._report = back_translation_report(self._run)
         if self._report:
             self._switch_pairs(trainer, self._report)
 
     def on_train_batch_start(self, trainer: Any, module: Any, batch: Any, batch_idx: int) -> None:
-        attempts = [int(fraction * total_steps(trainer)) for fraction in ATTEMPTS]
         starts_update = batch_idx % trainer.accumulate_grad_batches == 0
-        if not self._report and starts_update and trainer.global_step in attempts:
+        if not self._report and starts_update and trainer.global_step in self._attempt_steps:
             with self._average.applied(module) if self._average.weights else nullcontext():
-                self._attempt(trainer, module, batch_idx, is_last=trainer.global_step == attempts[-1])
+                self._attempt(trainer, module, batch_idx, is_last=trainer.global_step == self._attempt_steps[-1])
             self._monitor.restart_clock()
         if self._report and trainer.global_step >= self._report["step"]:
             module.provenance.synthetic_pairs = sum(self._report["pairs"].values())
@@ -142,10 +143,11 @@ class BackTranslation(Callback):
 
         jobs = [job for job in jobs if job.direction not in too_poor]
         own_jobs = [job for job in jobs[trainer.global_rank :: trainer.world_size] if not job.pairs_file.exists()]
+        held_out = self._held_out_hashes(trainer)
         with progress("Back-translating", len(own_jobs), unit="chunks", disable=not trainer.is_global_zero) as bar:
             for job in own_jobs:
                 if not self._signals.number:
-                    self._make_pairs(trainer, module, job)
+                    self._make_pairs(module, job, held_out)
                     bar.update()
         [signal_number] = highest_of_any_process(self._signals.number)  # which also waits for every process's chunks
         if signal_number:
@@ -180,7 +182,15 @@ class BackTranslation(Callback):
         scores = corpus_scores([translation.text for translation in translations], [sources], lang, tokenize)
         return cannot_translate(scores, corpus_scores(targets, [sources], lang, tokenize))
 
-    def _make_pairs(self, trainer: Any, module: TranslationModule, job: _Job) -> None:
+    def _held_out_hashes(self, trainer: Any) -> np.ndarray:
+        """Returns the hashes of the sentences that this run, or a base of it, is scored on."""
+        splits = [pairs for split in trainer.datamodule.held_out.values() for pairs in split.values()]
+        hashes = sentence_hashes(text for pairs in splits for text in pairs.sources + pairs.targets)
+        if self._run.base_test_hashes.exists():
+            hashes = np.concatenate([hashes, read_hashes(self._run.base_test_hashes)])
+        return hashes
+
+    def _make_pairs(self, module: TranslationModule, job: _Job, held_out: np.ndarray) -> None:
         """Translates a chunk, and writes the ids of the pairs that are fit to learn from."""
         started, lines = time.monotonic(), read_json(job.text_file)
         vocabulary, max_tokens = tagged_for(job.direction.target, module.vocabulary), self._settings.max_tokens
@@ -192,10 +202,6 @@ class BackTranslation(Callback):
                 texts.append(line)
         translations = _backward_translator(module, job.direction).search(texts, beam_size=1, split=False)
 
-        splits = [pairs for split in trainer.datamodule.held_out.values() for pairs in split.values()]
-        held_out = sentence_hashes(text for pairs in splits for text in pairs.sources + pairs.targets)
-        if self._run.base_test_hashes.exists():
-            held_out = np.concatenate([held_out, read_hashes(self._run.base_test_hashes)])
         is_held_out = np.isin(text_hashes(fold(translation.text) for translation in translations), held_out)
         sources, targets = [], []
         for translation, text, leaks in zip(translations, texts, is_held_out, strict=True):
@@ -215,10 +221,10 @@ class BackTranslation(Callback):
         """Gives the batches the real pairs, less those that only served to back-translate, and the synthetic ones."""
         real: TokenizedPairs = trainer.datamodule.train
         is_offered = np.repeat([not source.is_helper for source in real.sources], [s.size for s in real.sources])
-        parts = [real.only(is_offered)]
+        parts, jobs = [real.only(is_offered)], self._jobs(trainer)
         for direction in real.directions:
             if count := report["pairs"].get(str(direction)):
-                files = [job.pairs_file for job in self._jobs(trainer) if job.direction == direction]
+                files = [job.pairs_file for job in jobs if job.direction == direction]
                 parts.append(_synthetic_pairs(real, direction, files, count))
         self._pairs = TokenizedPairs.joined(parts)
         trainer.train_dataloader.switch_to(self._pairs, *report["first_batch"])
