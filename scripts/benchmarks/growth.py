@@ -56,8 +56,10 @@ def _seconds(stage: Callable[[str], object], unit: str, characters: int) -> floa
 def _stages(run_dir: str, scratch: Path) -> dict[str, Callable[[str], object]]:
     from transloom import Translator
     from transloom.corpus.mixture import load_mixture
-    from transloom.corpus.settings import MixtureSettings, ReadSettings
-    from transloom.documents.document import open_document
+    from transloom.corpus.settings import MixtureSettings
+    from transloom.documents.document import DocumentSettings, open_document
+    from transloom.documents.message import Message
+    from transloom.documents.subtitle_lines import Line
     from transloom.search.policy import Hypothesis
     from transloom.serving.languages import detect
     from transloom.storage.loading import load_for_translating
@@ -79,12 +81,15 @@ def _stages(run_dir: str, scratch: Path) -> dict[str, Callable[[str], object]]:
         (scratch / "pairs.de").write_text(f"Ein Hund.\nEine Katze.\nEin Mann.\n{line} c\n", encoding="utf-8")
         load_mixture(MixtureSettings(corpus=str(scratch / "pairs"), source_lang="en", target_lang="de"))
 
-    settings = ReadSettings(source_lang="en", target_lang="de")
+    settings = DocumentSettings(source_lang="en", target_lang="de")
     return {
         "Translating from English": translate_from("en", "de"),
         "Translating from German": translate_from("de", "en"),
         "Translating from Chinese": translate_from("zh", "en"),
         "Reading HTML": partial(open_document, "html", settings=settings),
+        "Reading Markdown": partial(open_document, "markdown", settings=settings),
+        "Reading a message": lambda line: Message(line, 1, "", "ru").texts(),
+        "Reading a subtitle": lambda line: Line(line, 0, "en"),
         "Detecting the language": partial(detect, sources=["en"], others=["de"]),
         "Cleaning a corpus": clean,
     }

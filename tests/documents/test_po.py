@@ -1,15 +1,14 @@
 import gettext
 import random
+import re
 import shutil
 
 import pytest
 from scripted import careless, scripted
 from support import process, read_pairs, refusal, transloom
+from translating import translated, translated_file
 
 from transloom.common.errors import InputError
-from transloom.common.files import File
-from transloom.corpus.settings import ReadSettings
-from transloom.documents.document import translate_file
 
 HEADER = r"""# A title.
 msgid ""
@@ -67,10 +66,10 @@ msgstr ""
 
 
 def filled(tmp_path, content, script=str.upper, target="de", encoding="utf-8"):
-    """Returns the new file, and how many entries it newly marks for review."""
+    """Returns the new file without its notes, and how many entries it newly marks for review."""
     (tmp_path / "in.po").write_bytes(content.encode(encoding))
-    settings = ReadSettings(source_lang="en", target_lang=target)
-    result = translate_file(File(tmp_path / "in.po"), "po", settings, scripted(script, target=target)).decode()
+    result = translated_file(tmp_path / "in.po", "po", scripted(script, target=target), target=target).decode()
+    result = re.sub("# Transloom: .*\n", "", result)
     return result, result.count("fuzzy") - content.count("fuzzy")
 
 
@@ -140,6 +139,27 @@ def test_half_filled_plurals_are_kept_and_named(tmp_path, caplog, monkeypatch):
 def test_the_declared_charset_is_read_and_replaced(tmp_path):
     content = GERMAN + '\nmsgid "Size"\nmsgstr "Größe"\n'
     assert filled(tmp_path, content.replace("UTF-8", "ISO-8859-1"), encoding="latin-1") == (content, 0)
+
+
+def test_a_corpus_is_read_in_its_charset_with_its_escapes_and_tabs(tmp_path):
+    entries = '\nmsgid\t"Door"\nmsgstr\t"Die Tür ist gr\\374n \\\\374."\n'
+    content = GERMAN.replace("UTF-8", "ISO-8859-1") + entries
+    assert filled(tmp_path, content, encoding="latin-1")[0] == GERMAN + entries.replace("gr\\374n", "grün")
+    assert read_pairs(tmp_path / "in.po") == [("Door", "Die Tür ist grün \\374.")]
+    (tmp_path / "in.po").write_text(GERMAN + '\nmsgid "Door"\nmsgstr "T\\303\\274r \\x41"\n')
+    assert read_pairs(tmp_path / "in.po") == [("Door", "Tür A")]
+
+
+def test_a_note_gives_the_score_the_warnings_or_the_reuse(tmp_path):
+    entries = ['# Mine.\n#: a.c:1\nmsgid "Open {x} now"\nmsgstr ""', 'msgid "Done"\nmsgstr "Fertig"']
+    entries.append('msgctxt "other"\nmsgid "Done"\nmsgstr ""')
+    result = translated(tmp_path, "po", "\n\n".join([GERMAN, *entries]), lambda _: "Jetzt auf")
+    assert "# Mine.\n# Transloom: Score -1.00. Repaired: check the place of '{x}'.\n#: a.c:1\n" in result
+    assert (
+        '\n# Transloom: From memory: an exact match.\n#, fuzzy\nmsgctxt "other"\nmsgid "Done"\nmsgstr "Fertig"'
+        in result
+    )
+    compiled(tmp_path, result)
 
 
 def test_another_script_is_refused(tmp_path):

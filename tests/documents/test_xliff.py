@@ -1,14 +1,13 @@
 import random
+import re
 
 import pytest
 from lxml import etree
 from scripted import careless, scripted
 from support import read_pairs, real_corpus
+from translating import translated, translated_file
 
 from transloom.common.errors import InputError
-from transloom.common.files import File
-from transloom.corpus.settings import ReadSettings
-from transloom.documents.document import translate_file
 
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 CODES = (
@@ -31,10 +30,9 @@ def version_2(*segments, language=' trgLang="de"'):
 
 
 def filled(tmp_path, content, script=str.upper, target="de"):
-    """Returns the new file, and how many XLIFF 1.2 targets it newly marks for review."""
-    (tmp_path / "in.xlf").write_bytes(content.encode())
-    settings = ReadSettings(source_lang="en", target_lang=target)
-    result = translate_file(File(tmp_path / "in.xlf"), "xliff", settings, scripted(script, target=target)).decode()
+    """Returns the new file without its notes, and how many XLIFF 1.2 targets it newly marks for review."""
+    result = translated(tmp_path, "xliff", content, script, target)
+    result = re.sub(r"\s*(<notes>)?<note>Transloom: [^<]*</note>(</notes>)?", "", result)
     return result, result.count(REVIEW) - content.count(REVIEW)
 
 
@@ -126,5 +124,43 @@ def test_a_real_file(tmp_path):
 
 def test_the_file_gets_a_code_whatever_the_model_calls_its_language(tmp_path):
     (tmp_path / "in.xlf").write_text(version_1("<source>a</source>", language=""), encoding="utf-8")
-    settings = ReadSettings(source_lang="English", target_lang="German")
-    assert b'target-language="de"' in translate_file(File(tmp_path / "in.xlf"), "xliff", settings, scripted(str.upper))
+    result = translated_file(tmp_path / "in.xlf", "xliff", scripted(str.upper), source="English", target="German")
+    assert b'target-language="de"' in result
+
+
+def test_a_wrapped_source_is_one_sentence_and_the_file_keeps_its_line_ends_and_comments(tmp_path):
+    units = ["<source>\n  A dog\n  Runs\n</source>\n<target><!-- mine --></target>"]
+    units.append('<source xml:space="preserve">One\nTwo</source>')
+    result = translated(
+        tmp_path, "xliff", version_1(*units).replace("\n", "\r\n"), {"A dog Runs": "x", "One": "y", "Two": "z"}
+    )
+    assert "<!-- mine -->x</target>" in result and ">y\r\nz<" in result
+    assert result.count("\n") == result.count("\r\n")
+
+
+def test_a_candidate_that_fits_is_preferred_and_the_rest_are_marked(tmp_path):
+    content = version_1("<source>Go</source>", "<source>Go on</source>")
+    content = content.replace('id="0"', 'id="0" maxwidth="4" size-unit="char"').replace('id="1"', 'id="1" maxwidth="2"')
+    result = translated(tmp_path, "xliff", content, lambda _: ["Weiter", "Los"])
+    assert re.findall("<target.*?>(.*?)</target><note>(.*?)<", result) == [
+        ("Los", "Transloom: Score -1.00."),
+        ("Weiter", "Transloom: Score -1.00. The translation has 6 characters, and maxwidth allows 2."),
+    ]
+
+
+def test_trados_states_are_honoured(tmp_path):
+    segments = [("Aa", "Eins", 'conf="Translated"'), ("Bb", "Zwei", 'conf="Draft"'), ("Cc", "", 'locked="true"')]
+    segments += [("Dd", "Vier", 'conf="RejectedTranslation"'), ("Ee", "", ""), ("Aa", "", "")]
+    sources, targets = (
+        "".join(f'<mrk mtype="seg" mid="{number}">{segment[side]}</mrk>' for number, segment in enumerate(segments))
+        for side in (0, 1)
+    )
+    states = "".join(f'<sdl:seg id="{number}" {segment[2]}/>' for number, segment in enumerate(segments))
+    content = version_1(
+        f"<source>x</source><seg-source>{sources}</seg-source><target>{targets}</target>"
+        f'<sdl:seg-defs xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0">{states}</sdl:seg-defs>'
+    ).replace("<body>", f"<header><internal-file>{'A' * 11_000_000}</internal-file></header><body>")
+    (tmp_path / "out.sdlxliff").write_text(result := filled(tmp_path, content)[0])
+    written = re.findall(r'mid="\d"(?:/>|>(\w*))', result.partition("<target")[2])
+    assert written == ["Eins", "Zwei", "", "Vier", "EE", "Eins"] and '"4" conf="Draft" origin="mt"' in result
+    assert read_pairs(tmp_path / "out.sdlxliff") == [("Aa", "Eins")]

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 
 import pytest
+import requests
 from browser import chromium, opened
 from libretranslatepy import LibreTranslateAPI
 from server import call, started
@@ -41,6 +42,22 @@ def test_libretranslates_own_client_works(url, translator):
         {"code": "en", "name": "English", "targets": ["zh-Hans"]},
         {"code": "zh-Hans", "name": "Chinese", "targets": []},
     ]
+
+
+def test_a_file_is_translated_and_fetched_without_the_key(url, translator):
+    def upload(name, content, **changes):
+        fields = {"source": "auto", "target": "zh", "api_key": KEY} | changes
+        return requests.post(f"{url}/translate_file", fields, files={"file": (name, content)}, timeout=120)
+
+    address = upload("../a b.md", f"# {TEXT}\n").json()["translatedFileUrl"]
+    response = requests.get(address, timeout=120)
+    assert response.content.decode() == f"# {translator.translate([TEXT])[0]}\n"
+    assert response.headers["Content-Disposition"] == "attachment; filename*=UTF-8''a_b_zh.md"
+    assert call(f"{url}/download_file/guess/a_b_zh.md")[0] == 404
+    assert upload("a.md", TEXT, api_key="wrong").status_code == 403
+    assert "format .pdf is not supported" in upload("a.pdf", TEXT).json()["error"]
+    assert upload("a.json", "{").json()["error"].startswith("Invalid request: a.json, line 1")
+    assert "exceeds text limit" in upload("a.txt", "word " * 100_001).json()["error"]
 
 
 def test_answers_have_libretranslates_shapes(url, translator):

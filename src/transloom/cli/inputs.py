@@ -2,15 +2,17 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from babel import Locale
+
 from transloom.common.errors import InputError
+from transloom.common.files import File
 from transloom.corpus.settings import MixtureSettings, ReadSettings
 from transloom.data.direction import exact_direction, nearest_direction
-from transloom.text.languages import other_direction_warning
+from transloom.text.languages import are_two_languages, other_direction_warning
 from transloom.translation.glossary_file import load_glossary
 from transloom.translation.translator import Translator
 
@@ -49,13 +51,34 @@ def load_translator(arguments: Namespace, model: "LoadedModel") -> Translator:
     return Translator(model, glossary, arguments.protect)
 
 
-def glossary_paths(arguments: Namespace, config: "TransloomConfig") -> Iterable[Path]:
-    """Returns the files that --glossary stands for, so that no output replaces them."""
-    if not arguments.glossary:
+def named_file(name: str | None) -> File | None:
+    """Returns the file that a flag names, or None for standard input or output."""
+    return None if name in (None, "-") else File(Path(str(name)).expanduser())
+
+
+def reference_paths(arguments: Namespace, config: "TransloomConfig") -> list[Path]:
+    """Returns the files that --glossary and --memory stand for, so that no output replaces them."""
+    corpora = [(name, "utf-8") for name in getattr(arguments, "memory", [])]
+    if arguments.glossary:
+        corpora.append((arguments.glossary, arguments.glossary_encoding))
+    if not corpora:
         return []
     from transloom.corpus.locate import corpus_paths
 
-    return corpus_paths(arguments.glossary, settings_of(config, arguments.glossary_encoding))
+    return [path for name, encoding in corpora for path in corpus_paths(name, settings_of(config, encoding))]
+
+
+def refuse_other_language(file: File, texts: list[str], config: "TransloomConfig", arguments: Namespace) -> None:
+    """Refuses a file that is clearly not in the model's source language, unless --source_lang says that it is."""
+    if arguments.source_lang or not are_two_languages(config.source_lang, config.target_lang):
+        return
+    from transloom.text.identifier import other_language  # only now, because a pipe should not wait for it
+
+    if code := other_language(texts, config.source_lang or ""):
+        raise InputError(
+            f"{file} seems to be in {Locale('en').languages.get(code, code)}, but the model translates from "
+            f"{config.source_lang}. To translate it all the same, give --source_lang {config.source_lang}."
+        )
 
 
 def settings_of(config: "TransloomConfig", encoding: str) -> ReadSettings:

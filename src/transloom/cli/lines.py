@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from transloom.common.errors import InputError
-from transloom.common.files import CHUNK_BYTES, File, decode, line_groups
+from transloom.common.files import CHUNK_BYTES, File, decode, has_byte_order_mark, line_groups
 
 MAX_GROUP_LINES = 2048
 
@@ -44,6 +44,23 @@ def _standard_input_chunks(encoding: str) -> Iterator[bytes]:
 def read_lines(name: str | None, encoding: str) -> Iterator[str]:
     """Yields each line of a file or of standard input, without its line end."""
     return chain.from_iterable(read_line_groups(name, encoding))
+
+
+def line_margins(file: File, encoding: str) -> Iterator[tuple[str, str]]:
+    """Yields what comes before and after the text of each line: a byte-order mark, spaces, and the line end."""
+    mark = "\ufeff" if has_byte_order_mark(next(file.chunks(), b"")) else ""
+    unfinished = ""
+    for text in decode(file.chunks(), str(file), encoding):
+        *lines, unfinished = (unfinished + text).split("\n")
+        for line in lines:
+            yield _margins_of(f"{line}\n", mark)
+            mark = ""
+    yield _margins_of(unfinished, mark)
+
+
+def _margins_of(line: str, mark: str) -> tuple[str, str]:
+    before, _, after = line.partition(line.strip()) if line.strip() else (line, "", "")
+    return mark + before, after
 
 
 def read_references(names: list[str], encoding: str, count: int, counted: str) -> list[list[str]]:

@@ -15,8 +15,10 @@ from typing import IO, Any
 
 from transloom.common.atomic import written_atomically
 from transloom.common.errors import InputError
+from transloom.common.files import File
+from transloom.corpus.settings import ReadSettings
 from transloom.storage.run_folder import RunFolder
-from transloom.translation.document_formats import format_of, is_localisation
+from transloom.translation.document_formats import FORMATS, format_of, is_localisation
 
 # A folder that has both markers holds a model, ours or not. The patterns match the files that a model needs.
 _MODEL_MARKERS = ["config.json", "tokenizer_config.json"]
@@ -88,6 +90,26 @@ def refuse_localisation_file(output: str) -> None:
     """Refuses a PO or XLIFF name for an output of another kind, because that file may hold a person's translations."""
     if is_localisation(format_of(Path(output).suffix.lower())):
         raise InputError(f"{output} is named as a PO or XLIFF file, which only translate writes. Choose another name.")
+
+
+def has_content(file: File | None) -> bool:
+    return file is not None and file.path.is_file() and file.path.stat().st_size > 0
+
+
+def protect_translations(
+    output: File | None, input_file: File | None, written_format: str, settings: ReadSettings
+) -> None:
+    """Refuses to replace a file that may hold people's translations, unless what is written keeps them."""
+    if not output or not has_content(output):
+        return
+    named_format = format_of(output.suffix) or written_format
+    if FORMATS[named_format].is_keyed and not FORMATS[written_format].is_keyed:
+        raise InputError(f"{output} may hold people's translations, which would be lost. Choose another name.")
+    stored_format = named_format if is_localisation(named_format) else written_format
+    if is_localisation(stored_format):
+        from transloom.documents.localisation import refuse_to_lose_reviews  # lines must work without documents/
+
+        refuse_to_lose_reviews(output, input_file if stored_format == written_format else None, stored_format, settings)
 
 
 def _refuse_input_as_output(name: str, status: os.stat_result | None, inputs: Iterable[str | Path | IO[str]]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NoReturn, get_args
 from transloom import __version__
 from transloom.common.errors import InputError
 from transloom.corpus.settings import Rule
-from transloom.translation.document_formats import formats_for
+from transloom.translation.document_formats import FORMATS
 
 LIGHTNING_COMMANDS = {
     "fit": "train, export and score a translator",
@@ -86,13 +86,21 @@ def _add_corpus_command(commands: Any) -> None:
 
 
 def _add_translate_command(commands: Any) -> None:
-    parser = _add_command(commands, "translate", "translate text line by line, or fill in a PO or XLIFF file")
+    parser = _add_command(commands, "translate", "translate lines of text, a document, or a folder of documents")
     parser.add_argument("model", metavar="MODEL", help=_ANY_MODEL_HELP)
-    parser.add_argument("--input", metavar="FILE", help="text, .po, .pot, .xlf or .xliff (default: standard input)")
-    parser.add_argument("--output", metavar="FILE", help="default: standard output")
-    parser.add_argument("--format", choices=formats_for("translate"), help="default: by the ending of --input")
+    parser.add_argument("--input", metavar="PATH", help="a file or a folder (default: standard input)")
+    parser.add_argument("--output", metavar="PATH", help="a file, or a folder for a folder (default: standard output)")
+    parser.add_argument("--format", choices=list(FORMATS), help="default: by the ending of --input")
+    parser.add_argument("--column", metavar="NAME", help="the column of a table to translate, by name or number from 1")
+    parser.add_argument(
+        "--memory",
+        metavar="CORPUS",
+        action="append",
+        default=[],
+        help="reuse its translations of the very same text; repeat it for several, of which the last wins",
+    )
     parser.add_argument("--n_best", metavar="N", type=int, help="print rows of line number, score and translation")
-    parser.add_argument("--json", action="store_true", help="print JSON Lines, with scores and warnings")
+    parser.add_argument("--json", action="store_true", help="print JSON Lines, with each place, score and warning")
     parser.add_argument("--sample", action="store_true", help="draw each token at random")
     parser.add_argument("--seed", metavar="N", type=int, help="the seed of --sample (default: 0)")
     parser.add_argument("--temperature", metavar="T", type=float, help="lower makes --sample tamer (default: 1)")

@@ -16,7 +16,7 @@ from transloom.evaluation.scores import bleu_metric, describe_scores, refuse_wro
 from transloom.text.languages import Direction
 from transloom.translation.limits import check_search
 
-from .inputs import for_corpus, glossary_paths, load_translator, settings_for_model
+from .inputs import for_corpus, load_translator, reference_paths, settings_for_model
 from .lines import read_lines, read_references
 from .outputs import check_output, output_to, print_json, refuse_localisation_file
 
@@ -136,7 +136,7 @@ def _check_evaluate_outputs(arguments: Namespace, settings: ReadSettings, config
     inputs = list(arguments.reference)
     if arguments.corpus:
         inputs += corpus_paths(arguments.corpus, settings)
-    inputs += glossary_paths(arguments, config)
+    inputs += reference_paths(arguments, config)
     if arguments.output and arguments.worst and Path(arguments.output).resolve() == Path(arguments.worst).resolve():
         raise InputError("--output and --worst must be different files.")
     for output in (arguments.output, arguments.worst):

@@ -6,10 +6,11 @@ import logging
 import re
 import zipfile
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 CHUNK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_SEGMENT_CHARACTERS = 100_000  # of one sentence, or one cell
+MAX_WHOLE_BYTES = 50_000_000  # of a file that is held in memory as one text
 # Text shrinks 3 to 20 times. An archive is refused only when it expands far more than that, and is also large.
 MAX_EXPANSION = 200
 MAX_EXPANSION_FREE_BYTES = 100_000_000
@@ -100,6 +102,44 @@ class File:
         for chunk in self.chunks():
             digest.update(chunk)
         return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class WholeText:
+    """All the text of a file, with its line ends as they are."""
+
+    text: str
+    name: str = "The text"
+    has_byte_order_mark: bool = False
+
+    @classmethod
+    def read(cls, file: File, encoding: str, advice: str | None = None) -> "WholeText":
+        """Reads a file, and refuses one that is too large."""
+        with file.open() as stream:
+            content = stream.read(MAX_WHOLE_BYTES + 1)
+        if len(content) > MAX_WHOLE_BYTES:
+            raise InputError(f"{file} is larger than the limit of {MAX_WHOLE_BYTES // 10**6} MB. Split it.")
+        return cls("".join(decode([content], str(file), encoding, advice)), str(file), has_byte_order_mark(content))
+
+    @property
+    def line_end(self) -> str:
+        return "\r\n" if "\r\n" in self.text else "\n"
+
+    def line_of(self, offset: int) -> int:
+        """Returns the line, counted from 1, of the character at an offset."""
+        return bisect_left(self._line_breaks, offset) + 1
+
+    @cached_property
+    def _line_breaks(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self.text)]
+
+    def encoded(self, new_text: str) -> bytes:
+        """Returns a text that is to take this one's place as UTF-8, with a byte-order mark if this one had one."""
+        return new_text.encode("utf-8-sig" if self.has_byte_order_mark else "utf-8")
+
+
+def has_byte_order_mark(content: bytes) -> bool:
+    return content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def check_expansion(unpacked_bytes: int, file: File) -> None:

@@ -13,6 +13,7 @@ from transloom.common.files import File, check_expansion, looks_like_hub_id, rea
 from transloom.text.languages import best_matches, language_code, language_of_country
 
 from . import builtin
+from .locale_trees import locale_tree_contents
 from .parts import LACKS_LANGUAGES, SUFFIXES, Contents, Part, Unread, aligned_part, file_parts, hub_parts
 from .readers.pair import OtherLanguagesError, listing, other_languages_error
 from .settings import Names, ReadSettings, listed
@@ -169,7 +170,8 @@ def _file_contents(path: Path, settings: ReadSettings) -> Contents:
 
 def _folder_contents(files: dict[str, File], settings: ReadSettings) -> Contents:
     """Returns the parts among the files of a folder or an archive, and the reason for passing over each other file."""
-    contents: dict[str, Part | Unread] = {}
+    contents = locale_tree_contents({name: file for name, file in files.items() if _is_data(name)}, settings)
+    files = {name: file for name, file in files.items() if name not in contents}
     files_by_stem: dict[str | None, dict[str, File]] = defaultdict(dict)
     for name, file in files.items():
         if _is_data(name):

@@ -14,6 +14,7 @@ from transloom.common.files import CORPUS_FORMATS, File, announce_hub_request
 
 from .readers.gettext import read_po
 from .readers.json_text import read_json, read_jsonl
+from .readers.keyed import read_keyed
 from .readers.pair import Pair
 from .readers.plain_text import read_aligned, read_csv, read_tsv
 from .readers.records import BATCH_ROWS, read_arrow, read_batches, read_parquet
@@ -105,12 +106,12 @@ def _sheet_parts(name: str, file: File, settings: ReadSettings) -> Contents:
     return contents
 
 
-def aligned_part(sources: File, targets: File, settings: ReadSettings) -> Part:
-    """Returns the part made of two text files, in which line N of one translates line N of the other."""
+def aligned_part(sources: File, targets: File, settings: ReadSettings, by_key: bool = False) -> Part:
+    """Returns the part made of two files, in which line N of one, or each key, translates that of the other."""
     return Part(
         f"{sources} and {targets.name}",
         fingerprint=lambda: sources.fingerprint() + targets.fingerprint(),
-        read=partial(read_aligned, sources, targets, settings),
+        read=partial(read_keyed if by_key else read_aligned, sources, targets, settings),
         paths=(sources.path, targets.path),
         aligned_names=(str(sources), str(targets)),
     )

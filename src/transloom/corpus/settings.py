@@ -110,6 +110,7 @@ class ReadSettings(_Reading):
     source_lang: str = ""
     target_lang: str = ""
     all_langs: tuple[str, ...] = ()
+    is_glossary: bool = False  # a glossary's terms may be the very words that head a table, such as "English"
 
     def language_named(self, label: str) -> str | None:
         """Returns the language that a file's ending or a column's name stands for, even if the user has made it up."""

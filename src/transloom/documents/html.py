@@ -1,192 +1,200 @@
-"""HTML, translated one block of text at a time.
-
-The page is cut by a pattern. A browser's parser would mend and respell the markup, which must come back as it was.
-"""
+"""HTML, translated one block of text at a time. Inline tags move with their words, and all other markup stays."""
 
 import html
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from transloom.common.errors import InputError
-from transloom.corpus.settings import ReadSettings
+import webencodings
 
-from .document import Source, read_text
-from .passage import Parts, Passage
+from transloom.common.files import File, WholeText
+from transloom.text.languages import is_right_to_left, language_code, language_tag
+from transloom.text.wrapping import ends_with_stop
 
-_ATTRIBUTES = r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+"""
-_MARKUP = re.compile(
-    # A comment or a processing instruction.
-    r"<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)"
-    # A whole element that holds no prose.
-    r"|<(?P<verbatim>script|style|code|pre|kbd|samp|math|textarea)(?![\w-]).*?(?:</(?P=verbatim)\s*>|\Z)"
-    # Any other tag, or a declaration.
-    rf"|<(?P<closes>/?)(?P<name>[a-z][\w:-]*+){_ATTRIBUTES}>|<[/!?]{_ATTRIBUTES}>",
-    re.DOTALL | re.IGNORECASE,
-)
-_NO_TRANSLATE = re.compile(r"""\stranslate\s*=\s*["']?no\b|\sclass\s*=\s*["']?[^"'=]*\bnotranslate\b""", re.IGNORECASE)
+from .document import Document, DocumentSettings, Source, read_text
+from .edits import Edit, EditedText
+from .html_tokens import Token, attributes_of, tokenize, unescape
+from .passage import Passage, TranslatedPassage
+
+_TRANSLATED_ATTRIBUTES = ("alt", "title", "placeholder")
 _SPACES = re.compile(r"[ \t\r\n\f]+")  # a browser shows these as one space
-# Markup that does not end a sentence. The empty name is that of a comment.
-_INLINE = {
-    "", "a", "abbr", "b", "bdi", "bdo", "cite", "code", "data", "del", "dfn", "em", "font", "i", "img", "ins", "kbd",
-    "mark", "math", "q", "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
-}  # fmt: skip
+_DECLARED_CHARSET = r"""<(?:meta\b[^<>]*?charset|\?xml\b[^<>]*?encoding)\s*=\s*["']?(?P<charset>[\w-]+)"""
+_HEAD_BYTES = 4096
+
+_Tags = list[Token]  # the markup of a passage: one tag, or several that are written together
 
 
-class _Token(NamedTuple):
-    """A stretch of text, a tag, a comment, or a whole element that is not to be translated."""
+class _Slot(NamedTuple):
+    """A passage, and the stretch of the page that its translation replaces."""
 
-    source: str
-    element_name: str | None = None  # None for text
-    start: int = 0  # the offset of markup in the page
-    partner_start: int | None = None  # the offset of the matching opening or closing tag
-
-    @property
-    def is_text(self) -> bool:
-        return self.element_name is None
-
-    @property
-    def is_inline(self) -> bool:
-        return self.is_text or self.element_name in _INLINE
+    start: int
+    end: int
+    passage: Passage[_Tags]
+    is_attribute: bool = False
 
 
-_Piece = str | Passage[_Token]  # a part of the page that is copied, or one that is translated
+class HtmlDocument(Document):
+    """A page, or a fragment of one."""
+
+    def __init__(self, source: Source, settings: DocumentSettings) -> None:
+        self._source = read_text(source, _encoding_of(source, settings))
+        self._is_file = isinstance(source, File)
+        self._tokens = list(tokenize(self._source.text))
+        self._language_edits = list(_language_edits(self._tokens, settings))
+        slots = [*_attribute_slots(self._tokens, self._source), *_text_slots(self._tokens, self._source)]
+        self._slots = sorted((slot for slot in slots if slot.passage.has_words), key=lambda slot: slot.start)
+        self.passages = [slot.passage for slot in self._slots]
+
+    def write(self, translations: list[TranslatedPassage]) -> bytes:
+        page = self._source.text
+        changed = [pair for pair in zip(self._slots, translations, strict=True) if not pair[1].is_unchanged]
+        # Attributes come first, because their tags may move within a sentence.
+        edits = list(self._language_edits)
+        for slot, result in changed:
+            if slot.is_attribute:
+                quote = page[slot.start] if page[slot.start] in "\"'" else '"'
+                text = html.escape("".join(result.parts), quote=False).replace(quote, html.escape(quote))
+                edits.append(Edit(slot.start, slot.end, quote + text + quote))
+        with_attributes = EditedText(page, edits)
+        for slot, result in changed:
+            if not slot.is_attribute:
+                written = [
+                    html.escape(part, quote=False)
+                    if isinstance(part, str)
+                    else "".join(with_attributes.between(tag.start, tag.end) for tag in part)
+                    for part in result.parts
+                ]
+                edits.append(Edit(slot.start, slot.end, "".join(written)))
+        translated = EditedText(page, edits).whole()
+        return self._source.encoded(_declared_as_utf8(translated, page) if self._is_file else translated)
 
 
-class HtmlDocument:
-    """A page or a fragment of one. Inline tags move with their words, and all other markup stays where it is."""
-
-    def __init__(self, source: Source, settings: ReadSettings) -> None:
-        self._pieces = list(_split_page(read_text(source, settings.encoding)))
-        self.passages = [piece for piece in self._pieces if isinstance(piece, Passage)]
-
-    def write(self, translations: list[Parts]) -> bytes:
-        remaining = iter(translations)
-        written = []
-        for piece in self._pieces:
-            if isinstance(piece, str):
-                written.append(piece)
-                continue
-            for part in next(remaining):
-                written.append(part.source if isinstance(part, _Token) else html.escape(part, quote=False))
-        return "".join(written).encode()
+def _encoding_of(source: Source, settings: DocumentSettings) -> str:
+    """Returns the charset that a file declares, unless the user has named another encoding."""
+    if isinstance(source, str) or settings.encoding != "utf-8":
+        return settings.encoding
+    declared = re.search(_DECLARED_CHARSET.encode(), next(source.chunks(), b"")[:_HEAD_BYTES], re.IGNORECASE)
+    label = declared["charset"].decode() if declared else "utf-8"
+    # On the web, some labels mean more than they say: latin1 is Windows's 1252, and gb2312 is GBK.
+    encoding = webencodings.lookup(label)
+    return encoding.codec_info.name if encoding and not encoding.name.startswith("utf-16") else "utf-8"
 
 
-def _split_page(page: str) -> Iterator[_Piece]:
-    """Yields the passages to translate, and the markup and space between them."""
-    for is_inline, tokens in groupby(_tokenize(page), key=lambda token: token.is_inline):
-        if is_inline:
-            yield from _split_block(list(tokens))
-        else:
-            yield from (token.source for token in tokens)
+def _declared_as_utf8(translated: str, original: str) -> str:
+    """Returns a page that declares UTF-8, if it declares any charset, or has only now come to need one."""
+
+    def as_utf8(match: re.Match[str]) -> str:
+        return match[0] if match["charset"].lower() == "utf-8" else match[0].removesuffix(match["charset"]) + "utf-8"
+
+    page, declarations = re.subn(_DECLARED_CHARSET, as_utf8, translated, flags=re.IGNORECASE)
+    if declarations or page.isascii() or not original.isascii():
+        return page
+    return re.sub(r"<head(\s[^<>]*)?>", r'\g<0><meta charset="utf-8"/>', page, count=1, flags=re.IGNORECASE)
 
 
-def _tokenize(page: str) -> Iterator[_Token]:
-    """Yields text and markup by turns. It starts and ends with text, which may be empty."""
-    matches = list(_MARKUP.finditer(page))
-    partners = _pair_tags(matches)
-    position = 0
-    for match in matches:
-        if match.start() < position:  # inside an element that was taken whole
-            continue
-        yield _Token(page[position : match.start()])
-        name = (match["verbatim"] or match["name"] or "").lower()
-        partner = partners.get(match)
-        is_opening_tag = match["name"] and not match["closes"]
-        if is_opening_tag and _NO_TRANSLATE.search(match[0]):
-            position = partner.end() if partner else _implied_end(match, name)
-            yield _Token(page[match.start() : position], name, match.start())
-        else:
-            position = match.end()
-            yield _Token(match[0], name, match.start(), partner.start() if partner else None)
-    yield _Token(page[position:])
-
-
-def _pair_tags(matches: list[re.Match[str]]) -> dict[re.Match[str], re.Match[str]]:
-    """Returns the closing tag of each opening tag, and the opening tag of each closing one, where it has one."""
-    partners = {}
-    unclosed_by_name: dict[str, list[re.Match[str]]] = defaultdict(list)
-    for match in matches:
-        if not match["name"]:
-            continue
-        unclosed = unclosed_by_name[match["name"].lower()]
-        if not match["closes"]:
-            unclosed.append(match)
-        elif unclosed:
-            opening = unclosed.pop()
-            partners[opening] = match
-            partners[match] = opening
-    return partners
-
-
-def _implied_end(opening: re.Match[str], name: str) -> int:
-    """Returns the offset where an element with no closing tag ends. A block, such as `<p>`, ends at the next block."""
-    if name in _INLINE:
-        return opening.end()
-    page = opening.string
-    for match in _MARKUP.finditer(page, opening.end()):
-        if (match["name"] or "").lower() not in _INLINE:
-            return match.start()
-    return len(page)
-
-
-def _split_block(tokens: list[_Token]) -> Iterator[_Piece]:
-    """Yields a block's content as one passage, or as one for each outermost element if no words lie outside those.
-
-    So the links of a menu are translated one by one, and not as a sentence.
-    """
-    nodes = _outermost_nodes(tokens)
-    bare_text = "".join(_unescape(node[0].source) for node in nodes if node[0].is_text)
-    if any(character.isalpha() for character in bare_text):
-        yield from _as_passage(tokens)
+def _language_edits(tokens: list[Token], settings: DocumentSettings) -> Iterator[Edit]:
+    """Yields edits that give the target's language and direction to the page, and to what states the source's."""
+    if not (tag := language_tag(settings.target_lang)):
         return
-    for node in nodes:
-        yield node[0].source
-        if len(node) > 1:
-            yield from _as_passage(node[1:-1])
-            yield node[-1].source
+    source_direction, direction = ("rtl" if is_right_to_left(lang) else "ltr" for lang in (settings.source_lang, tag))
+    for token in tokens:
+        if not token.opens:
+            continue
+        attributes = attributes_of(token)
+        for name in ("lang", "xml:lang"):
+            stated = attributes.get(name)
+            if stated and (token.name == "html" or language_code(stated.value) == language_code(settings.source_lang)):
+                yield Edit(stated.start, stated.end, f'"{tag}"')
+        stated = attributes.get("dir")
+        if stated and stated.value.lower() == source_direction != direction:
+            yield Edit(stated.start, stated.end, f'"{direction}"')
+        if token.name == "html":
+            added = "" if "lang" in attributes else f' lang="{tag}"'
+            if direction == "rtl" and "dir" not in attributes:
+                added += ' dir="rtl"'
+            yield Edit(token.end - 1, token.end - 1, added)
 
 
-def _outermost_nodes(tokens: list[_Token]) -> list[list[_Token]]:
-    """Returns the tokens in groups: each outermost element from its opening to its closing tag, and the rest singly."""
-    index_by_start: dict[int | None, int] = {
-        token.start: index for index, token in enumerate(tokens) if token.element_name
-    }
-    nodes = []
-    first = 0
-    while first < len(tokens):
-        last = max(first, index_by_start.get(tokens[first].partner_start, first))
-        nodes.append(tokens[first : last + 1])
-        first = last + 1
-    return nodes
+def _attribute_slots(tokens: list[Token], source: WholeText) -> Iterator[_Slot]:
+    for token in tokens:
+        if token.opens and token.name != "link":  # a link's title names a style sheet
+            for name, (value, start, end) in attributes_of(token).items():
+                if name in _TRANSLATED_ATTRIBUTES and "<?" not in value:
+                    passage = Passage[_Tags](_SPACES.sub(" ", value), source.line_of(start), name)
+                    yield _Slot(start, end, passage, is_attribute=True)
 
 
-def _as_passage(tokens: list[_Token]) -> list[_Piece]:
-    """Returns the tokens as a passage, between the spaces that stood before and after it."""
-    source = "".join(token.source for token in tokens)
-    if not source.strip():
-        return [source]
-    passage = Passage[_Token]()
-    for index, token in enumerate(tokens):
+def _text_slots(tokens: list[Token], source: WholeText) -> Iterator[_Slot]:
+    for is_inline, group in groupby(tokens, key=lambda token: token.is_inline):
+        if is_inline:
+            for stretch in _stretches(list(group)):
+                if stretch := _trimmed(stretch):
+                    passage = _as_passage(stretch, source.line_of(stretch[0].start))
+                    yield _Slot(stretch[0].start, stretch[-1].end, passage)
+
+
+def _stretches(tokens: list[Token]) -> list[list[Token]]:
+    """Returns a block's content as one stretch, or that of each of its elements if it is a menu and no sentence.
+
+    A menu has no words outside its elements, and each of those is a link, or starts with a capital and has no stop.
+    """
+    index_by_start = {token.start: index for index, token in enumerate(tokens) if not token.is_text}
+    elements, index = [], 0
+    while index < len(tokens):
+        last = max(index, index_by_start.get(tokens[index].partner_start, index))
+        if tokens[index].is_text and any(map(str.isalpha, unescape(tokens[index].source))):
+            return [tokens]
+        if last > index:
+            elements.append(tokens[index : last + 1])
+        index = last + 1
+
+    def is_item(element: list[Token]) -> bool:
+        text = "".join(unescape(token.source) for token in element if token.is_text).strip()
+        return element[0].name == "a" or (text[:1].isupper() and not ends_with_stop(text))
+
+    return [element[1:-1] for element in elements] if all(map(is_item, elements)) else [tokens]
+
+
+def _trimmed(tokens: list[Token]) -> list[Token]:
+    """Returns tokens without the spaces, comments and icons at their two ends, which the model need not place."""
+    content = [index for index, token in enumerate(tokens) if token.source.strip() and not token.is_decoration]
+    if not content:
+        return []
+    tokens = tokens[content[0] : content[-1] + 1]
+    if (first := tokens[0]).is_text:
+        tokens[0] = first._replace(source=first.source.lstrip(), start=first.end - len(first.source.lstrip()))
+    tokens[-1] = tokens[-1]._replace(source=tokens[-1].source.rstrip())
+    return tokens
+
+
+def _as_passage(tokens: list[Token], line: int) -> Passage[_Tags]:
+    """Returns the passage of some inline tokens.
+
+    Editors write `<span>A</span> <span>dog</span>`, and a model cannot place so many tags. So equal elements that
+    follow each other are read as one series, whose surplus tags are written at its end.
+    """
+    passage = Passage[_Tags](line=line)
+    visible = [token for token in tokens if token.source.strip()]
+    token_after = {token.start: following for token, following in pairwise(visible)}
+    starts = {token.start for token in visible}
+    series: dict[int, _Tags] = {}  # by the offset of an opening tag: the tags of its series so far
+    for token in tokens:
         if token.is_text:
-            text = token.source
-            if index == 0:
-                text = text.lstrip()
-            if index == len(tokens) - 1:
-                text = text.rstrip()
-            passage.add_text(_SPACES.sub(" ", _unescape(text)))
-        elif token.partner_start is not None and token.partner_start < token.start:
-            passage.add_closing_markup(token, key=token.partner_start)
-        else:
-            passage.add_markup(token, key=token.start)
-    space_before, _, space_after = source.partition(source.strip())
-    return [space_before, passage, space_after]
-
-
-def _unescape(text: str) -> str:
-    try:
-        return html.unescape(text)
-    except ValueError:  # Python refuses to read a number with thousands of digits
-        raise InputError("The HTML has a character reference, &#…, with thousands of digits.") from None
+            passage.add_text(_SPACES.sub(" ", unescape(token.source)))
+        elif tags := series.pop(token.partner_start, None):
+            following = token_after.get(token.start)
+            if (
+                following
+                and following.source == tags[0].source
+                and following.partner_start in starts
+                and token.name != "a"
+            ):
+                tags += [token, following]
+                series[following.start] = tags
+            else:
+                passage.add_closing_markup([*tags[1:], token], key=tags[0].start)
+        elif token.start not in series:
+            series[token.start] = [token]
+            passage.add_markup([token], key=token.start)
+    return passage

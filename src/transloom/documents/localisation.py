@@ -9,8 +9,14 @@ from transloom.corpus.readers.pair import direction
 from transloom.corpus.settings import ReadSettings
 from transloom.text.languages import parse_language
 from transloom.translation.document_formats import document_class
+from transloom.translation.line_breaks import on_one_line
+from transloom.translation.results import combined
+
+from .passage import TranslatedPassage
 
 log = logging.getLogger(__name__)
+
+NOTE_PREFIX = "Transloom:"
 
 
 class StoredTranslation(NamedTuple):
@@ -49,6 +55,15 @@ def check_languages(file: File, stated_source: str, stated_target: str, settings
             f"{file} is to be in the script {file_target.usual_script}, but the model's target, "
             f"{settings.target_lang}, means {model_target.usual_script}. Clear the file's language to fill it anyway."
         )
+
+
+def note_for_reviewer(results: list[TranslatedPassage]) -> str:
+    """Returns one line that says where a unit's translation is from, how sure the model is of it, and what is wrong."""
+    whole = combined([result.translation for result in results], [])
+    facts = [f"Score {whole.weakest.score:.2f}."] if whole.weakest else []
+    if whole.is_reused:
+        facts.append("Partly from memory." if whole.weakest else "From memory: an exact match.")
+    return on_one_line(" ".join([NOTE_PREFIX, *(facts or ["Copied."]), *whole.warnings]))
 
 
 def log_filled_units(count: int) -> None:

@@ -3,25 +3,27 @@
 import logging
 import re
 from collections import Counter
-from dataclasses import replace
 from typing import NamedTuple
 
-from babel.messages import Message
+from babel.messages import Message as PoMessage
 
 from transloom.common.errors import setting
-from transloom.common.files import File
-from transloom.corpus.readers.gettext import messages
+from transloom.common.files import File, WholeText
+from transloom.corpus.readers.gettext import messages, read_po, with_bytes_decoded, with_declared_encoding
 from transloom.corpus.settings import ReadSettings
+from transloom.translation.memory import Memory
+from transloom.translation.memory_file import settled_entries
 
-from .document import read_text
-from .localisation import StoredTranslation, check_languages, log_filled_units
-from .passage import Parts, Passage
+from .document import Document, DocumentSettings
+from .localisation import StoredTranslation, check_languages, log_filled_units, note_for_reviewer
+from .message import Message
+from .passage import TranslatedPassage
 from .po_editing import Header, PoLines
 
 log = logging.getLogger(__name__)
 
-_DECLARED_CHARSET = re.compile(rb'^"Content-Type:.*charset=(?!CHARSET|ASCII)([\w-]+)', re.MULTILINE)
-_RARE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\[0-7abfvx]")  # Babel would read it as a backslash and text
+_RARE_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:[abfv]|0?[0-3]?[0-7](?![0-7])|x[01])")  # for a control character
+_HIGH_BYTE_LINE = re.compile(r'^(?:#~ *)?(?:msg|").*\\(?:[23][0-7][0-7]|x[89a-fA-F]).*', re.MULTILINE)
 
 
 class _Entry(NamedTuple):
@@ -33,13 +35,15 @@ class _Entry(NamedTuple):
     sources: list[str]  # the text to translate for each msgstr
 
 
-class PoDocument:
+class PoDocument(Document):
     """A PO file or a template. Each different source text of an untranslated entry is a passage."""
 
-    def __init__(self, file: File, settings: ReadSettings) -> None:
-        settings = _with_declared_encoding(file, settings)
+    def __init__(self, file: File, settings: DocumentSettings) -> None:
+        encoding = with_declared_encoding(file, settings).encoding
+        self._text = WholeText.read(file, encoding).text
         parsed = [(line, message) for line, message, is_obsolete in messages(file, settings) if not is_obsolete]
-        self._text = read_text(file, settings.encoding)
+        if encoding.lower() != "utf-8":  # the output is in UTF-8, where those bytes would mean something else
+            self._text = _HIGH_BYTE_LINE.sub(lambda line: with_bytes_decoded(line[0], encoding), self._text)
         self._header = _find_header(parsed, settings.target_lang)
         check_languages(file, "", self._header.field("Language"), settings)
 
@@ -51,22 +55,24 @@ class PoDocument:
                 sources = _source_of_each_form(message, flags, self._header)
                 self._entries.append(_Entry(line, flags, message.pluralizable, sources))
         # Plural forms with the same source share one passage.
-        self._passage_keys = [
-            (entry.line, source) for entry in self._entries for source in dict.fromkeys(entry.sources)
+        self.passages = [
+            Message[None](source, entry.line, "", settings.target_lang, is_java="java-format" in entry.flags)
+            for entry in self._entries
+            for source in dict.fromkeys(entry.sources)
         ]
-        self.passages = [Passage[None](source, line) for line, source in self._passage_keys]
+        self.approved = Memory(settled_entries(read_po(file, settings), file))
 
-    def write(self, translations: list[Parts]) -> bytes:
-        translation_of = {key: "".join(parts) for key, parts in zip(self._passage_keys, translations, strict=True)}
+    def write(self, translations: list[TranslatedPassage]) -> bytes:
+        remaining = iter(translations)
         lines = PoLines(self._text)
         filled = 0
         for entry in self._entries:
-            forms = [
-                _as_format_string(translation_of[entry.line, source], source, entry.flags) for source in entry.sources
-            ]
+            results = {source: next(remaining) for source in dict.fromkeys(entry.sources)}
+            forms = [_as_format_string("".join(results[source].parts), source, entry.flags) for source in entry.sources]
             if all(forms):
                 lines.set_translation(entry.line, forms, entry.is_plural)
                 lines.mark_fuzzy(entry.line)
+                lines.set_note(entry.line, note_for_reviewer(list(results.values())))
                 filled += 1
             else:
                 advice = f"Name its fields with {setting('protect')}."
@@ -80,7 +86,7 @@ class PoDocument:
     @staticmethod
     def stored_translations(file: File, settings: ReadSettings) -> list[StoredTranslation]:
         translations = []
-        for _, message, _ in messages(file, _with_declared_encoding(file, settings)):
+        for _, message, _ in messages(file, settings):
             if message.id or message.context:  # the header has neither
                 forms = [message.string] if isinstance(message.string, str) else message.string or ()
                 translations += [StoredTranslation(form, is_reviewed=not message.fuzzy) for form in forms if form]
@@ -91,15 +97,7 @@ class PoDocument:
         return f"Merge first, with: msgmerge {output} {input_file or 'TEMPLATE.pot'} --output-file merged.po"
 
 
-def _with_declared_encoding(file: File, settings: ReadSettings) -> ReadSettings:
-    """Returns the settings with the charset that the file declares, unless the user has named another encoding."""
-    declared = _DECLARED_CHARSET.search(next(file.chunks(), b""))
-    if declared and settings.encoding == "utf-8":
-        return replace(settings, encoding=declared[1].decode())
-    return settings
-
-
-def _find_header(parsed: list[tuple[int, Message]], target_lang: str) -> Header:
+def _find_header(parsed: list[tuple[int, PoMessage]], target_lang: str) -> Header:
     """Returns the header, which is the entry with an empty msgid, or an empty one if the file has none."""
     for line, message in parsed:
         if message.id == "" and not message.context:
@@ -107,7 +105,7 @@ def _find_header(parsed: list[tuple[int, Message]], target_lang: str) -> Header:
     return Header("", None, target_lang)
 
 
-def _needs_translation(message: Message, line: int, lines: PoLines) -> bool:
+def _needs_translation(message: PoMessage, line: int, lines: PoLines) -> bool:
     """Returns whether to fill in an entry. One that lacks a translation but must be left alone gets a warning."""
     forms = message.string or ()
     if message.pluralizable and 0 < sum(map(bool, forms)) < lines.form_count(line):
@@ -115,12 +113,12 @@ def _needs_translation(message: Message, line: int, lines: PoLines) -> bool:
     if not message.id or any(forms) or message.id == "translator-credits":
         return False
     if _RARE_ESCAPE.search(lines.raw_source(line)):
-        log.warning("Line %d is left untranslated: it has an escape for a byte or a control character.", line)
+        log.warning("Line %d is left untranslated: it has an escape for a control character.", line)
         return False
     return True
 
 
-def _source_of_each_form(message: Message, flags: list[str], header: Header) -> list[str]:
+def _source_of_each_form(message: PoMessage, flags: list[str], header: Header) -> list[str]:
     """Returns the text to translate for each of the target language's plural forms.
 
     The singular serves the form that covers the number 1. But "One file" cannot serve a form that also covers 21, as

@@ -14,8 +14,11 @@ from babel.messages.pofile import normalize
 from transloom.common.errors import InputError
 from transloom.text.languages import language_code, language_tag
 
+from .localisation import NOTE_PREFIX
+
 _PART_OF_TRANSLATION = re.compile(r'\s*("|msgstr|$)')
 _COMMENT_OR_BLANK = re.compile(r"\s*(#(?!~)|$)")  # "#~" starts a line of an obsolete entry
+_BLANK_OR_PERSONS_COMMENT = re.compile(rf"\s*(#( (?!{NOTE_PREFIX})|\s*$)|$)")
 _FOLLOWS_FLAGS = re.compile(r"\s*(#\||msg)")  # gettext puts flags before the previous msgid, "#|", and the entry itself
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _TRIED_NUMBERS = range(200)  # enough to tell which plural forms cover numbers above 1
@@ -59,6 +62,15 @@ class PoLines:
         else:
             rows = [*self._rows_above(line), line - 1]
             self._insert_before(next(row for row in rows if _FOLLOWS_FLAGS.match(self._rows[row])), "#, fuzzy")
+
+    def set_note(self, line: int, note: str) -> None:
+        """Adds a translator's comment, which msgmerge keeps, in place of any earlier one of ours."""
+        rows = [*self._rows_above(line), line - 1]
+        row = next(row for row in rows if not _BLANK_OR_PERSONS_COMMENT.match(self._rows[row]))
+        if self._starts_with(row, f"# {NOTE_PREFIX}"):
+            self._edits[row] = self._with_line_ends(f"# {note}")
+        else:
+            self._insert_before(row, f"# {note}")
 
     def set_translation(self, line: int, forms: list[str], is_plural: bool) -> None:
         """Replaces an entry's msgstr, or all of those of a plural entry."""

@@ -1,41 +1,50 @@
-"""Plain text, translated a line at a time. It is the simplest `Document`, and a pattern for a new format.
+"""Plain text, translated a line at a time, or a paragraph at a time if it is hard-wrapped.
 
-The `translate` command does not come here for plain text, because it streams lines and never holds the whole.
+The `translate` command comes here only for wrapped text. It streams other lines, and never holds the whole.
 """
 
-import re
+from transloom.text.wrapping import columns, runs_on, share_out, unwrap, words, wrap_column
 
-from transloom.corpus.settings import ReadSettings
-
-from .document import Source, read_text
-from .passage import Parts, Passage
-
-_AFTER_LINE_BREAK = re.compile(r"(?<=\n)")
+from .document import Document, DocumentSettings, Source, read_text
+from .passage import Passage, Translate, TranslatedPassage
 
 
-class TextDocument:
+class TextDocument(Document):
     """A text whose line breaks, and the spaces at each line's ends, stay as they are."""
 
-    def __init__(self, source: Source, settings: ReadSettings) -> None:
-        self._lines = _AFTER_LINE_BREAK.split(read_text(source, settings.encoding))
-        self.passages = [_Line(line.strip(), number) for number, line in enumerate(self._lines, start=1)]
+    def __init__(self, source: Source, settings: DocumentSettings) -> None:
+        self._source = read_text(source, settings.encoding)
+        self._lines = self._source.text.split("\n")
+        self._paragraphs = _paragraphs(self._lines, wrap_column(self._lines) if settings.joins_lines else None)
+        self.passages = [
+            _Paragraph(unwrap(self._lines[rows.start : rows.stop]), line=rows.start + 1) for rows in self._paragraphs
+        ]
 
-    def write(self, translations: list[Parts]) -> bytes:
-        written = []
-        for line, [translation] in zip(self._lines, translations, strict=True):
-            written.append(line.replace(line.strip(), translation, 1))
-        return "".join(written).encode()
+    def write(self, translations: list[TranslatedPassage]) -> bytes:
+        lines = list(self._lines)
+        for rows, result in zip(self._paragraphs, translations, strict=True):
+            if result.is_unchanged:
+                continue
+            [text] = result.parts
+            pieces = words(text, cuts_chinese=True) if len(rows) > 1 else [text]
+            for row, share in zip(rows, share_out(pieces, [columns(lines[row]) for row in rows]), strict=True):
+                lines[row] = lines[row].replace(lines[row].strip(), share, 1)
+        return self._source.encoded("\n".join(lines))
 
 
-class _Line(Passage[None]):
+def _paragraphs(lines: list[str], column: int | None) -> list[range]:
+    """Returns the rows of each paragraph. Unless the text is wrapped at a column, each line with any text is one."""
+    paragraphs: list[range] = []
+    for row, line in enumerate(lines):
+        if row and column and runs_on(lines[row - 1], line, column):
+            paragraphs[-1] = range(paragraphs[-1].start, row + 1)
+        elif line.strip():
+            paragraphs.append(range(row, row + 1))
+    return paragraphs
+
+
+class _Paragraph(Passage[None]):
     """A passage that reaches the translator as it is, not cut at tabs or bars, just as a streamed line does."""
 
-    def __init__(self, text: str, line: int) -> None:
-        super().__init__(line=line)
-        self._text = text
-
-    def texts(self) -> list[str]:
-        return [self._text]
-
-    def rebuild(self, translations: list[str]) -> Parts:
-        return translations
+    def rewritten(self, translate: Translate) -> str:
+        return translate(self.source)

@@ -4,15 +4,17 @@ import asyncio
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from fastapi import FastAPI, HTTPException, Request
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, Response
 from starlette.exceptions import HTTPException as StarletteHTTPException
 from starlette.requests import ClientDisconnect
 
 from transloom.common.errors import InputError
 
 from .batcher import MAX_WAITING, QueueFullError
+from .files import SUFFIXES, FileService
 from .languages import english_name
 from .origins import guard_origins
 from .parameters import MAX_CHARACTERS, read_parameters
@@ -34,12 +36,30 @@ def build_app(directions: list[ServedDirection], api_key: str | None, origins: l
     for error_type in (StarletteHTTPException, InputError, QueueFullError, ClientDisconnect, Exception):
         app.add_exception_handler(error_type, _answer_error)
     service = TranslationService(directions)
+    files = FileService(service)
     service.detect("", directions)  # loads the language identifier now, so that the first request does not wait for it
 
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
         parameters = await read_parameters(request, api_key)
         return JSONResponse(await _while_connected(request, service.answer(parameters)))
+
+    @app.post("/translate_file")
+    async def translate_file(request: Request) -> dict[str, str]:
+        parameters = await read_parameters(request, api_key, takes_file=True)
+        path = await _while_connected(request, files.translate(parameters))
+        return {"translatedFileUrl": f"{request.base_url}{path}"}
+
+    @app.get("/download_file/{token}/{name}")
+    async def download_file(token: str) -> Response:
+        # Clients send no key here. It is an attachment, because an uploaded page must not run as one of the server's.
+        name, content = files.download(token)
+        headers = {
+            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",
+            "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "no-store",
+        }
+        return Response(content, media_type="application/octet-stream", headers=headers)
 
     @app.post("/detect")
     async def detect_language(request: Request) -> list[dict[str, Any]]:
@@ -64,8 +84,8 @@ def build_app(directions: list[ServedDirection], api_key: str | None, origins: l
             "apiKeys": bool(api_key),
             "keyRequired": bool(api_key),
             "suggestions": False,
-            "filesTranslation": False,
-            "supportedFilesFormat": [],
+            "filesTranslation": True,
+            "supportedFilesFormat": SUFFIXES,
             "explain": any(own.explain for own in directions),
         }
 

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import regex
 from babel import Locale
 
 from transloom.data.token_frequencies import bits_by_language
-from transloom.text.identifier import MAX_CHARACTERS, NO_LANGUAGE, identifiable_code, language_probabilities
+from transloom.text.identifier import (
+    CLEAR_ODDS,
+    MAX_CHARACTERS,
+    NO_LANGUAGE,
+    identifiable_code,
+    is_long_enough,
+    language_probabilities,
+    prose_of,
+)
 from transloom.text.languages import best_matches, parse_language
-from transloom.text.spans import SpanFinder, text_between
-from transloom.text.writing_systems import width
 
 if TYPE_CHECKING:
     from transloom.storage.loading import LoadedModel
 
-# A text is clearly not in a language if it has this many letters, and another language is so many times likelier.
-MIN_CLEAR_LETTERS = 20
-CLEAR_ODDS = 30
-
 _OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant", "pb": "pt-BR"}  # some clients still send these
 _CHINESE_NAMES = {"zh-Hans": "Chinese", "zh-Hant": "Chinese (traditional)"}
-_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
 
 
 def api_code(label: str) -> str:
@@ -68,7 +68,7 @@ def detect(text: str, sources: Sequence[str], others: Sequence[str], models: Seq
     The identifier would take a language that it does not know for a relative. So such a language is recognised by
     what the `models` have learned of it.
     """
-    prose = " ".join(text_between(text, SpanFinder().find(text)))  # links, fields and tags are in no language
+    prose = prose_of(text)
     served = list(dict.fromkeys([*sources, *others]))
     probabilities, learned = _identified(prose, served), _by_token_frequencies(prose, models)
     likeliest = _likeliest(probabilities)
@@ -88,9 +88,10 @@ def detect(text: str, sources: Sequence[str], others: Sequence[str], models: Seq
     }
     language = _likeliest(plausible) if plausible else likeliest
     source = _likeliest({source: own[source] for source in sources})
-    is_long_enough = width(_NOT_LETTERS.sub("", prose)) >= MIN_CLEAR_LETTERS
     confidence = round(100 * probabilities[language], 1)
-    return Detection(language, confidence, source, is_clearly_not_source=is_long_enough and source not in plausible)
+    return Detection(
+        language, confidence, source, is_clearly_not_source=is_long_enough(prose) and source not in plausible
+    )
 
 
 def _likeliest(probabilities: dict[str, float]) -> str:

@@ -5,19 +5,26 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
+from starlette.datastructures import UploadFile
 from starlette.types import Message
 
 from transloom.text.writing_systems import has_half_character
 
 MAX_BODY_BYTES = 256_000
+MAX_FILE_BYTES = 10_000_000  # of a body that has a file in it
 MAX_CHARACTERS = 10_000
 MAX_TEXTS = 200
 MAX_ALTERNATIVES = 10
 MAX_BODY_SECONDS = 30
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
 
 
 @dataclass
@@ -53,6 +60,11 @@ class Parameters:
             raise _invalid(f"request ({characters} characters) exceeds text limit ({MAX_CHARACTERS})")
         return texts
 
+    def file(self) -> Upload:
+        if not isinstance(upload := self.values.get("file"), Upload):
+            raise _invalid("missing file parameter")
+        return upload
+
     def alternatives(self) -> int:
         """Returns how many translations the client wants beside the best one."""
         try:
@@ -72,10 +84,11 @@ def _invalid(cause: str) -> HTTPException:
     return HTTPException(400, f"Invalid request: {cause}")
 
 
-async def read_parameters(request: Request, api_key: str | None) -> Parameters:
+async def read_parameters(request: Request, api_key: str | None, takes_file: bool = False) -> Parameters:
     """Returns the parameters of the query and the body, which outranks it. A request without the key is refused."""
+    limited = _with_limited_body(request, MAX_FILE_BYTES if takes_file else MAX_BODY_BYTES)
     try:
-        body_values = await asyncio.wait_for(_read_body(_with_limited_body(request)), MAX_BODY_SECONDS)
+        body_values = await asyncio.wait_for(_read_body(limited, takes_file), MAX_BODY_SECONDS)
     except TimeoutError:  # a client that stalls would hold its connection, and keep a stopping server alive
         raise HTTPException(408, f"The request did not arrive within {MAX_BODY_SECONDS} seconds") from None
     values = _parse_form(request.scope["query_string"]) | body_values
@@ -88,14 +101,17 @@ async def read_parameters(request: Request, api_key: str | None) -> Parameters:
     return Parameters(values)
 
 
-async def _read_body(request: Request) -> dict[str, Any]:
+async def _read_body(request: Request, takes_file: bool) -> dict[str, Any]:
     content_type = request.headers.get("content-type", "").lower()
     if "json" in content_type:
         return _parse_json(await request.body())
     if "multipart" in content_type:
         await request.body()  # the form's parser alone may stop before the last bytes
-        form = await request.form(max_files=0)
-        return _fields_by_name(form.multi_items())
+        async with request.form(max_files=1 if takes_file else 0) as form:
+            values = _fields_by_name(form.multi_items())
+            if isinstance(file := values.get("file"), UploadFile):
+                values["file"] = Upload(file.filename or "", await file.read())
+        return values
     return _parse_form(await request.body())
 
 
@@ -126,24 +142,24 @@ def _fields_by_name(fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def _with_limited_body(request: Request) -> Request:
+def _with_limited_body(request: Request, limit: int) -> Request:
     """Returns the same request, but one that is refused as soon as its body passes the limit.
 
     Starlette's middleware for this answers 413 in plain text, where our clients expect a 400 with its cause in JSON.
     """
-    _check_body_size(int(request.headers.get("content-length", 0)))
+    _check_body_size(int(request.headers.get("content-length", 0)), limit)
     received_bytes = 0
 
     async def receive() -> Message:
         nonlocal received_bytes
         message = await request.receive()
         received_bytes += len(message.get("body", b""))
-        _check_body_size(received_bytes)  # a chunked body states no length
+        _check_body_size(received_bytes, limit)  # a chunked body states no length
         return message
 
     return Request(request.scope, receive)
 
 
-def _check_body_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise _invalid(f"the body exceeds the limit of {MAX_BODY_BYTES} bytes")
+def _check_body_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise _invalid(f"the body exceeds the limit of {limit} bytes")

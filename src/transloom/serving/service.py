@@ -7,11 +7,16 @@ from typing import Any, NamedTuple
 from fastapi import HTTPException
 
 from transloom.common.errors import InputError
-from transloom.corpus.settings import ReadSettings
-from transloom.documents.document import Document, TranslatedDocument, open_document, texts_of, translate_documents
+from transloom.documents.document import (
+    Document,
+    DocumentSettings,
+    TranslatedDocument,
+    open_document,
+    texts_of,
+    translate_documents,
+)
 from transloom.storage.loading import LoadedModel
 from transloom.text.languages import Direction, list_directions
-from transloom.translation.document_formats import formats_for
 from transloom.translation.translator import Translator
 
 from .batcher import Batcher
@@ -21,6 +26,7 @@ from .parameters import MAX_CHARACTERS, Parameters
 # The limit on a request's tokens times its candidates. A character has at most four tokens, so this refuses only
 # requests for alternatives.
 MAX_CANDIDATE_TOKENS = 4 * MAX_CHARACTERS
+TEXT_FORMATS = ("text", "html")
 # Weblate adds a server only if it answers this text, source and target, whatever languages it lists.
 _WEBLATES_PROBE = (["test"], "en", "de")
 
@@ -38,7 +44,7 @@ class ServedDirection:
     def __post_init__(self) -> None:
         source_lang, target_lang = self.model.config.source_lang or "", self.model.config.target_lang or ""
         self.source, self.target = api_code(source_lang or "source"), api_code(target_lang or "target")
-        self.settings = ReadSettings(source_lang=source_lang, target_lang=target_lang)
+        self.settings = DocumentSettings(source_lang=source_lang, target_lang=target_lang)
 
 
 class _Job(NamedTuple):
@@ -75,11 +81,11 @@ class TranslationService:
         texts = parameters.texts()
         alternatives = parameters.alternatives()
         asked_source = parameters.string("source")
-        candidates = self._candidates(texts, asked_source, parameters.string("target"))
+        candidates = self.candidates(texts, asked_source, parameters.string("target"))
         any_direction = (candidates or self.directions)[0]
         _refuse_too_much_work(any_direction.translator, texts, alternatives)
         format_name = parameters.string("format", default="text")
-        if format_name not in formats_for("serve"):
+        if format_name not in TEXT_FORMATS:
             raise HTTPException(400, f"{format_name[:20]} format is not supported")
 
         jobs, detections = {}, []
@@ -88,7 +94,7 @@ class TranslationService:
             direction = candidates[0] if candidates else None
             if asked_source == "auto":
                 detections.append(self.detect(" ".join(texts_of(document.passages)), candidates))
-                direction = self._direction_for(detections[-1], candidates)
+                direction = self.direction_for(detections[-1], candidates)
             if direction:
                 jobs[index] = _Job(direction, document)
 
@@ -103,7 +109,7 @@ class TranslationService:
             return answer
         return {key: values[0] for key, values in answer.items()}
 
-    def _candidates(self, texts: list[str], asked_source: str, asked_target: str) -> list[ServedDirection]:
+    def candidates(self, texts: list[str], asked_source: str, asked_target: str) -> list[ServedDirection]:
         """Returns the directions that a request may mean, or none from a language into itself. It refuses any other."""
         if candidates := self.between(None if asked_source == "auto" else asked_source, asked_target):
             return candidates
@@ -112,7 +118,7 @@ class TranslationService:
             return []
         raise self.unsupported(f"{asked_source[:20]} to {asked_target[:20]}")
 
-    def _direction_for(self, detection: Detection, candidates: list[ServedDirection]) -> ServedDirection | None:
+    def direction_for(self, detection: Detection, candidates: list[ServedDirection]) -> ServedDirection | None:
         """Returns None for a text that is clearly in the target language, and refuses one clearly in a third."""
         if not detection.is_clearly_not_source:
             return next(own for own in candidates if own.source == detection.source)

@@ -21,6 +21,7 @@ _OTHER_NAMES = {
     "zh": ["中文", "汉语", "mandarin"], "zh-Hans": ["简体中文", "chinese simplified", "zh-CHS"],
     "zh-Hant": ["繁體中文", "繁体中文", "chinese traditional", "zh-CHT"],
 }  # fmt: skip
+_RIGHT_TO_LEFT_SCRIPTS = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa", "Yezi"}
 # A normalised language tag: a code, then perhaps a script, a region and the year of a spelling, as in de-DE-1996.
 _TAG = re.compile(r"([a-z]{2,3})(?: ([a-z]{4}))?(?: ([a-z]{2}|\d{2,3}))?(?: 19\d\d)?")
 
@@ -147,6 +148,11 @@ def locale_of(label: str) -> Locale | None:
         except (UnknownLocaleError, ValueError):
             continue
     return None
+
+
+def is_right_to_left(label: str) -> bool:
+    language = parse_language(label)
+    return language is not None and language.usual_script in _RIGHT_TO_LEFT_SCRIPTS
 
 
 def language_of_country(label: str) -> str | None:

@@ -13,7 +13,7 @@ from .line_breaks import join_rows, margins
 from .omissions import is_incomplete
 from .pieces import Piece, Preprocessor
 from .protection import RestoredText
-from .results import Candidate, Translation, best_combinations, has_loop
+from .results import Candidate, Translation, best_combinations, combined, has_loop
 
 # Runs the model on some pieces, and returns the hypotheses of each, the best first.
 Search = Callable[[list[Piece]], list[list[Hypothesis]]]
@@ -191,5 +191,4 @@ def _join_line(line: str, pieces: list[Piece], n_best: int, target_lang: str | N
     candidates = []
     for texts, score in best_combinations([piece.candidates for piece in pieces], n_best):
         candidates.append(Candidate(start + join_rows(segments, texts, target_lang) + end, score))
-    distinct_warnings = dict.fromkeys(warning for piece in pieces for warning in piece.warnings)
-    return Translation(candidates, list(distinct_warnings))
+    return combined([piece.as_translation() for piece in pieces], candidates)

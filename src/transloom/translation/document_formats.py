@@ -9,42 +9,42 @@ from typing import Any, NamedTuple
 
 
 class Format(NamedTuple):
-    """One kind of document, and the commands that take it."""
+    """One kind of document."""
 
     class_name: str  # a `Document`, as "module:Class" within `documents/`
     suffixes: list[str]
-    commands: list[str]
     is_localisation: bool = False  # whether such a file keeps people's translations beside their sources
+    is_keyed: bool = False  # whether an output that exists is kept, and gets only its missing keys
 
 
 FORMATS = {
-    "text": Format("text:TextDocument", [], ["translate", "serve"]),
-    "html": Format("html:HtmlDocument", [".html", ".htm", ".xhtml"], ["serve"]),
-    "po": Format("po:PoDocument", [".po", ".pot"], ["translate"], is_localisation=True),
-    "xliff": Format("xliff:XliffDocument", [".xlf", ".xliff", ".sdlxliff"], ["translate"], is_localisation=True),
+    "text": Format("text:TextDocument", [".txt"]),
+    "markdown": Format("markdown:MarkdownDocument", [".md", ".markdown"]),
+    "html": Format("html:HtmlDocument", [".html", ".htm", ".xhtml"]),
+    "docx": Format("word:WordDocument", [".docx"]),
+    "srt": Format("subtitles:SubtitleDocument", [".srt"]),
+    "vtt": Format("subtitles:SubtitleDocument", [".vtt"]),
+    "json": Format("json_texts:JsonDocument", [".json", ".arb"], is_keyed=True),
+    "properties": Format("key_values:PropertiesDocument", [".properties"], is_keyed=True),
+    "lang": Format("key_values:LangDocument", [".lang"], is_keyed=True),
+    "csv": Format("table:CsvDocument", [".csv"]),
+    "tsv": Format("table:TsvDocument", [".tsv", ".tab"]),
+    "po": Format("po:PoDocument", [".po", ".pot"], is_localisation=True),
+    "xliff": Format("xliff:XliffDocument", [".xlf", ".xliff", ".sdlxliff"], is_localisation=True),
 }
 
 # Structured files that have no class. Read as lines of text, they would have their markup translated.
-_UNHANDLED_SUFFIXES = {
-    ".xml", ".svg", ".md", ".markdown", ".mdx", ".rst", ".adoc", ".tex", ".rtf", ".ipynb", ".json", ".jsonl", ".ndjson",
-    ".yaml", ".yml", ".toml", ".ini", ".csv", ".tsv", ".tab", ".parquet", ".arrow", ".srt", ".vtt", ".ass", ".ssa",
-    ".sbv", ".ttml", ".tmx", ".tbx", ".mqxliff", ".mo", ".ts", ".properties", ".strings", ".xcstrings", ".resx", ".arb",
-    ".ftl", ".pdf", ".epub", ".doc", ".docx", ".xls", ".xlsx", ".xlsm", ".ppt", ".pptx", ".odt", ".ods", ".odp", ".zip",
-    ".jsonc", ".json5", ".plist", ".sub", ".php", ".js", ".jsx", ".tsx", ".vue", ".css", ".py",
+UNHANDLED_SUFFIXES = {
+    ".xml", ".svg", ".mdx", ".rst", ".adoc", ".tex", ".rtf", ".ipynb", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml",
+    ".ini", ".parquet", ".arrow", ".ass", ".ssa", ".sbv", ".ttml", ".tmx", ".tbx", ".mqxliff", ".mo", ".ts", ".strings",
+    ".xcstrings", ".resx", ".ftl", ".pdf", ".epub", ".doc", ".docm", ".xls", ".xlsx", ".xlsm", ".ppt", ".pptx", ".odt",
+    ".ods", ".odp", ".zip", ".jsonc", ".json5", ".plist", ".sub", ".php", ".js", ".jsx", ".tsx", ".vue", ".css", ".py",
 }  # fmt: skip
 
 
-def formats_for(command: str) -> list[str]:
-    """Returns the names of the formats that `translate` or `serve` takes."""
-    return [name for name, entry in FORMATS.items() if command in entry.commands]
-
-
 def format_of(suffix: str) -> str | None:
-    """Returns the format of a file with this lower-case suffix: "text" if it is unknown, None if it is unhandled."""
-    for name, entry in FORMATS.items():
-        if suffix in entry.suffixes:
-            return name
-    return None if suffix in _UNHANDLED_SUFFIXES else "text"
+    """Returns the format of a file with this lower-case suffix, or None if no format has it."""
+    return next((name for name, entry in FORMATS.items() if suffix in entry.suffixes), None)
 
 
 def is_localisation(format_name: str | None) -> bool:

@@ -1,13 +1,16 @@
 """Loading a glossary from a dict, or from a file in any corpus format."""
 
+import json
 import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
+from pathlib import Path
 
 from transloom.common.errors import InputError, setting, spelling_settings
+from transloom.common.files import File, decode
 from transloom.corpus.readers.columns import ColumnChoiceError
 from transloom.corpus.readers.pair import NoPairsError
 from transloom.corpus.settings import GuardError, ReadSettings, Rule
@@ -62,7 +65,8 @@ def _read_entries(path: str, settings: ReadSettings) -> list[tuple[str, str]]:
 
     try:
         with _naming_the_glossary_encoding():
-            return read_pairs(path, replace(settings, disable_rules=_rules_to_disable(path)))
+            settings = replace(settings, disable_rules=_rules_to_disable(path), is_glossary=True)
+            return _flat_json_entries(File(Path(path).expanduser()), settings) or read_pairs(path, settings)
     except ColumnChoiceError as error:
         error_class = NoPairsError if isinstance(error, NoPairsError) else InputError
         raise error_class(
@@ -70,6 +74,21 @@ def _read_entries(path: str, settings: ReadSettings) -> list[tuple[str, str]]:
         ) from error
     except GuardError as error:
         raise InputError(error.finding) from error
+
+
+def _flat_json_entries(file: File, settings: ReadSettings) -> list[tuple[str, str]]:
+    """Returns the entries of a file such as `{"dog": "Hund"}`, and none for any other. That is no shape of a corpus."""
+    if file.suffix != ".json" or not file.path.is_file():
+        return []
+    text = "".join(decode(file.chunks(), str(file), settings.encoding))
+    try:
+        terms = json.loads(text)
+    except (ValueError, RecursionError):  # the corpus's reader takes more than one value, or names the fault
+        return []
+    if not isinstance(terms, dict) or not all(isinstance(target, str) for target in terms.values()):
+        return []
+    is_one_record = {settings.source_lang, settings.target_lang} <= set(terms)
+    return [] if is_one_record else list(terms.items())
 
 
 def _rules_to_disable(path: str) -> list[Rule]:

@@ -26,6 +26,10 @@ class SentenceTooLongError(InputError):
         self.index = index
         self.limit = limit
 
+    def at(self, place: str) -> InputError:
+        """Returns the same complaint about a place in a document, such as "Line 7"."""
+        return InputError(f"{place} is longer than the limit of {self.limit}. Split it into sentences.")
+
 
 def check_search(beam_size: int | None, batch_size: int | None = None, n_best: int = 1) -> None:
     """Refuses a setting of the search that is out of range. None stands for the default."""

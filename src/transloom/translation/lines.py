@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .limits import SentenceTooLongError
 from .line_breaks import on_one_line
-from .results import Translation
+from .results import Translation, combined
 
 if TYPE_CHECKING:
     from .translator import Translator
@@ -41,9 +41,7 @@ def sample_lines(
 
 def _merge_samples(samples: list[Translation]) -> Translation:
     """Returns one translation whose candidates are these samples of one line."""
-    candidates = [sample.candidates[0] for sample in samples]
-    warnings = [warning for sample in samples for warning in sample.warnings]
-    return Translation(candidates, list(dict.fromkeys(warnings)))
+    return combined(samples, [sample.candidates[0] for sample in samples])
 
 
 def _translate_groups(

@@ -16,9 +16,10 @@ from .facts import Facts
 from .glossary import Glossary
 from .limits import MAX_INPUT_CHARACTERS, SentenceTooLongError
 from .line_breaks import split_into_rows
+from .memory import Memory
 from .omissions import divide
 from .protection import ModelInput, ProtectedSentence
-from .results import Candidate
+from .results import Candidate, Translation
 from .text_layer import Form, TextLayer
 
 # A model translates well up to this many times the length that nearly all of its training sentences stayed within.
@@ -46,6 +47,7 @@ class Piece:
         candidates: Its translations, the best first.
         parts: The pieces that take its place, if the model could not translate all of it at once.
         is_part: Whether it is one of those.
+        is_reused: Whether its translation is from a memory.
     """
 
     line: int
@@ -59,6 +61,10 @@ class Piece:
     warnings: list[str] = field(default_factory=list)
     parts: list["Piece"] = field(default_factory=list)
     is_part: bool = False
+    is_reused: bool = False
+
+    def as_translation(self) -> Translation:
+        return Translation(self.candidates, self.warnings, self.candidates[0] if self.ids else None, self.is_reused)
 
 
 class _MaskedSegment(NamedTuple):
@@ -79,6 +85,7 @@ class Preprocessor:
     glossary: Glossary
     layer: TextLayer | None  # only a model between two languages has one
     split: bool  # whether a line may be cut into sentences and clauses
+    memory: Memory = field(default_factory=Memory)
 
     def __post_init__(self) -> None:
         self.max_reliable_tokens = min(int(RELIABLE_LENGTH_FACTOR * self.usual_source_tokens), MAX_INPUT_TOKENS)
@@ -107,6 +114,8 @@ class Preprocessor:
         # Given a text without letters, a model would invent words. So such a piece is copied.
         for_model = []
         for piece in pieces:
+            if piece.is_reused:
+                continue
             if piece.protected and not piece.protected.has_words():
                 piece.candidates = [Candidate(piece.protected.copy_without_model(), score=0.0)]
             elif (self.split or not piece.segment.text) and not _has_letters(piece.segment.text):
@@ -138,6 +147,8 @@ class Preprocessor:
     def _cut_line(self, line: int, text: str) -> list[Piece]:
         if not text:
             return []
+        if reused := self._from_memory(line, Segment(text), spans=[]):
+            return [reused]
         if not self.split and len(text) > MAX_INPUT_CHARACTERS:
             raise SentenceTooLongError(line)
         # The spans are masked first, so that the dots in a link end no sentence.
@@ -164,16 +175,26 @@ class Preprocessor:
     ) -> list[Piece]:
         pieces = []
         for segment, own_spans in _share_out_spans(segments, spans):
-            piece = Piece(line, segment, own_spans, line_span_texts)
-            self._protect(piece)
+            piece = self._from_memory(line, segment, own_spans)
+            if not piece:
+                piece = Piece(line, segment, own_spans, line_span_texts)
+                self._protect(piece)
             pieces.append(piece)
         return pieces
+
+    def _from_memory(self, line: int, segment: Segment, spans: list[Span]) -> Piece | None:
+        """Returns a finished piece if the memory has the segment, in which each of the spans is masked."""
+        first, *rest = segment.text.split(MARK, len(spans)) if spans else [segment.text]
+        target = self.memory.find(first + "".join(span.text + after for span, after in zip(spans, rest, strict=True)))
+        if target is None:
+            return None
+        return Piece(line, segment, [], frozenset(), candidates=[Candidate(target, score=0.0)], is_reused=True)
 
     def _split(self, text: str) -> list[Segment]:
         """Returns the sentences of a text, with any that is too long for the model cut into clauses."""
         segments = []
         for sentence in self._sentences(text):
-            if _has_letters(sentence.text):
+            if _has_letters(sentence.text) and not self.memory.find(sentence.text):
                 segments += clauses(sentence, self._is_short_enough)
             else:
                 segments.append(sentence)

@@ -20,15 +20,36 @@ class Candidate:
 
 @dataclass
 class Translation:
-    """All that a translator has to say about one text."""
+    """All that a translator has to say about one text.
 
-    candidates: list[Candidate]  # the best first
+    Attributes:
+        candidates: Its translations, the best first.
+        weakest: The sentence that most needs a check: the lowest-scoring of the repaired ones, or else of all. It is
+            None if the model wrote nothing, because the text was only copied, or came from a memory.
+        is_reused: Whether any of it came from a memory.
+    """
+
+    candidates: list[Candidate]
     warnings: list[str] = field(default_factory=list)
+    weakest: Candidate | None = field(default=None, compare=False, repr=False)
+    is_reused: bool = field(default=False, compare=False, repr=False)
 
     @property
     def text(self) -> str:
         """Returns the text of the best candidate."""
         return self.candidates[0].text
+
+    @property
+    def is_repaired(self) -> bool:
+        return any(warning.startswith("Repaired:") for warning in self.warnings)
+
+
+def combined(parts: Sequence[Translation], candidates: list[Candidate]) -> Translation:
+    """Returns the translation of a whole text, which has these candidates, and the doubts of all its parts."""
+    written = [(part.is_repaired, part.weakest) for part in parts if part.weakest]
+    _, weakest = min(written, key=lambda entry: (not entry[0], entry[1].score), default=(False, None))
+    warnings = dict.fromkeys(warning for part in parts for warning in part.warnings)
+    return Translation(candidates, list(warnings), weakest, any(part.is_reused for part in parts))
 
 
 class _Beam(NamedTuple):

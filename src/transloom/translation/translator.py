@@ -5,6 +5,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from .glossary import Glossary
 from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
 from .line_breaks import on_one_line
+from .memory import Memory
 from .pieces import Piece, Preprocessor
 from .results import Translation
 from .text_layer import TextLayer, is_between_languages
@@ -271,6 +273,16 @@ class Translator:
             sources, targets = [trim(text) for text in sources], [trim(text) for text in targets]
             source_ids, target_ids = encode_with_spans(vocabulary, sources, targets, SpanFinder(patterns))
         return self._model.backend.rate(source_ids, target_ids, batch_size or BATCH_SIZE)
+
+    @property
+    def memory(self) -> Memory:
+        return self._preprocessor.memory
+
+    def with_memory(self, memory: Memory) -> "Translator":
+        """Returns a translator that reuses a memory's texts and sentences. This one must have a single direction."""
+        translator = copy(self)
+        translator._preprocessor = replace(self._preprocessor, memory=memory)
+        return translator
 
     def count_tokens(self, texts: Sequence[str]) -> int:
         """Returns the number of tokens in these texts, with which the time to translate them grows."""

@@ -8,6 +8,7 @@
 | `records.py` | Parquet, Arrow | |
 | `tmx.py`, `xliff.py` | translation memories | `xml.py` |
 | `gettext.py` | PO | |
+| `keyed.py` | JSON, .properties and .lang, in a file for each language | |
 
 Tables and records find their source and target with `columns.py`.
 """

@@ -6,10 +6,11 @@ entries that repeat a source, and cut short a string that lacks its closing quot
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from babel.messages import Catalog, Message
-from babel.messages.pofile import PoFileError, PoFileParser
+from babel.messages.pofile import PoFileError, PoFileParser, escape
 
 from transloom.common.errors import InputError
 from transloom.common.files import File
@@ -18,11 +19,15 @@ from ..settings import ReadSettings
 from .pair import BACKWARD, FORWARD, OTHER_LANGUAGES, Pair, direction, other_languages_error
 
 # In these patterns, `#,` starts a line of flags, such as `fuzzy`, and `#~` starts each line of an obsolete entry.
-_ENTRY_START = re.compile(r"#,|(#~\s*)?(msgctxt|msgid)\s")
+_ENTRY_START = re.compile(r"#,|(#~\s*)?(msgctxt|msgid)\b")
 _TRANSLATION_START = re.compile(r"(#~\s*)?msgstr")
 _COMMENT = re.compile(r"#(?!,|~(?!\|))")
 _ENDS_IN_WHOLE_STRING = re.compile(r'[^"]*"(?:[^"\\]|\\.)*+"')
 _LANGUAGE_FIELD = re.compile(r"^Language:[ \t]*([\w-]+)", re.MULTILINE)
+_DECLARED_CHARSET = re.compile(rb'"Content-Type:[^"\n]*charset=(?!CHARSET|ASCII)([\w-]+)')
+_TAB_AFTER_KEYWORD = re.compile(r'^((?:#~\s*)?msg[\w\[\]]+)\s*(?=")')
+# The first alternative only skips an escaped backslash.
+_ESCAPED_BYTES = re.compile(r"\\\\|(?P<bytes>(?:\\[0-3]?[0-7]{1,2}|\\x[0-9a-fA-F]{2})+)")
 
 
 class Entry(NamedTuple):
@@ -94,11 +99,12 @@ class _CollectingCatalog(Catalog):
 def messages(file: File, settings: ReadSettings) -> Iterator[Entry]:
     """Yields every entry of a PO file, the header and obsolete entries included."""
     catalog = _CollectingCatalog()
-    for first_line, lines in _lines_by_entry(file.lines(settings.encoding)):
+    encoding = with_declared_encoding(file, settings).encoding
+    for first_line, lines in _lines_by_entry(file.lines(encoding)):
         catalog.received = []
         catalog.obsolete = {}
         try:
-            PoFileParser(catalog, abort_invalid=True).parse(lines)
+            PoFileParser(catalog, abort_invalid=True).parse([with_bytes_decoded(line, encoding) for line in lines])
         except (PoFileError, ValueError, IndexError) as error:
             line = first_line + getattr(error, "lineno", 0)
             # Babel's message ends in "on 3", a line that is counted from the start of the entry.
@@ -108,6 +114,29 @@ def messages(file: File, settings: ReadSettings) -> Iterator[Entry]:
             yield Entry(_line_of(message, first_line), message, obsolete=False)
         for message in catalog.obsolete.values():
             yield Entry(_line_of(message, first_line), message, obsolete=True)
+
+
+def with_declared_encoding(file: File, settings: ReadSettings) -> ReadSettings:
+    """Returns the settings with the charset that the file declares, unless the user has named another encoding."""
+    declared = _DECLARED_CHARSET.search(next(file.chunks(), b""))
+    if declared and settings.encoding == "utf-8":
+        return replace(settings, encoding=declared[1].decode())
+    return settings
+
+
+def with_bytes_decoded(text: str, encoding: str) -> str:
+    r"""Returns PO text in which escapes such as `\374`, which Babel does not know, have become their characters."""
+
+    def decoded(match: re.Match[str]) -> str:
+        if not match["bytes"]:
+            return match[0]
+        codes = [int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in match[0].split("\\")[1:]]
+        try:
+            return escape(bytes(codes).decode(encoding))[1:-1]
+        except UnicodeError:
+            raise InputError(f"{match[0]} is no text in {encoding}") from None
+
+    return _ESCAPED_BYTES.sub(decoded, text)
 
 
 def _line_of(message: Message, first_line: int) -> int:
@@ -140,7 +169,7 @@ def _line_for_babel(line: str) -> str:
         return ""
     is_blank = not line.removeprefix("#~").strip()
     if is_blank or line.startswith("#,") or _ENDS_IN_WHOLE_STRING.fullmatch(line):
-        return line
+        return _TAB_AFTER_KEYWORD.sub(r"\1 ", line)  # Babel takes only a space there
     # Babel drops the first and last characters of a string without checking that they are quotes. An unknown keyword
     # in the line's place makes it refuse the line.
     return "unquoted"

@@ -31,6 +31,7 @@ class Pair(NamedTuple):
     skipped: str = ""  # why the file itself says that this is no translation, such as "fuzzy"
     ragged: bool = False  # whether its row has more cells than the table has columns
     other_columns: str = ""  # its row's other named cells, such as the document that it is from, as a JSON object
+    date: str = ""  # when it was last changed, if the format has a place for that
 
 
 class NoPairsError(InputError):

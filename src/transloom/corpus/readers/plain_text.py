@@ -44,15 +44,24 @@ def _count_lines(file: File, settings: ReadSettings) -> int:
     return sum(1 for _ in file.lines(settings.encoding))
 
 
+class Table(NamedTuple):
+    """The rows of a TSV or CSV file, and how the file writes them."""
+
+    rows: Iterator[Row]
+    delimiter: str
+    quotes_cells: bool = True  # whether a cell may stand between quotes. If not, a quote is text
+
+
 def read_tsv(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    """Yields the pairs of a file with tabs between its cells. A first pass finds out whether its quotes are text."""
-    uses_csv_quoting = _uses_csv_quoting(file.lines(settings.encoding))
+    return read_table(tsv_table(file, settings).rows, settings, file, "\t")
+
+
+def tsv_table(file: File, settings: ReadSettings) -> Table:
+    """Returns the rows of a file with tabs between its cells. A first pass finds out whether its quotes are text."""
     lines = file.lines(settings.encoding)
-    if uses_csv_quoting:
-        rows = _csv_rows(lines, "\t", file)
-    else:
-        rows = (Row(number, line.split("\t")) for number, line in enumerate(lines, start=1))
-    return read_table(rows, settings, file, "\t")
+    if _uses_csv_quoting(file.lines(settings.encoding)):
+        return Table(_csv_rows(lines, "\t", file), "\t")
+    return Table((Row(number, line.split("\t")) for number, line in enumerate(lines, start=1)), "\t", False)
 
 
 def _uses_csv_quoting(lines: Iterable[str]) -> bool:
@@ -102,19 +111,21 @@ def _needs_its_quotes(quoted_cell: str) -> bool:
 
 
 def read_csv(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    """Yields the pairs of a CSV file, whose delimiter is the one that it states, or else the one that fits it best."""
+    table = csv_table(file, settings)
+    return read_table(table.rows, settings, file, table.delimiter)
+
+
+def csv_table(file: File, settings: ReadSettings) -> Table:
+    """Returns the rows of a CSV file, whose delimiter is the one that it states, or else the one that fits it best."""
     # A row may span several lines, so this takes more lines than a table's head has rows.
     first_lines = list(islice(file.lines(settings.encoding), 10 * HEAD_ROWS))
     hint = _DELIMITER_HINT.fullmatch(first_lines[0].strip(" ")) if first_lines else None
     lines = file.lines(settings.encoding)
-    rows: Iterator[Row]
     if hint:
-        delimiter = hint[1]
-        rows = islice(_csv_rows(lines, delimiter, file), 1, None)  # the hint itself is no row of the table
-    else:
-        delimiter = max(_DELIMITERS, key=lambda candidate: _fit_of(candidate, first_lines, settings))
-        rows = _csv_rows(lines, delimiter, file)
-    return read_table(rows, settings, file, delimiter)
+        return Table(islice(_csv_rows(lines, hint[1], file), 1, None), hint[1])  # the hint is no row of the table
+    fits = {delimiter: _fit_of(delimiter, first_lines, settings) for delimiter in _DELIMITERS}
+    delimiter = max(fits, key=lambda delimiter: fits[delimiter]) if any(max(fits.values())) else ","
+    return Table(_csv_rows(lines, delimiter, file), delimiter)
 
 
 class _Fit(NamedTuple):

@@ -151,6 +151,8 @@ def _find_header(head: list[Row], settings: ReadSettings, origin: object) -> int
     user_gave_numbers = all(numbered_column(side, settings) is not None for side in SIDES)
     if user_gave_numbers and (pairs_above or is_repeated):
         return None
+    if settings.is_glossary and pairs_above and not _has_language_labels(candidate.cells, settings):
+        return None
     if is_repeated:
         raise _no_header_error(f"{origin} names the languages in every row, so it has no header.", candidate.cells)
     if pairs_above > MAX_TITLE_ROWS:
@@ -160,6 +162,11 @@ def _find_header(head: list[Row], settings: ReadSettings, origin: object) -> int
             "If not, delete them.",
         )
     return index
+
+
+def _has_language_labels(cells: list[str], settings: ReadSettings) -> bool:
+    """Returns whether a row has both languages just as the user or the model spells them, such as `en` and `de`."""
+    return {settings.source_lang, settings.target_lang} <= {cell.strip() for cell in cells}
 
 
 def _names_are_repeated(candidate: Row, rows_below: list[Row], settings: ReadSettings) -> bool:

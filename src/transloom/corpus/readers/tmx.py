@@ -4,8 +4,9 @@ A memory is a list of translation units (`tu`). A unit has a variant (`tuv`) for
 the text of a variant is in its segment (`seg`).
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 from transloom.common.errors import InputError
 from transloom.common.files import File
@@ -15,13 +16,14 @@ from ..settings import ReadSettings
 from .pair import Pair, listing, other_languages_error, wanted_labels
 from .xml import XML_LANG, Element, segment_texts, stream_elements
 
+MAX_VARIANTS = 100  # of one language in one unit. Each is paired with each of the other language's
 # Each combination of language labels that some unit of a memory has.
 _LabelSets = set[frozenset[str]]
 
 
 def read_tmx(file: File, settings: ReadSettings) -> Iterator[Pair]:
-    """Yields a pair for each unit of a TMX file. A first pass finds out how the file labels the wanted languages."""
-    label_sets = {frozenset(_segments_by_label(unit)) for unit in stream_elements(file, settings, "tu")}
+    """Yields a pair for each variant in each unit. A first pass finds out how the file labels the wanted languages."""
+    label_sets = {frozenset(_variants_by_label(unit)) for unit in stream_elements(file, settings, "tu")}
     if not label_sets:
         return
     labels = sorted(frozenset().union(*label_sets))
@@ -32,25 +34,32 @@ def read_tmx(file: File, settings: ReadSettings) -> Iterator[Pair]:
         raise other_languages_error(file, labels, settings)
 
     for unit in stream_elements(file, settings, "tu"):
-        segments = _segments_by_label(unit)
-        source_segment = _first_segment(segments, source_labels)
-        target_segment = _first_segment(segments, target_labels)
-        source, target = segment_texts(source_segment, target_segment, settings)
-        skipped = "" if source.strip() and target.strip() else "untranslated"
-        yield Pair(source, target, unit.sourceline, skipped)
+        variants = _variants_by_label(unit)
+        for both in product(_variants_of(variants, source_labels), _variants_of(variants, target_labels)):
+            source_segment, target_segment = (None if variant is None else variant.find("{*}seg") for variant in both)
+            source, target = segment_texts(source_segment, target_segment, settings)
+            skipped = "" if source.strip() and target.strip() else "untranslated"
+            yield Pair(source, target, unit.sourceline, skipped, date=_date_of(both[1], unit))
 
 
-def _segments_by_label(unit: Element) -> dict[str, Element]:
-    segments = {}
+def _variants_by_label(unit: Element) -> dict[str, list[Element]]:
+    variants = defaultdict(list)
     for variant in unit.iterchildren("{*}tuv"):
         label = variant.get(XML_LANG) or variant.get("lang", "")  # plain `lang` is from before TMX 1.4
-        segments[label] = variant.find("{*}seg")
-    return segments
+        variants[label].append(variant)
+    return variants
 
 
-def _first_segment(segments: dict[str, Element], labels: list[str]) -> Element | None:
-    """Returns the segment under the first of the labels that a unit has, or None if it has none of them."""
-    return next((segments[label] for label in labels if label in segments), None)
+def _variants_of(variants: dict[str, list[Element]], labels: list[str]) -> list[Element | None]:
+    """Returns the variants under the first of the labels that a unit has, or one None if it has none of them."""
+    return next((variants[label][:MAX_VARIANTS] for label in labels if label in variants), [None])
+
+
+def _date_of(variant: Element | None, unit: Element) -> str:
+    """Returns when a translation was last changed. A variant's own dates are more exact than its unit's."""
+    holders = [unit] if variant is None else [variant, unit]
+    dates = (holder.get(name) for holder in holders for name in ("changedate", "creationdate"))
+    return next(filter(None, dates), "")
 
 
 def _labels_for(wanted: str, labels: list[str], label_sets: _LabelSets, file: File) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from transloom.common.files import File
 
 from ..settings import ReadSettings
-from .pair import BACKWARD, OTHER_LANGUAGES, Pair, direction, other_languages_error
+from .pair import BACKWARD, FORWARD, OTHER_LANGUAGES, Pair, direction, other_languages_error
 from .xml import XML_LANG, Element, name_of, segment_texts, stream_elements
 
 UNTRANSLATED_STATES = {"new", "needs-translation", "initial"}
@@ -19,6 +19,8 @@ CHECKED_STATES = {"translated", "reviewed", "final", "signed-off"}
 MACHINE_SUBSTATE = "transloom:mt"
 # The state qualifiers by which XLIFF 1.2 says that a target is only a tool's suggestion.
 _SUGGESTION_QUALIFIERS = {"fuzzy-match", "mt-suggestion", "tm-suggestion"}
+# Trados gives each sentence one of these levels of confirmation, if a person has confirmed it and nobody objects.
+_CONFIRMED_IN_TRADOS = {"Translated", "ApprovedTranslation", "ApprovedSignOff"}
 
 
 class _Segment(NamedTuple):
@@ -27,6 +29,7 @@ class _Segment(NamedTuple):
     source: Element
     target: Element
     state_holder: Element  # its attributes give the state of the translation
+    trados_state: Element = None
 
 
 def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
@@ -43,15 +46,17 @@ def read_xliff(file: File, settings: ReadSettings) -> Iterator[Pair]:
             continue
 
         has_wanted_languages = True
-        for segment in _segments(unit):
-            if unit_direction == BACKWARD:
-                source, target = segment_texts(segment.target, segment.source, settings)
-            else:
-                source, target = segment_texts(segment.source, segment.target, settings)
-            skipped = _why_skipped(unit, segment) if source.strip() and target.strip() else "untranslated"
-            yield Pair(source, target, unit.sourceline, skipped)
+        yield from pairs_of(unit, settings, unit_direction)
     if other_languages and not has_wanted_languages:
         raise other_languages_error(file, sorted(other_languages), settings)
+
+
+def pairs_of(unit: Element, settings: ReadSettings, unit_direction: int = FORWARD) -> Iterator[Pair]:
+    for segment in _segments(unit):
+        source, target = (segment.target, segment.source) if unit_direction == BACKWARD else segment[:2]
+        source_text, target_text = segment_texts(source, target, settings)
+        skipped = _why_skipped(unit, segment) if source_text.strip() and target_text.strip() else "untranslated"
+        yield Pair(source_text, target_text, unit.sourceline, skipped)
 
 
 def languages_of(unit: Element) -> tuple[str, str]:
@@ -75,6 +80,12 @@ def marked_sentences(element: Element | None) -> dict[str, Element]:
     return {mark.get("mid"): mark for mark in element.iter("{*}mrk") if mark.get("mtype") == "seg"}
 
 
+def trados_states(unit: Element) -> dict[str, Element]:
+    """Returns the elements in which Trados keeps the state of each of a unit's sentences, by the ids of their marks."""
+    # The mark of a sentence that was split has the id 7_x0020_a, where its state has "7 a".
+    return {state.get("id", "").replace(" ", "_x0020_"): state for state in unit.iterfind("{*}seg-defs/{*}seg")}
+
+
 def _stated_language(element: Element | None) -> str | None:
     """Returns the language that a source or target states for itself, as it may in XLIFF 1.2."""
     return None if element is None else element.get(XML_LANG)
@@ -91,7 +102,8 @@ def _segments(unit: Element) -> list[_Segment]:
     source_marks = marked_sentences(unit.find("{*}seg-source"))
     target_marks = marked_sentences(target)
     if source_marks and target_marks:
-        return [_Segment(mark, target_marks.get(key), state_holder=target) for key, mark in source_marks.items()]
+        states = trados_states(unit)
+        return [_Segment(mark, target_marks.get(key), target, states.get(key)) for key, mark in source_marks.items()]
     return [_Segment(unit.find("{*}source"), target, state_holder=target)]
 
 
@@ -101,6 +113,8 @@ def _why_skipped(unit: Element, segment: _Segment) -> str:
     state = attributes.get("state")
     if inherited(unit, "translate") == "no" or state in UNTRANSLATED_STATES:
         return "untranslated"
+    if segment.trados_state is not None:
+        return "" if segment.trados_state.get("conf") in _CONFIRMED_IN_TRADOS else "fuzzy"
     if state == "translated" and attributes.get("subState") == MACHINE_SUBSTATE:
         return "fuzzy"
     is_checked = state in CHECKED_STATES or unit.get("approved") == "yes"

@@ -20,6 +20,10 @@ from ..settings import ReadSettings
 
 Element = Any  # an element of lxml, which has no type hints
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+MAX_DEPTH = 200
+_IS_TOO_DEEP = etree.XPath(f"boolean({'/'.join('*' * MAX_DEPTH)})")
+_WITHOUT_FORBIDDEN = dict.fromkeys({*range(32), 0xFFFE, 0xFFFF} - set(b"\t\n\r"))
 
 # The elements that are inline codes, in TMX and in both versions of XLIFF.
 _ENCLOSING_CODES = {"g", "pc", "hi"}  # these have their text inside them
@@ -41,6 +45,7 @@ def stream_elements(file: File, settings: ReadSettings, *names: str) -> Iterator
         for chunk in chunks:
             parser.feed(chunk)
             for _, element in parser.read_events():
+                _refuse_deep_nesting(element, file)
                 yield element
                 element.clear()
                 while element.getprevious() is not None:
@@ -53,7 +58,14 @@ def whole_tree(file: File, settings: ReadSettings) -> Any:
     with _parsing(file, settings, events=(), strip_cdata=False) as (parser, chunks):
         for chunk in chunks:
             parser.feed(chunk)
-        return parser.close().getroottree()
+        root = parser.close()
+    _refuse_deep_nesting(root, file)
+    return root.getroottree()
+
+
+def _refuse_deep_nesting(element: Element, file: File) -> None:
+    if _IS_TOO_DEEP(element):
+        raise InputError(f"{file} is nested deeper than the limit of {MAX_DEPTH} levels.")
 
 
 @contextmanager
@@ -69,6 +81,7 @@ def _parsing(file: File, settings: ReadSettings, **options: Any) -> Iterator[tup
         # libxml2 does not know all of Python's names for encodings, so Python decodes, as for every other format.
         encoding = "utf-8"
         chunks = (text.encode() for text in decode(file.chunks(), str(file), settings.encoding))
+    options["huge_tree"] = True  # Trados embeds the original document, as one text that may be of any size
     try:
         yield etree.XMLPullParser(encoding=encoding, resolve_entities="internal", no_network=True, **options), chunks
     except etree.XMLSyntaxError as error:
@@ -84,6 +97,11 @@ def _parsing(file: File, settings: ReadSettings, **options: Any) -> Iterator[tup
 def name_of(element: Element) -> str:
     """Returns the name of an element, without its namespace."""
     return str(element.tag).rpartition("}")[2]
+
+
+def valid_text(text: str) -> str:
+    """Returns a text without the characters that XML forbids."""
+    return text.translate(_WITHOUT_FORBIDDEN)
 
 
 class _Clues(NamedTuple):

@@ -117,7 +117,9 @@ class Scoring:
                 f"This checkpoint lies in no run, so name the pairs with {split_setting} or {setting('data.corpus')}."
             )
         free_to_change = {"validation", "test", "source_lang", "target_lang"} if has_several else {"validation", "test"}
-        for name in sorted({field.name for field in fields(CorpusSettings)} - free_to_change - {"all_langs"}):
+        for name in sorted(
+            {field.name for field in fields(CorpusSettings)} - free_to_change - {"all_langs", "is_glossary"}
+        ):
             if getattr(self.given.data, name) != getattr(stored, name):
                 raise InputError(
                     f"{setting(f'data.{name}')} cannot change the pairs that the run has stored, and a split that was "
