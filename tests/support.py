@@ -76,6 +76,13 @@ def real_corpus(name):
     return Path(folder, name).resolve()
 
 
+def node_module(name):
+    folder = ROOT / "tests" / "node_modules" / name
+    if not folder.is_dir():
+        pytest.skip("needs: npm install --prefix tests --no-package-lock")
+    return folder
+
+
 def write_toy_corpus(folder, **sizes):
     from transloom.corpus.toy import toy_corpus
 

@@ -65,7 +65,7 @@ def test_a_read_only_output_is_refused(trained, tmp_path):
     assert read_lines(file) == ["mine"]
 
 
-@pytest.mark.parametrize("name", ["page.html", "README.RST", "film.ass", "strings.yaml.gz"])
+@pytest.mark.parametrize("name", ["page.xml", "README.RST", "film.ass", "strings.yaml.gz"])
 def test_a_structured_file_is_refused_by_name(name, trained, tmp_path):
     message = refusal("translate", trained.run, "--input", write_lines(tmp_path / name, ["I love you."]))
     assert name in message and "--format text" in message

@@ -214,6 +214,11 @@ def test_a_table_keeps_its_rows_and_gains_a_column(delimiter, tmp_path):
             assert translator.function is not str or all(row[-1] == row[1] for row in new_rows)
 
 
+@pytest.mark.parametrize(("cell", "row"), [("a; b", 'a; b,"A; B"'), ("a, b", 'a, b;"A, B"')])
+def test_a_table_of_one_column_is_not_cut(cell, row, tmp_path):
+    assert translated(tmp_path, "csv", f"en\n{cell}", Rewriter(str.upper)).splitlines()[1] == row
+
+
 def test_documents_that_share_a_batch_each_get_their_own_translations():
     sources = [("text", "  one \r\n\r\n1.\ntwo"), ("html", "<br>"), ("html", "<p>four</p><p>five</p>")]
     documents = [open_document(format_name, text, SETTINGS) for format_name, text in sources]
@@ -242,6 +247,9 @@ def test_an_error_names_the_files_line(tmp_path):
         ("srt", "Only text.", "has no cue"),
         ("srt", "1\n00:00:01,000 --> 00:00:02,000\nA\n\n2\n00:00:03,000 --> soon\nB", "line 6: the times"),
         ("csv", "id,text\n1,a", "no column named 'en'.*'id', 'text'"),
+        ("csv", "id,en\n1,a, b", "line 2 has more cells"),
+        ("tsv", 'id\ten\n1\t"a\nb"\n2\t5" c', "line 2: a quoted cell"),
+        ("json", '{\r"a": "b"\r}', "only CR line ends"),
         ("docx", "Only text.", "no .docx file"),
         ("markdown", "a" * 2001, "larger than the limit"),
     ],

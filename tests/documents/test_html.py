@@ -31,6 +31,7 @@ def translated(page, translator):
          "<span>A DOG</span> <strike>RUNS</strike> <x-y>ON.</x-y>"),
         ("<span>A</span> <span>dog</span> <span>runs</span>", ["A dog runs"],
          "<span>A DOG RUNS</span><span></span><span></span>"),
+        ("<b class=x>dog</b> <b class=x>cat</b>", ["dog", "cat"], "<b class=x>DOG</b> <b class=x>CAT</b>"),
         ("Dogs<sup>1</sup> run.<sup><a href=#n>[2]</a></sup> Go", ["Dogs① run.", "Go"],
          "DOGS<sup>1</sup> RUN.<sup><a href=#n>[2]</a></sup> GO"),
         ("<i class=icon></i> See <img alt=dog title='a dog'> it<input placeholder=\"name\" value=v>",

@@ -57,7 +57,7 @@ def test_each_branch_of_an_icu_message_is_translated(tmp_path):
         ("Save _As...", {"Save As...": "另存为..."}, "另存为(_A)..."),
         ("Pre_ferences for %s", {"Preferences for %s": "%s für"}, "%s _für"),
         ("文件(&F)", {"文件": "File"}, "&File"),
-        ("AT&T & file_name", {"AT&T & file_name": "x"}, "x"),
+        ("AT&T & file_name, Drag&drop", {"AT&T & file_name, Drag&drop": "x"}, "x"),
         ("It could not open\nthe file.\nRed\ngreen",
          {"It could not open the file.": "Es ging gar nicht auf.", "Red": "R", "green": "g"},
          "Es ging gar\nnicht auf.\nR\ng"),
@@ -88,6 +88,12 @@ def test_only_missing_keys_are_filled(tmp_path):
     }
     assert json.loads(result) == {"own": "ä"} | filled
     assert result.startswith('{\n  "own": "\\u00e4",\n') and "three" not in translator.seen
+
+    existing.write_text('{"l": ["Hund"]}')
+    result = translated(
+        tmp_path, "json", '{"l": ["a", "", "b"], "n": 5, "$5 off": "c"}', UPPER, existing_output=File(existing)
+    )
+    assert json.loads(result) == {"l": ["Hund", "", "B"], "n": 5, "$5 off": "C"}
 
     existing.write_bytes(b"# mine\r\nb = zwei\r\nc=\r\nown=x")
     result = translated(tmp_path, "properties", "a: one\nb=two\nc=three\n", UPPER, existing_output=File(existing))

@@ -19,6 +19,9 @@ render = MarkdownIt().enable(["table", "strikethrough"]).render
         ("[the dog], [x][] ![x]\n\n[the dog]: /d\n[x]: /x",
          "[THE DOG][the dog], [X][x] ![X][x]\n\n[the dog]: /d\n[x]: /x"),
         ("press <kbd>ctrl</kbd> <b>now</b>\n\n<p>kept</p>", "PRESS <kbd>ctrl</kbd> <b>NOW</b>\n\n<p>kept</p>"),
+        ("a \\(x_i\\) :smile: [[b c]] `\\(d\\)` e", "A \\(x_i\\) :smile: [[b c]] `\\(d\\)` E"),
+        ("{% highlight c %}\nint a;\n{% endhighlight %}\nb", "{% highlight c %}\nint a;\n{% endhighlight %}\nB"),
+        ('=== "a"\n\nterm\n: b\n\n\\[\nx\n\\]', '=== "a"\n\nTERM\n: B\n\n\\[\nx\n\\]'),
         ("$$\nx = y\n$$\n\n    code\n\n\\*a\\* [b]", "$$\nx = y\n$$\n\n    code\n\n\\*A\\* [B]"),
     ],
 )  # fmt: skip

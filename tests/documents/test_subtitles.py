@@ -26,6 +26,7 @@ def subrip(*texts, pause=0):
          ["♪ Ein Lied ♪", "[Hund bellt] BOB: Halt"]),
         (["A dog runs...", "...in the park."], {"A dog runs in the park.": "Ein Hund läuft im Park."},
          ["Ein Hund...", "...läuft im Park."]),
+        (["Go. [bark] ANN: No."], {"Go.": "Los.", "bark": "Wau", "No.": "Nein."}, ["Los. [Wau] ANN: Nein."]),
         (["Ask Mr.", "Smith."], {"Ask Mr. Smith.": "Frag Smith."}, ["Frag", "Smith."]),
         (["The dog\n\nruns.", "7"], {"The dog runs.": "Er läuft.", "7": "7"}, ["Er läuft.", "7"]),
     ],

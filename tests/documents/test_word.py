@@ -89,6 +89,18 @@ def test_a_translator_that_returns_its_input_changes_only_the_language(tmp_path)
     assert all(without_language(before[name]) == without_language(after[name]) for name in changed)
 
 
+def test_a_quoted_bookmark_stays_around_its_words_and_an_exponent_is_no_word(tmp_path):
+    marked = f'<w:bookmarkStart w:id="7" w:name="dog"/>{run("the dog")}<w:bookmarkEnd w:id="7"/>'
+    exponent = run("2", '<w:vertAlign w:val="superscript"/>')
+    path = saved(tmp_path / "a.docx", run("See ") + marked + run(" on m") + exponent, field(" REF dog ", "the dog"))
+    translator = Rewriter(str.upper)
+    body = docx.Document(io.BytesIO(translated_file(path, "docx", translator))).element.body
+    assert translator.seen[0] == "See <1>the dog</1> on m<2/>"
+    assert body.xpath("//w:r[preceding-sibling::w:bookmarkStart and following-sibling::w:bookmarkEnd]//text()") == [
+        "THE DOG"
+    ]
+
+
 def test_arabic_runs_from_right_to_left(tmp_path):
     path = saved(tmp_path / "a.docx", '<w:pPr><w:jc w:val="both"/></w:pPr>' + run("Dog", '<w:b/><w:u w:val="single"/>'))
     paragraph = docx.Document(

@@ -138,6 +138,12 @@ def test_a_wrapped_source_is_one_sentence_and_the_file_keeps_its_line_ends_and_c
     assert result.count("\n") == result.count("\r\n")
 
 
+def test_a_comment_is_no_approved_translation(tmp_path):
+    units = ["<source>a</source><target><!-- ask --></target>", "<source>b</source><target>mein<!-- ok --></target>"]
+    result, _ = filled(tmp_path, version_1(*units, "<source>b</source>"))
+    assert "<!-- ask -->A</target>" in result and f"{REVIEW}>mein</target>" in result
+
+
 def test_a_candidate_that_fits_is_preferred_and_the_rest_are_marked(tmp_path):
     content = version_1("<source>Go</source>", "<source>Go on</source>")
     content = content.replace('id="0"', 'id="0" maxwidth="4" size-unit="char"').replace('id="1"', 'id="1" maxwidth="2"')

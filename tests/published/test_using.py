@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from browser import chromium, opened
+from browser import launched, opened
 from server import call, started
 from support import read_lines, refusal, transloom, write_lines
 from transformers import (
@@ -72,7 +72,7 @@ def test_from_model_takes_a_marian_tokenizer(opus):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_the_page_explains_sentencepiece_and_not_bpe(lang, opus, tmp_path):
     transloom("explain", opus, "Tom loves you.", "--lang", lang, "--output", tmp_path / "page.html")
-    with chromium() as browser, opened(browser, (tmp_path / "page.html").as_uri()) as page:
+    with launched() as browser, opened(browser, (tmp_path / "page.html").as_uri()) as page:
         page.wait_for_selector("#generation")
         tokens = page.locator("#tokens").inner_text()
         assert page.locator("header .translation").inner_text() == generated(opus, ["Tom loves you."])[0]

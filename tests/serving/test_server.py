@@ -8,10 +8,9 @@ from urllib.request import Request, urlopen
 
 import pytest
 import requests
-from browser import chromium, opened
 from libretranslatepy import LibreTranslateAPI
 from server import call, started
-from support import read_lines, refusal
+from support import node_module, process, read_lines, refusal
 
 from transloom import Translator
 from transloom.serving.languages import detect
@@ -196,16 +195,25 @@ def test_sigterm_finishes_what_was_accepted(trained):
         assert server.wait(60) == 0
 
 
-def test_the_page_translates_as_one_types_and_explains(url, translator):
-    text = f"<b>He</b> is smart. {TEXT}"
-    best, *others = (candidate.text for candidate in translator.search([text], n_best=4)[0].candidates)
-    with chromium() as browser, opened(browser, url, width=360) as page:
-        page.get_by_label("API key").fill(KEY)
-        page.get_by_label("English").fill(text[:-3])
-        page.keyboard.type(text[-3:])
-        page.wait_for_selector('output[aria-busy="false"]')
-        assert page.locator("output").inner_text() == best and page.locator("li").all_inner_texts() == others
-        with page.expect_popup() as popup:
-            page.get_by_role("button").click()
-        assert popup.value.locator("h1").inner_text() == TEXT
-        assert all(address.startswith(url) for address in page.requests)
+def test_the_npm_client_works(url, translator):
+    script = f"""
+        import {{ Translate }} from "translate";
+        const translate = Translate({{ engine: "libre", url: "{url}/translate", key: "{KEY}" }});
+        console.log(await translate("{TEXT}", "zh"));
+    """
+    answer = process("node", "--input-type=module", stdin=script.encode(), cwd=node_module("translate").parents[1])
+    assert answer.out.splitlines() == translator.translate([TEXT])
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["A man walks a St. Bernard in the park.", "Mr. Li sees https://a.org/b?c=1 now."],
+        ["1. I love you.", "<b>He is smart. Go.</b>", 'He says: "Go. Now."', "Bye"],
+    ],
+)
+def test_a_text_is_cut_where_that_changes_no_translation(sentences, url, translator):
+    text = " " + "  ".join(sentences) + "\n\n"
+    pieces = call(f"{url}/sentences", GOOD | {"q": text})[1]
+    assert pieces[1::2] == sentences and "".join(pieces) == text
+    assert "".join(translator.translate(sentences)) == translator.translate([text])[0].strip()

@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 import sacrebleu
 import yaml
-from browser import chromium, opened
+from browser import launched, opened
 from server import call, started
 from support import COMMAND, logged_rows, process, read_json, read_lines, refusal, transloom, write_lines
 from three_languages import ALL, LANGUAGES, SMALL_MODEL, WORDS, sentences, write_aligned, write_table
@@ -171,7 +171,7 @@ def test_a_server_of_two_models_lists_every_direction_and_detects_the_source(mul
         assert "xyzzy" in translate(with_term, "smn", "hsb")[1]["translatedText"]
         assert "xyzzy" not in translate(with_term, "smn", "dsb")[1]["translatedText"]
 
-        with chromium() as browser, opened(browser, server.url) as page:
+        with launched() as browser, opened(browser, server.url) as page:
             page.locator("select[name=source]").select_option("dsb")
             page.locator("select[name=target]").select_option("hsb")
             page.fill("#text", UNSEEN[0]["dsb"])

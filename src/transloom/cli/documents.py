@@ -1,6 +1,7 @@
 """`transloom translate` for a document, or for a folder of them."""
 
 import logging
+import re
 import shutil
 import sys
 from argparse import Namespace
@@ -27,6 +28,11 @@ from .inputs import named_file, reference_paths, refuse_other_language
 from .outputs import check_output, has_content, json_line, output_to, protect_translations
 
 log = logging.getLogger(__name__)
+
+# These have a document's ending, but are read by programs.
+_FOR_PROGRAMS = re.compile(
+    r"(requirements.*|constraints|robots|CMakeLists)\.txt|(package(-lock)?|[jt]sconfig.*|composer|manifest)\.json"
+)
 
 
 class _Task(NamedTuple):
@@ -94,7 +100,11 @@ class DocumentJob:
 
     def _format_in_folder(self, name: str) -> str | None:
         """Returns a file's format, or None if it is only copied, as a table is unless --column says what to do."""
-        format_name = self._arguments.format or format_of(Path(name).suffix.lower())
+        format_name = format_of(Path(name).suffix.lower())
+        if forced := self._arguments.format:
+            format_name = forced if format_name in (None, "text", forced) else None
+        if _FOR_PROGRAMS.fullmatch(Path(name).name):
+            return None
         return None if format_name in ("csv", "tsv") and not self._arguments.column else format_name
 
     def _read(self, file: File, format_name: str, output_name: str | None) -> _Task:

@@ -66,6 +66,8 @@ def run_explain(arguments: Namespace) -> None:
         lang=arguments.lang,
         source_lang=arguments.source_lang,
         target_lang=arguments.target_lang,
+        glossary=arguments.glossary,
+        protect=arguments.protect,
         trust_remote_code=arguments.trust_remote_code,
     )
     with output_to(arguments.output) as output:
@@ -129,12 +131,12 @@ def _in_each_direction(name: str, arguments: Namespace) -> list[LoadedModel]:
     return [model.turned_to(exact_direction(model.config, model.vocabulary, *direction)) for direction in matches]
 
 
-def _explanation(model: LoadedModel, text: str, lang: str) -> str:
+def _explanation(model: LoadedModel, translator: Translator, text: str, lang: str) -> str:
     from transloom.explain.trace import Trace
 
     network: Any = copy(model.network)  # the directions share its weights, but each has its own config
     network.config = model.config
-    return Trace(network, model.vocabulary, text, None, lang).html()
+    return Trace(network, model.vocabulary, text, None, lang, translator).html()
 
 
 def _key_from_environment(no_key: bool) -> str | None:

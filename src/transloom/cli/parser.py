@@ -181,6 +181,7 @@ def _add_explain_command(commands: Any) -> None:
     parser.add_argument("--target", metavar="TEXT", help="follow this translation, and show where the model disagrees")
     parser.add_argument("--lang", choices=["en", "zh"], default="en", help="the page's language (default: en)")
     _add_direction(parser)
+    _add_protection(parser, with_encoding=False)
     _add_trust(parser)
 
 
@@ -244,9 +245,10 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     _add_batching(parser)
 
 
-def _add_protection(parser: argparse.ArgumentParser) -> None:
+def _add_protection(parser: argparse.ArgumentParser, with_encoding: bool = True) -> None:
     parser.add_argument("--glossary", metavar="FILE", help="source terms and their target terms, in any corpus format")
-    parser.add_argument("--glossary_encoding", metavar="ENCODING", default="utf-8", help="default: utf-8")
+    if with_encoding:
+        parser.add_argument("--glossary_encoding", metavar="ENCODING", default="utf-8", help="default: utf-8")
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "--protect", metavar="REGEX", action="append", help="keep this unchanged too, as links, fields and tags are"

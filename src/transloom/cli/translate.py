@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> None:
     _check_search_flags(arguments)
     input_file = named_file(arguments.input)
     is_folder = input_file is not None and input_file.path.is_dir()
-    format_name = arguments.format if is_folder else _document_format(input_file, arguments)
+    format_name = None if is_folder else _document_format(input_file, arguments)
     has_documents = is_folder or format_name is not None
     _check_document_flags(arguments, input_file, format_name, is_folder)
     if not is_folder:
@@ -74,17 +74,17 @@ def run(arguments: Namespace) -> None:
         from .documents import DocumentJob  # lines must work without documents/
 
         job = DocumentJob(translator, arguments)
-        if is_folder:
-            job.translate_folder(input_file.path, Path(arguments.output).expanduser())
-        else:
+        if format_name:
             job.translate_file(input_file, format_name)
+        else:
+            job.translate_folder(input_file.path, Path(arguments.output).expanduser())
     else:
         check_output(arguments.output, reference_paths(arguments, translator.config))
         protect_translations(named_file(arguments.output), None, "json" if arguments.json else "text", settings)
         _translate_lines(translator, input_file, arguments)
 
 
-def _document_format(file: File | None, arguments: Namespace) -> Any:
+def _document_format(file: File | None, arguments: Namespace) -> str | None:
     """Returns the input's format, or None if it streams as lines. It refuses a structured file of no known format."""
     if arguments.format or file is None:
         return None if arguments.format == "text" else arguments.format
@@ -115,6 +115,9 @@ def _check_search_flags(arguments: Namespace) -> None:
 def _check_document_flags(arguments: Namespace, file: File | None, format_name: str | None, is_folder: bool) -> None:
     if arguments.column and not is_folder and format_name not in ("csv", "tsv"):
         raise InputError("--column is for a table: a .csv or .tsv file, or --format csv or tsv.")
+    suffix = Path(arguments.output or "").suffix.lower()
+    if suffix in (".docx", ".doc", ".odt", ".pdf", ".xlsx") and suffix != f".{format_name}":
+        raise InputError(f"{arguments.output} would be misnamed: translate keeps a file's format, and converts none.")
     if not is_folder and format_name is None:
         return
     if file is None or (file.path.exists() and not (is_folder or file.path.is_file())):

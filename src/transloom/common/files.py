@@ -119,7 +119,10 @@ class WholeText:
             content = stream.read(MAX_WHOLE_BYTES + 1)
         if len(content) > MAX_WHOLE_BYTES:
             raise InputError(f"{file} is larger than the limit of {MAX_WHOLE_BYTES // 10**6} MB. Split it.")
-        return cls("".join(decode([content], str(file), encoding, advice)), str(file), has_byte_order_mark(content))
+        text = "".join(decode([content], str(file), encoding, advice))
+        if "\n" not in text:
+            _refuse_cr_line_ends(text, file)
+        return cls(text, str(file), has_byte_order_mark(content))
 
     @property
     def line_end(self) -> str:
@@ -214,10 +217,15 @@ def line_groups(texts: Iterable[str], name: str) -> Iterator[list[str]]:
             )
         line_count += len(lines)
         yield [line.removesuffix("\r") for line in lines]
-    if line_count == 0 and "\r" in unfinished_line.strip():
-        raise InputError(f"{name} has only CR line ends, as on an old Mac. Save it with LF or CRLF.")
+    if line_count == 0:
+        _refuse_cr_line_ends(unfinished_line, name)
     if unfinished_line:
         yield [unfinished_line.removesuffix("\r")]
+
+
+def _refuse_cr_line_ends(only_line: str, name: object) -> None:
+    if "\r" in only_line.strip():
+        raise InputError(f"{name} has only CR line ends, as on an old Mac. Save it with LF or CRLF.")
 
 
 def looks_like_hub_id(name: str) -> bool:

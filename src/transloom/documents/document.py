@@ -10,7 +10,7 @@ from transloom.corpus.settings import ReadSettings
 from transloom.translation.document_formats import document_class
 from transloom.translation.limits import SentenceTooLongError
 from transloom.translation.memory import Memory
-from transloom.translation.results import Translation, best_combinations
+from transloom.translation.results import Translation, best_combinations, combined
 
 from .passage import Passage, TranslatedPassage
 
@@ -59,6 +59,7 @@ class TranslatedDocument(NamedTuple):
 
     versions: list[bytes]  # the best comes first
     warnings: list[str]
+    score: float | None = None  # that of its weakest sentence, if the model wrote any
 
 
 def open_document(format_name: str, source: Source, settings: DocumentSettings) -> Document:
@@ -132,5 +133,5 @@ def _versions(document: Document, by_passage: list[list[Translation]], n_best: i
             for passage, translations in zip(document.passages, by_passage, strict=True)
         ]
         versions.append(document.write(results))
-    warnings = [warning for translation in everything for warning in translation.warnings]
-    return TranslatedDocument(versions, list(dict.fromkeys(warnings)))
+    whole = combined(everything, [])
+    return TranslatedDocument(versions, whole.warnings, whole.weakest.score if whole.weakest else None)

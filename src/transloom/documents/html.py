@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from transloom.text.wrapping import ends_with_stop
 
 from .document import Document, DocumentSettings, Source, read_text
 from .edits import Edit, EditedText
-from .html_tokens import Token, attributes_of, tokenize, unescape
+from .html_tokens import NO_PARTNER, Token, attributes_of, tokenize, unescape
 from .passage import Passage, TranslatedPassage
 
 _TRANSLATED_ATTRIBUTES = ("alt", "title", "placeholder")
@@ -90,7 +91,10 @@ def _declared_as_utf8(translated: str, original: str) -> str:
     page, declarations = re.subn(_DECLARED_CHARSET, as_utf8, translated, flags=re.IGNORECASE)
     if declarations or page.isascii() or not original.isascii():
         return page
-    return re.sub(r"<head(\s[^<>]*)?>", r'\g<0><meta charset="utf-8"/>', page, count=1, flags=re.IGNORECASE)
+    for name in ("head", "html", "!doctype"):  # a page may leave out any of these, and a fragment has none
+        if tag := re.search(rf"<{name}(\s[^<>]*)?>", page, re.IGNORECASE):
+            return f'{page[: tag.end()]}<meta charset="utf-8"/>{page[tag.end() :]}'
+    return page
 
 
 def _language_edits(tokens: list[Token], settings: DocumentSettings) -> Iterator[Edit]:
@@ -137,7 +141,7 @@ def _text_slots(tokens: list[Token], source: WholeText) -> Iterator[_Slot]:
 def _stretches(tokens: list[Token]) -> list[list[Token]]:
     """Returns a block's content as one stretch, or that of each of its elements if it is a menu and no sentence.
 
-    A menu has no words outside its elements, and each of those is a link, or starts with a capital and has no stop.
+    A menu has no words outside its elements, and each of those is a link or, if no stop ends them, a label.
     """
     index_by_start = {token.start: index for index, token in enumerate(tokens) if not token.is_text}
     elements, index = [], 0
@@ -150,10 +154,15 @@ def _stretches(tokens: list[Token]) -> list[list[Token]]:
         index = last + 1
 
     def is_item(element: list[Token]) -> bool:
-        text = "".join(unescape(token.source) for token in element if token.is_text).strip()
-        return element[0].name == "a" or (text[:1].isupper() and not ends_with_stop(text))
+        looks_like_label = _text_of(element)[:1].isupper() or "class" in attributes_of(element[0])
+        return element[0].name == "a" or (looks_like_label and not is_sentence)
 
+    is_sentence = ends_with_stop(_text_of(tokens))
     return [element[1:-1] for element in elements] if all(map(is_item, elements)) else [tokens]
+
+
+def _text_of(tokens: list[Token]) -> str:
+    return "".join(unescape(token.source) for token in tokens if token.is_text).strip()
 
 
 def _trimmed(tokens: list[Token]) -> list[Token]:
@@ -169,32 +178,38 @@ def _trimmed(tokens: list[Token]) -> list[Token]:
 
 
 def _as_passage(tokens: list[Token], line: int) -> Passage[_Tags]:
-    """Returns the passage of some inline tokens.
-
-    Editors write `<span>A</span> <span>dog</span>`, and a model cannot place so many tags. So equal elements that
-    follow each other are read as one series, whose surplus tags are written at its end.
-    """
+    """Returns the passage of some inline tokens. The tags within a series are written at its end."""
     passage = Passage[_Tags](line=line)
-    visible = [token for token in tokens if token.source.strip()]
-    token_after = {token.start: following for token, following in pairwise(visible)}
-    starts = {token.start for token in visible}
-    series: dict[int, _Tags] = {}  # by the offset of an opening tag: the tags of its series so far
+    joints = _joints_of_series(tokens)
+    second_halves = {opening.start for opening in joints.values()}
+    first_of_series: dict[int, int] = {}  # for an element that continues a series, the offset of the first one
+    surplus: dict[int, _Tags] = defaultdict(list)  # by that offset
     for token in tokens:
+        first = first_of_series.get(token.partner_start, token.partner_start)
         if token.is_text:
             passage.add_text(_SPACES.sub(" ", unescape(token.source)))
-        elif tags := series.pop(token.partner_start, None):
-            following = token_after.get(token.start)
-            if (
-                following
-                and following.source == tags[0].source
-                and following.partner_start in starts
-                and token.name != "a"
-            ):
-                tags += [token, following]
-                series[following.start] = tags
-            else:
-                passage.add_closing_markup([*tags[1:], token], key=tags[0].start)
-        elif token.start not in series:
-            series[token.start] = [token]
+        elif opening := joints.get(token.start):
+            first_of_series[opening.start] = first
+            surplus[first] += [token, opening]
+        elif NO_PARTNER < token.partner_start < token.start:
+            passage.add_closing_markup([*surplus[first], token], key=first)
+        elif token.start not in second_halves:
             passage.add_markup([token], key=token.start)
     return passage
+
+
+def _joints_of_series(tokens: list[Token]) -> dict[int, Token]:
+    """Returns, by the offset of a closing tag, the opening tag of an equal element that follows it at once.
+
+    Editors write `<span>A</span> <span>dog</span>`, and a model cannot place so many tags. But links stay apart, and
+    so do badges, which have a class and are in no sentence.
+    """
+    is_sentence = ends_with_stop(_text_of(tokens))
+    visible = {token.start: token for token in tokens if token.source.strip()}
+    joints = {}
+    for closing, opening in pairwise(visible.values()):
+        earlier = visible.get(closing.partner_start)
+        is_repeat = earlier and earlier.opens and earlier.source == opening.source and opening.partner_start in visible
+        if is_repeat and opening.name != "a" and (is_sentence or "class" not in attributes_of(opening)):
+            joints[closing.start] = opening
+    return joints

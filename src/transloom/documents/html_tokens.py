@@ -36,6 +36,7 @@ _MARKUP = re.compile(
 _ATTRIBUTE = re.compile(r"""(?P<name>[^\s=/<>]++)(?:\s*+=\s*+(?P<value>"[^"]*+"|'[^']*+'|[^\s>]++))?|>""")
 # A footnote's mark, an index or an exponent: a few characters, perhaps in a link, with no word among them.
 _MARK_CONTENT = re.compile(r"(?:<[^<>]*+>|&#?\w++;|[\W\d]|[^\W\d](?![^\W\d])){0,20}+")
+_KEPT_CLASS = re.compile(r"\b(notranslate|material-icons|material-symbols)\b")  # those icons are chosen by a word
 NO_PARTNER = -1
 
 
@@ -100,7 +101,7 @@ def _markup_token(match: re.Match[str], partner: re.Match[str] | None) -> Token:
 
 def _forbids_translation(token: Token) -> bool:
     values = {name: attribute.value.lower() for name, attribute in attributes_of(token).items()}
-    return values.get("translate") == "no" or "notranslate" in values.get("class", "").split()
+    return values.get("translate") == "no" or bool(_KEPT_CLASS.search(values.get("class", "")))
 
 
 def attributes_of(token: Token) -> dict[str, Attribute]:

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from transloom.common.files import File, WholeText
-from transloom.corpus.readers.keyed import Entry, JsonValue, Key, checked_text, json_entries, parse_json
+from transloom.corpus.readers.keyed import Entry, JsonValue, Key, checked_text, is_metadata, json_entries, parse_json
 from transloom.text.languages import language_tag
 
 from .document import Document, DocumentSettings
@@ -16,6 +17,14 @@ from .message_format import PLURAL_CATEGORIES, added_form_warning, plural_catego
 from .passage import TranslatedPassage
 
 _UNICODE_ESCAPE = re.compile(r"\\u(?!00[0-7])")
+
+
+class _Gap(NamedTuple):
+    """A member of the source that the existing output lacks, or has empty."""
+
+    key: Key
+    value: JsonValue  # in the source
+    parent: JsonValue  # in the existing output
 
 
 class JsonDocument(Document):
@@ -32,8 +41,9 @@ class JsonDocument(Document):
         self._entries = list(json_entries(self._root))
         if settings.existing_output:
             self._existing = WholeText.read(settings.existing_output, "utf-8", advice="Save it as UTF-8.")
-            self._existing_root = parse_json(self._existing)
-            self._entries = [entry for entry in self._entries if entry.text and self._gap_for(entry.key)]
+            self._gaps = list(_gaps(self._root, parse_json(self._existing), ()))
+            missing = {gap.key for gap in self._gaps}
+            self._entries = [entry for entry in self._entries if _is_within(entry.key, missing)]
 
         lines = {entry.key: original.line_of(entry.start) for entry in original_entries}
         self.passages = [self._as_passage(entry, lines, settings.target_lang) for entry in self._entries]
@@ -46,20 +56,6 @@ class JsonDocument(Document):
         passage = Message[None](text, lines[(*entry.key[:-1], f"{stem}_other")], name, target_lang)
         passage.warnings.append(added_form_warning(category))
         return passage
-
-    def _gap_for(self, key: Key) -> Key | None:
-        """Returns the first part of a key that the existing output lacks, or has no text for. None if it has a text."""
-        assert self._existing
-        value = self._existing_root
-        for depth, name in enumerate(key, start=1):
-            if self._existing.text[value.start] != self._source.text[_at(self._root, key[: depth - 1]).start]:
-                return None  # somebody has given the key another kind of value
-            if name not in value.members:
-                return key[:depth]
-            value = value.members[name]
-            if self._existing.text[value.start : value.end] in ('""', "null"):
-                return key[:depth]
-        return None
 
     def write(self, translations: list[TranslatedPassage]) -> bytes:
         text = self._source.text
@@ -74,30 +70,41 @@ class JsonDocument(Document):
         translated = EditedText(text, edits)
         if not self._existing:
             return self._source.encoded(translated.whole())
-        return self._existing.encoded(EditedText(self._existing.text, self._fillings(translated)).whole())
+        return self._existing.encoded(
+            EditedText(self._existing.text, self._fillings(self._existing, translated)).whole()
+        )
 
-    def _fillings(self, translated: EditedText) -> Iterator[Edit]:
+    def _fillings(self, existing: WholeText, translated: EditedText) -> Iterator[Edit]:
         """Yields the edits that give the existing output its missing values, each at the end of its object."""
-        assert self._existing
         filled: set[Key] = set()  # the objects that have got a member by now
-        for gap in dict.fromkeys(self._gap_for(entry.key) or () for entry in self._entries):
-            value, parent = _at(self._root, gap), _at(self._existing_root, gap[:-1])
-            if empty := parent.members.get(gap[-1]):
+        for key, value, parent in self._gaps:
+            if empty := parent.members.get(key[-1]):
                 start, end, text = empty.start, empty.end, translated.between(value.start, value.end)
             else:
                 last = next(reversed(parent.members.values()), None)
                 start = end = last.end if last else parent.start + 1
-                space = _space_before(self._existing.text, last) if last else _space_before(self._source.text, value)
-                comma = "," if last or gap[:-1] in filled else ""
+                space = _space_before(existing.text, last) if last else _space_before(self._source.text, value)
+                comma = "," if last or key[:-1] in filled else ""
                 text = comma + space + translated.between(value.key_start, value.end)
-                filled.add(gap[:-1])
-            yield Edit(start, end, re.sub(r"\r?\n", self._existing.line_end, text))
+                filled.add(key[:-1])
+            yield Edit(start, end, re.sub(r"\r?\n", existing.line_end, text))
 
 
-def _at(value: JsonValue, key: Key) -> JsonValue:
-    for name in key:
-        value = value.members[name]
-    return value
+def _gaps(source: JsonValue, existing: JsonValue, key: Key) -> Iterator[_Gap]:
+    if source.kind != existing.kind:  # somebody has given the key another kind of value, which stays
+        return
+    for name, value in source.members.items():
+        present = existing.members.get(name)
+        if is_metadata(name):
+            continue
+        if present is None or present.text == "" or present.kind == "null":
+            yield _Gap((*key, name), value, existing)
+        else:
+            yield from _gaps(value, present, (*key, name))
+
+
+def _is_within(key: Key, parents: set[Key]) -> bool:
+    return any(key[:depth] in parents for depth in range(1, len(key) + 1))
 
 
 def _space_before(text: str, value: JsonValue | Entry) -> str:

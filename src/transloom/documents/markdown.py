@@ -22,7 +22,8 @@ from .markdown_inline import Markup, write_inline
 from .passage import Passage, TranslatedPassage
 
 _OPTIONS = (
-    Options.ENABLE_FOOTNOTES
+    Options.ENABLE_DEFINITION_LIST
+    | Options.ENABLE_FOOTNOTES
     | Options.ENABLE_HEADING_ATTRIBUTES
     | Options.ENABLE_MATH
     | Options.ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS
@@ -34,12 +35,18 @@ _OPTIONS = (
 _EMPHASES = ("Emphasis", "Strong", "Strikethrough")
 _INLINE = {*_EMPHASES, "Link", "Image", "Text", "Code", "InlineMath", "DisplayMath", "InlineHtml", "FootnoteReference"}
 _INLINE |= {"SoftBreak", "HardBreak"}
-# The parser would take these for words of a paragraph: an alert's [!NOTE], a fence such as :::tip or !!! note, and a
-# line that has only a template's tag, a block's attributes or [TOC]. So they are hidden from it.
-_DIRECTIVE = re.compile(
-    r"^(?P<quotes>[ \t>]*+)"
-    r"(?P<directive>\[![\w-]+\][+-]?|(?::::|!!! |\?\?\?\+? ).*|(?:\{[%:].*\}|\{\{[<%].*\}\}|\[+_?TOC_?\]+)(?=\s*$))",
-    re.MULTILINE,
+# The parser would take the syntax of other dialects for words. So it is given something else of the same length.
+_FOREIGN_LINES = [
+    r"\[![\w-]+\][+-]?",  # an alert's [!NOTE]
+    r"""(?::::|!!! |\?\?\?\+? |=== "|--8<-- |\*\[\w+\]: |import .* from ['"]).*""",  # Docusaurus and MkDocs
+    r"\{% *highlight (?:(?!```|\{% *highlight)[\s\S])*?\{% *endhighlight *%\}",  # Jekyll's code
+    r"\\\[[ \r]*\n(?:(?!```|\\\[)[\s\S])*?\\\]",  # LaTeX's display
+    r"(?:\{[%:].*\}|\{\{[<%].*\}\}|\[+_?TOC_?\]+)(?=[ \r]*$)",  # a template's tag, attributes, or a table of contents
+]
+_FOREIGN_LINE = re.compile(rf"^(?P<quotes>[ \t>]*+)(?P<syntax>{'|'.join(_FOREIGN_LINES)})", re.MULTILINE)
+_FOREIGN_SPAN = re.compile(
+    r"\\\([^`\n]{1,500}?\\\)|\\\[(?=[^`\n\]]*[_^=])[^`\n]{1,500}?\\\]"  # LaTeX's maths
+    r"|(?<!\S):[a-z+][\w+-]+:(?!\w)|\[\[[^`\[\]\n]+\]\](?![(\[])"  # :smile: and [[a wiki's page]]
 )
 _HTML_TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w-]*)")
 _KEPT_ELEMENTS = {*VERBATIM, "sup", "sub"}
@@ -78,7 +85,7 @@ class MarkdownDocument(Document):
         self._slots: list[_Slot] = []
         for block, events in _inline_runs(_parse(self._source.text)):
             slots = _PassageBuilder(self._source).slots_of(events)
-            is_named_by_its_text = block.kind == "Heading" and not block.value["id"]
+            is_named_by_its_text = (block.kind, block.step) == ("Heading", "Start") and not block.value["id"]
             if is_named_by_its_text and (slug := _slug(events, slug_counts)) in linked:
                 # With the heading's old name as an anchor, no link to it has to change, in this file or another.
                 slots[0] = slots[0]._replace(before=f'<a id="{slug}"></a>')
@@ -113,7 +120,7 @@ def _slug(heading: list[_Event], counts: Counter[str]) -> str:
 
 def _parse(text: str) -> list[_Event]:
     """Returns the parser's events, with offsets in characters. Its own are in bytes."""
-    text = _DIRECTIVE.sub(_blanked, text)
+    text = _FOREIGN_SPAN.sub(_as_autolink, _FOREIGN_LINE.sub(_as_empty_headings, text))
     content, raw_events = text.encode(), list(pyromark.events_with_range(text, options=_OPTIONS))
     characters, previous = {0: 0}, 0
     for offset in sorted({offset for _, span in raw_events for offset in (span["start"], span["end"])}):
@@ -132,10 +139,14 @@ def _parse(text: str) -> list[_Event]:
     return events
 
 
-def _blanked(match: re.Match[str]) -> str:
-    """Returns the start of a heading, which is as long as the directive. It parts the lines above and below it."""
-    directive = match["directive"].removesuffix("\r")
-    return match["quotes"] + "#".ljust(len(directive)) + match["directive"].removeprefix(directive)
+def _as_empty_headings(match: re.Match[str]) -> str:
+    """Returns an empty heading for each line of some foreign syntax. It parts the text above from the text below."""
+    return match["quotes"] + re.sub(r"[^\r\n]+", lambda line: "#".ljust(len(line[0])), match["syntax"])
+
+
+def _as_autolink(match: re.Match[str]) -> str:
+    """Returns an address in angle brackets, which is kept whole, and does no harm inside code."""
+    return "<ab:".ljust(len(match[0]) - 1, "c") + ">" if len(match[0]) >= len("<ab:>") else match[0]
 
 
 def _name_and_value(variant: Any) -> tuple[str, Any]:
@@ -144,14 +155,14 @@ def _name_and_value(variant: Any) -> tuple[str, Any]:
 
 
 def _inline_runs(events: list[_Event]) -> Iterator[tuple[_Event, list[_Event]]]:
-    """Yields each run of inline events that is prose, after the event that comes before it."""
+    """Yields each run of inline events that is prose, with the block event before it, such as a heading's start."""
     block, run = _Event("", "", None, 0, 0), []
     for event in events:
         if event.kind in _INLINE:
             run.append(event)
             continue
         if run and not (block.step == "Start" and block.kind in ("CodeBlock", "MetadataBlock", "HtmlBlock")):
-            yield (block if block.step == "Start" else event._replace(kind="")), run
+            yield block, run
         block, run = event, []
 
 

@@ -20,11 +20,14 @@ _WRAP = "\ufdee"  # a noncharacter, which stands for a line break in mid-sentenc
 _BREAK_IN_A_SENTENCE = regex.compile(
     r"(?=\n)(?<=\S \S+ \S*[\w,] ?)\n(?=\p{Ll})|(?=\n)(?<=[\p{Han}，、]{12})\n(?=\p{Han})"
 )
-# &File, E&xit and &OK, but not AT&T. _Open and Pre_ferences, but not file_name.
-_ACCELERATOR = regex.compile(
-    r"(?<!&|\b\p{Lu}++)&(?=\w)|(?<=\b\p{Lu})&(?=\p{Ll})"
-    r"|(?<![\w%$])_(?=\p{L}[^\W_]*+\b)|(?<=\b(?:\p{Lu}\p{Ll}*|\p{Ll}))_(?=\p{Ll}++\b)"
-)
+_ACCELERATOR_FORMS = [
+    r"(?<![\w&%$])&(?=\w)",  # &File
+    r"(?<![\w%$])_(?=\p{L}[^\W_]*+\b)",  # _Open, but not _private_name
+    # Within a word, one half is short, and the second is in lower case. So not AT&T, Drag&drop or file_name.
+    r"(?<=\b\p{L}{1,3})&(?=\p{Ll})|(?<=\p{L})&(?=\p{Ll}{1,3}\b)",  # E&xit
+    r"(?<=\b(?:\p{Lu}\p{Ll}{0,2}|\p{Ll}))_(?=\p{Ll}++\b)|(?<=\b\p{Lu}\p{Ll}++)_(?=\p{Ll}{1,3}\b)",  # Pre_ferences
+]
+_ACCELERATOR = regex.compile("|".join(_ACCELERATOR_FORMS))
 _BRACKETED_ACCELERATOR = regex.compile(r" ?\((?P<marker>[&_])(?P<key>\w)\)")  # as in 文件(&F)
 _LABEL_ENDING = regex.compile(r"(?r)(?:\.\.\.|[…:：])?")
 

@@ -35,7 +35,9 @@ _ARGUMENT = regex.compile(
 )
 _BRANCH = regex.compile(rf"(?P<space>\s*+)(?P<selector>[^\s{{}}]++)(?P<gap>\s*+)(?P<text>{_BRACES})")
 _CHOICE = regex.compile(rf"(?P<limit>(?:^|\|)[^#<≤|]*+[#<≤])(?P<text>(?:{_BRACES}|'[|#<]'|[^|])*+)")
-_APOSTROPHE_BEFORE_SYNTAX = regex.compile(rf"'(?=\{{(?!\{{)|<{MARK}\d{{7}}/>)")
+# In a choice's own words, these signs must be quoted. The first alternative only skips an argument.
+_SIGN_OF_A_CHOICE = regex.compile(rf"{_BRACES}(*SKIP)(*FAIL)|'?([|#<≤])(?!/?{MARK})'?")
+_APOSTROPHE_BEFORE_SYNTAX = regex.compile(rf"'(?=\{{(?!\{{)|<{MARK}{_FIRST_TAG_NUMBER // 1000}\d+/>)")
 
 
 def plural_categories(lang: str, is_ordinal: bool = False) -> list[str]:
@@ -68,9 +70,11 @@ class MessageFormat:
         def mask(match: regex.Match[str]) -> str:
             if match[0] == "''" and (self.is_java or has_branches):
                 return "'"
+            is_number = match[0] == "#" and is_in_plural
+            keeps_its_apostrophes = self.is_java and (match["quoted"] or match["argument"])
             if argument := _ARGUMENT.fullmatch(match[0]):
                 kept = self._with_branches_translated(argument, translate, depth, is_in_plural)
-            elif (match[0] == "#" and is_in_plural) or (not match["field"] and match[0] != "#" and self.is_java):
+            elif is_number or keeps_its_apostrophes:
                 kept = match[0]
             else:
                 return match[0]
@@ -109,7 +113,7 @@ class MessageFormat:
                 return match[0]
             if is_read_twice:
                 text = text.replace("''", 4 * "'")
-            return match["limit"] + regex.sub(rf"{_BRACES}(*SKIP)(*FAIL)|'?([|#<≤])(?!/?{MARK})'?", r"'\1'", text)
+            return match["limit"] + _SIGN_OF_A_CHOICE.sub(r"'\1'", text)
 
         if argument["type"] == "choice":
             return f"{argument['head']}{_CHOICE.sub(translate_choice, argument['body'])}}}"

@@ -137,7 +137,8 @@ def between_layout(text: str, translate: Translate) -> str:
 
 
 def without_tags(text: str) -> str:
-    return TAG.sub("", text).replace(_FIXED, "")
+    """Returns a passage's text for a person to read. A break, which may be a new line, becomes a space."""
+    return TAG.sub("", regex.sub(rf" ?(?:{_FIXED}[^{_FIXED}]*+{_FIXED} ?)++", " ", text))
 
 
 def _is_well_nested(tags: list[str]) -> bool:

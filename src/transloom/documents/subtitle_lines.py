@@ -22,6 +22,9 @@ _TOKEN = regex.compile(
 )
 
 
+_NEXT_TURN = regex.compile(r"(?<=\w[.!?…]++ )(?=\[|[-–—] |\p{Lu}{2,30}:)")
+
+
 @dataclass(eq=False)
 class Fragment:
     """The part of a sentence that is on one line, as the file has it, with any tags inside it."""
@@ -35,10 +38,16 @@ class Fragment:
     trails_off: bool = False  # and after it
 
 
+def lines_of(row: str, cue: int, code: str) -> list["Line"]:
+    """Returns a row of a cue as one line, or as several if a sound or another speaker follows a sentence in it."""
+    return [Line(text, cue, code, starts_row=index == 0) for index, text in enumerate(_NEXT_TURN.split(row))]
+
+
 class Line:
     """A line of a cue, cut into fragments, and marks that stay where they are."""
 
-    def __init__(self, text: str, cue: int, code: str) -> None:
+    def __init__(self, text: str, cue: int, code: str, starts_row: bool = True) -> None:
+        self.starts_row = starts_row
         tokens = list(_TOKEN.finditer(text))
         has_timings = any(token["timing"] for token in tokens)
         first, last = _speech_range(tokens, has_timings)
@@ -75,6 +84,7 @@ class Line:
         return "".join(map(text_of, [*self._before, self._with_timings(speech), *self._after]))
 
     def _with_timings(self, speech: str) -> str:
+        """Returns new speech with the timings spread evenly between its words. After a lone word, they all follow."""
         pieces = words(speech) or [""]
         for index, timing in enumerate(self._timings):
             pieces[index * max(1, len(pieces) - 1) // len(self._timings)] += timing

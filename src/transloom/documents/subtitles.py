@@ -16,7 +16,7 @@ from transloom.text.wrapping import columns, ends_with_stop, share_out, space_be
 from .document import Document, DocumentSettings
 from .edits import Edit, EditedText
 from .passage import Passage, TranslatedPassage
-from .subtitle_lines import TAG, Fragment, Line
+from .subtitle_lines import TAG, Fragment, Line, lines_of
 
 MAX_PAUSE_SECONDS = 1.5  # a longer one ends a sentence, unless an ellipsis leads across it
 MAX_SENTENCE_CHARACTERS = 250  # captions may have no stops at all
@@ -89,15 +89,15 @@ class SubtitleDocument(Document):
         text = ""
         for line in cue.lines:
             has_lost_words = line.fragments and all(shares.get(fragment) == "" for fragment in line.fragments)
-            text += ("" if has_lost_words or not text else self._source.line_end) + line.written(shares)
+            if text and line.starts_row and not has_lost_words:
+                text += self._source.line_end
+            text += line.written(shares)
         return _EMPTY_ELEMENT.sub("", text)
 
 
 def _read_cues(source: WholeText, is_webvtt: bool, code: str) -> Iterator[_Cue]:
     rows = list(re.finditer(r"^[^\r\n]*", source.text, re.MULTILINE))
     timings = {index: timing for index, row in enumerate(rows) if (timing := _TIMING.match(row[0]))}
-    if "\r" in source.text.replace("\r\n", ""):
-        raise InputError(f"{source.name} has CR line ends, as on an old Mac. Save it with LF or CRLF.")
     previous_end, count = 0.0, 0
     for first, following in pairwise([*timings, len(rows)]):
         # A cue's text goes on after a blank line, up to the next cue's number or name, or to a comment.
@@ -113,7 +113,7 @@ def _read_cues(source: WholeText, is_webvtt: bool, code: str) -> Iterator[_Cue]:
                 text_rows.append(rows[index])
         pause, previous_end = _seconds(timings[first]["start"]) - previous_end, _seconds(timings[first]["end"])
         if text_rows:
-            lines = [Line(row[0], count, code) for row in text_rows]
+            lines = [line for row in text_rows for line in lines_of(row[0], count, code)]
             yield _Cue(text_rows[0].start(), text_rows[-1].end(), first + 2, pause, lines)
             count += 1
 

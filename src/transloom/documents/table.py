@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 
 from transloom.common.errors import InputError, setting
 from transloom.common.files import File, WholeText
 from transloom.corpus.readers.pair import listing
-from transloom.corpus.readers.plain_text import Table, csv_table, tsv_table
+from transloom.corpus.readers.plain_text import Table, csv_table, one_column_table, tsv_table
 from transloom.corpus.readers.table import HEAD_ROWS, Row
 from transloom.corpus.settings import ReadSettings
 from transloom.text.languages import best_matches, language_tag
@@ -30,9 +30,15 @@ class CsvDocument(Document):
         self._table = self.read_table(file, settings)
         rows = list(self._table.rows)
         self._header, column = _find_column(rows, file, settings)
+        if self._header and len(self._header.cells) == 1 and self._table.delimiter != "\t":
+            self._table = one_column_table(file, settings)
+            rows = list(self._table.rows)
+            self._header, column = _find_column(rows, file, settings)
         self._new_name = _new_column_name(self._header.cells if self._header else [], settings.target_lang)
         first_line = self._header.line if self._header else 1
         self._rows = [row for row in rows if row.line >= first_line]
+        if self._header:
+            _refuse_broken_rows(self._rows, len(self._header.cells), self._table, file)
         self._rows_with_text = [row for row in self._rows if row is not self._header and row.cells[column:]]
         self.passages = [Passage[None](row.cells[column], row.line) for row in self._rows_with_text]
 
@@ -86,6 +92,22 @@ def _find_column(rows: list[Row], file: File, settings: DocumentSettings) -> tup
         f"{file} has no column named {wanted!r}. Name the one to translate with {setting('column')}, or give its "
         f"number if the table has no header. It has: {listing(names)}."
     )
+
+
+def _refuse_broken_rows(rows: list[Row], width: int, table: Table, file: File) -> None:
+    """Refuses a row of which a part would go untranslated, because a cell was cut at a delimiter or a line break."""
+    for row, following in pairwise([*rows, Row(0, [])]):
+        if any(cell.strip() for cell in row.cells[width:]):
+            raise InputError(
+                f"{file}, line {row.line} has more cells than the header. Name every column, and put quotes around "
+                f"a cell that holds {table.delimiter!r}."
+            )
+        has_open_quote = not table.quotes_cells and row.cells[-1].startswith('"') and row.cells[-1].count('"') % 2
+        if has_open_quote and 0 < len(following.cells) < width:
+            raise InputError(
+                f"{file}, line {row.line}: a quoted cell seems to go on in the next line, but other cells have bare "
+                "quotes. Put those cells between quotes too, with each quote inside them doubled."
+            )
 
 
 def _new_column_name(names: list[str], target_lang: str) -> str:

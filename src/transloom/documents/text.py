@@ -3,7 +3,7 @@
 The `translate` command comes here only for wrapped text. It streams other lines, and never holds the whole.
 """
 
-from transloom.text.wrapping import columns, runs_on, share_out, unwrap, words, wrap_column
+from transloom.text.wrapping import runs_on, share_out, unwrap, words, wrap_column
 
 from .document import Document, DocumentSettings, Source, read_text
 from .passage import Passage, Translate, TranslatedPassage
@@ -27,7 +27,7 @@ class TextDocument(Document):
                 continue
             [text] = result.parts
             pieces = words(text, cuts_chinese=True) if len(rows) > 1 else [text]
-            for row, share in zip(rows, share_out(pieces, [columns(lines[row]) for row in rows]), strict=True):
+            for row, share in zip(rows, share_out(pieces, [1] * len(rows)), strict=True):
                 lines[row] = lines[row].replace(lines[row].strip(), share, 1)
         return self._source.encoded("\n".join(lines))
 

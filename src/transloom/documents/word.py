@@ -8,13 +8,13 @@ from lxml import etree
 
 from transloom.common.errors import InputError
 from transloom.common.files import MAX_WHOLE_BYTES, File, check_expansion, reading
-from transloom.corpus.readers.xml import name_of, whole_tree
+from transloom.corpus.readers.xml import Element, name_of, whole_tree
 from transloom.corpus.settings import ReadSettings
 
 from .document import Document, DocumentSettings
 from .passage import TranslatedPassage
 from .word_paragraphs import Paragraph
-from .word_properties import set_language
+from .word_properties import attribute_of, set_language
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 
@@ -30,13 +30,14 @@ class WordDocument(Document):
         self._file, self._target_lang = file, settings.target_lang
         self._trees = {name: _read_part(file, name) for name in _parts_with_text(file)}
         self._paragraphs: list[Paragraph] = []
+        quoted = _quoted_bookmarks([tree.getroot() for tree in self._trees.values()])
         for name, tree in self._trees.items():
             namespace = etree.QName(tree.getroot()).namespace
             if next(tree.iter(*(f"{{{namespace}}}{change}" for change in _TRACKED_CHANGES)), None) is not None:
                 raise InputError(f"{file} has tracked changes. Accept or reject them all, save it, and try again.")
             part = name.rpartition("/")[2].removesuffix(".xml").capitalize()
             for number, element in enumerate(tree.iter(f"{{{namespace}}}p"), start=1):
-                paragraph = Paragraph(element, f"{part}, paragraph {number}")
+                paragraph = Paragraph(element, f"{part}, paragraph {number}", quoted)
                 if paragraph.passage.has_words:
                     self._paragraphs.append(paragraph)
         self.passages = [paragraph.passage for paragraph in self._paragraphs]
@@ -82,6 +83,16 @@ def _parts_with_text(file: File) -> list[str]:
             f"The text of {file} unpacks to more than the limit of {MAX_WHOLE_BYTES // 10**6} MB. Split it."
         )
     return sorted(set(names), key=lambda name: ("document" not in name, name))
+
+
+def _quoted_bookmarks(roots: list[Element]) -> set[str]:
+    """Returns the ids of the bookmarks whose words a cross-reference repeats, as in "see Figure 1"."""
+    instructions = [
+        "".join(root.xpath("//*[local-name()='instrText']/text() | //@*[local-name()='instr']")) for root in roots
+    ]
+    names = set(re.findall(r"(?<!PAGE)REF\s+(\w+)", " ".join(instructions)))
+    bookmarks = [bookmark for root in roots for bookmark in root.iter("{*}bookmarkStart")]
+    return {attribute_of(bookmark, "id") for bookmark in bookmarks if attribute_of(bookmark, "name") in names}
 
 
 def _read_part(file: File, name: str) -> etree._ElementTree:

@@ -15,8 +15,9 @@ from lxml import etree
 from transloom.corpus.readers.xml import XML_SPACE, Element, name_of, valid_text
 
 from .passage import Parts, Passage
-from .word_properties import child_of, look_of
+from .word_properties import attribute_of, child_of, look_of
 
+MAX_MARK_CHARACTERS = 2  # raised or lowered text this short is no word, but an exponent or an index
 # These hold runs, whose text is a part of the sentence.
 _CONTAINERS = {"hyperlink", "smartTag", "customXml", "sdt", "dir", "bdo"}
 _BREAKS = {"tab", "ptab", "br", "cr"}
@@ -48,7 +49,7 @@ class _Item(NamedTuple):
     @property
     def field_step(self) -> str:
         """Returns "begin", "separate" or "end" for the marks around a field's instruction and its result."""
-        return _attribute(self.element, "fldCharType") if self.name == "fldChar" else ""
+        return attribute_of(self.element, "fldCharType") if self.name == "fldChar" else ""
 
 
 class _Step(NamedTuple):
@@ -61,9 +62,10 @@ class _Step(NamedTuple):
 
 
 class Paragraph:
-    """A `<w:p>`, with the passage that is made from it."""
+    """A `<w:p>`, with the passage that is made from it. The bookmarks with these ids stay around their words."""
 
-    def __init__(self, element: Element, name: str) -> None:
+    def __init__(self, element: Element, name: str, quoted_bookmarks: set[str]) -> None:
+        self._quoted_bookmarks = quoted_bookmarks
         self.element, self.passage = element, Passage[_Step](name=name)
         self._first_items: list[_Item] = []
         self._last_items: list[_Item] = []
@@ -78,7 +80,9 @@ class Paragraph:
     def _visible_items(self, parent: Element) -> list[_Item]:
         visible = []
         for item in _items_of(parent):
-            if item.name in _RANGE_STARTS:
+            if item.name.startswith("bookmark") and attribute_of(item.element, "id") in self._quoted_bookmarks:
+                visible.append(item)
+            elif item.name in _RANGE_STARTS:
                 self._first_items.append(item)
             elif item.name in _RANGE_ENDS:
                 self._last_items.append(item)
@@ -99,6 +103,8 @@ class Paragraph:
             text = "".join(item.text or "" for item in texts)
             if look == look_of(usual_run) or text.isspace():
                 self.passage.add_text(text)
+            elif len(text) <= MAX_MARK_CHARACTERS and texts[0].run.find("{*}rPr/{*}vertAlign") is not None:
+                self.passage.add_markup(_Step("write", texts))
             else:
                 self.passage.add_markup(_Step("open", [], texts[0].run), key="look")
                 self.passage.add_text(text)
@@ -115,6 +121,9 @@ class Paragraph:
             self._add_stretch(group[:result_start], group[result_start:-1], group[-1:])
         elif first.run is None and first.name in _CONTAINERS:
             self._add_stretch([first], self._visible_items(_content_of(first.element)), [], first.element)
+        elif first.name.startswith("bookmark"):
+            add = self.passage.add_markup if first.name == "bookmarkStart" else self.passage.add_closing_markup
+            add(_Step("write", group), attribute_of(first.element, "id"))
         elif first.name in _BREAKS or steps.count("begin") != steps.count("end"):  # a field may span paragraphs
             self.passage.add_break(_Step("write", group))
         else:
@@ -162,10 +171,6 @@ class Paragraph:
 
 def _sibling_name(element: Element, name: str) -> str:
     return f"{{{etree.QName(element).namespace}}}{name}"
-
-
-def _attribute(element: Element, name: str) -> str:
-    return element.get(_sibling_name(element, name), "")
 
 
 def _is_properties(element: Element) -> bool:

@@ -24,6 +24,10 @@ def child_of(element: Element, name: str) -> Element | None:
     return element.find(f"{{*}}{name}")
 
 
+def attribute_of(element: Element, name: str) -> str:
+    return element.get(f"{{{etree.QName(element).namespace}}}{name}", "")
+
+
 def look_of(run: Element | None) -> frozenset[object]:
     """Returns a value that is the same for runs that look alike."""
     properties = None if run is None else child_of(run, "rPr")

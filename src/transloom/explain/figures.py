@@ -1,7 +1,7 @@
 """The numbers that the page draws, as plain values for JSON. The scripts in `assets/` read them by these keys."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -13,13 +13,16 @@ from transloom.data.vocabulary import Side, Vocabulary
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.embeddings import sinusoids
 from transloom.search.beam_search import SearchStep
+from transloom.search.policy import Hypothesis, SearchPolicy, best_first
 
+from .packing import Rounded
 from .recording import Recording, SublayerTensors
 from .tokens import label_tokens, replay_merges
 
-# The page shows only the first few numbers of each vector, which keeps it small.
-SHOWN_DIMENSIONS, SHOWN_HEAD_DIMENSIONS = 32, 12
-SINUSOID_POSITIONS, SINUSOID_DIMENSIONS = 48, 128
+# Vectors are whole, so that a reader can check the arithmetic. Very many numbers get fewer decimals.
+DECIMALS, FEWER_DECIMALS, MANY_NUMBERS = 3, 2, 3_000_000
+SHOWN_HIDDEN_DIMENSIONS = 32  # of the feed-forward network's widest vector, which no arithmetic on the page needs
+SINUSOID_POSITIONS = 48
 SHOWN_TABLE_ROWS = 5
 SHOWN_NEIGHBOURS = 6
 SHOWN_NEXT_TOKENS = 6
@@ -31,6 +34,13 @@ SHOWN_CONFIG = [
 ]  # fmt: skip
 
 
+class Search(NamedTuple):
+    """A beam search's rules and its steps. It has no steps if the page follows a given translation."""
+
+    policy: SearchPolicy
+    steps: list[SearchStep]
+
+
 @torch.no_grad()
 def page_data(
     model: TransloomForConditionalGeneration,
@@ -39,10 +49,13 @@ def page_data(
     source: list[int],
     target: list[int],
     recording: Recording,
-    steps: list[SearchStep],
+    search: Search,
 ) -> dict[str, Any]:
     """Returns the data of every figure, for a text with the ids `source` that is translated as `target`."""
     target_tokens = _tokens(vocabulary, target, "target")
+    layers = [layer for stack in recording.layers.values() for layer in stack]
+    numbers = sum(tensor.numel() for layer in layers for tensors in layer.values() for tensor in tensors.values())
+    decimals = DECIMALS if numbers < MANY_NUMBERS else FEWER_DECIMALS
     return {
         "config": {name: getattr(model.config, name) for name in SHOWN_CONFIG},
         "parameters": model.num_parameters(),
@@ -54,15 +67,13 @@ def page_data(
         "unseen": _unseen_examples(vocabulary),
         "embeddings": _embeddings(model, vocabulary, source),
         "positions": _positions(recording),
-        "layers": _layers(recording),
-        "choices": _choices(vocabulary, target, recording.probabilities),
-        "beams": [_beams(vocabulary, step) for step in steps],
+        "decimals": decimals,
+        "layers": _layers(recording, decimals),
+        "choices": _choices(vocabulary, source, target, recording.probabilities, search.policy),
+        "beam_size": search.policy.beam_size,
+        "beams": [_beams(vocabulary, step) for step in search.steps],
+        "outcome": _outcome(vocabulary, source, target, search) if search.steps else None,
     }
-
-
-def _rounded(values: Tensor, decimals: int = 2) -> Any:
-    # A rounded float32, such as 0.1, would be written as 0.10000000149011612.
-    return values.cpu().double().round(decimals=decimals).tolist()
 
 
 def _merges(vocabulary: Vocabulary, text: str) -> list[Any]:
@@ -102,7 +113,7 @@ def _embeddings(model: TransloomForConditionalGeneration, vocabulary: Vocabulary
     for token_id in source:
         first_row = min(max(0, token_id - SHOWN_TABLE_ROWS // 2), len(table) - SHOWN_TABLE_ROWS)
         rows = [
-            [row, _last_label(vocabulary, row), _rounded(table[row, :SHOWN_DIMENSIONS], decimals=3)]
+            [row, _last_label(vocabulary, row), Rounded(table[row], DECIMALS)]
             for row in range(first_row, first_row + SHOWN_TABLE_ROWS)
         ]
         neighbours = {}
@@ -143,55 +154,56 @@ def nearest_neighbours(
 
 
 def _positions(recording: Recording) -> dict[str, Any]:
-    """Returns the positional encodings, the cosine between each two of them, and their sum with the embeddings."""
+    """Returns the positional encodings, the cosine between each two of them, and the embeddings that they join."""
     source_length, d_model = recording.embedded.shape
     encodings = sinusoids(torch.arange(max(SINUSOID_POSITIONS, source_length)), d_model)
     directions = F.normalize(encodings)
     return {
-        "table": _rounded(encodings[:, :SINUSOID_DIMENSIONS]),
-        "similarity": _rounded(directions @ directions.T),
-        "embedded": _rounded(recording.embedded[:, :SHOWN_DIMENSIONS]),
-        "sum": _rounded(recording.with_positions[:, :SHOWN_DIMENSIONS]),
+        "table": Rounded(encodings, DECIMALS),
+        "similarity": Rounded(directions @ directions.T, DECIMALS),
+        "embedded": Rounded(recording.embedded, DECIMALS),
     }
 
 
-def _layers(recording: Recording) -> dict[str, list[Any]]:
-    """Returns the recorded layers, nested in the same way, with rounded numbers in place of tensors."""
-    stacks: dict[str, list[Any]] = {}
-    for stack, layers in recording.layers.items():
-        stacks[stack] = []
-        for layer in layers:
-            stacks[stack].append({name: _sublayer(tensors) for name, tensors in layer.items()})
-    return stacks
+def _layers(recording: Recording, decimals: int) -> dict[str, Any]:
+    """Returns each stack's input and its layers. The page works out the scores, the weighted sums and the norms."""
+    return {
+        stack: {
+            "input": Rounded(layers[0]["self_attention"]["input"], decimals),
+            "layers": [{name: _sublayer(tensors, decimals) for name, tensors in layer.items()} for layer in layers],
+        }
+        for stack, layers in recording.layers.items()
+    }
 
 
-def _sublayer(tensors: SublayerTensors) -> dict[str, Any]:
-    """Returns a sublayer's attention matrices whole, and the first numbers of each of its vectors."""
-    figures = {}
-    for name, tensor in tensors.items():
-        if name == "weights":
-            figures[name] = _rounded(tensor, decimals=3)
-        elif name == "scores":
-            figures[name] = _rounded(tensor)
-        elif tensor.ndim == 3:  # (heads, length, d_k)
-            figures[name] = _rounded(tensor[..., :SHOWN_HEAD_DIMENSIONS])
-        else:
-            figures[name] = _rounded(tensor[..., :SHOWN_DIMENSIONS])
+def _sublayer(tensors: SublayerTensors, decimals: int) -> dict[str, Rounded]:
+    figures = {
+        name: Rounded(tensors[name], decimals) for name in ("queries", "keys", "values", "sum") if name in tensors
+    }
+    figures |= {
+        name: Rounded(tensors[name], DECIMALS) for name in ("weights", "norm_scale", "norm_bias") if name in tensors
+    }
+    if "hidden" in tensors:
+        figures["hidden"] = Rounded(tensors["hidden"][:, :SHOWN_HIDDEN_DIMENSIONS], decimals)
     return figures
 
 
-def _choices(vocabulary: Vocabulary, target: list[int], probabilities: Tensor) -> list[dict[str, Any]]:
-    """Returns, for each step, the likeliest next tokens, and how the model ranks the token that the target has."""
+def _choices(
+    vocabulary: Vocabulary, source: list[int], target: list[int], probabilities: Tensor, policy: SearchPolicy
+) -> list[dict[str, Any]]:
+    """Returns, for each step, the likeliest tokens that the search may write, and the rank of the target's token."""
     choices = []
     for step, (taken_id, distribution) in enumerate(zip(target, probabilities, strict=True)):
-        shown_ids = distribution.topk(SHOWN_NEXT_TOKENS).indices.tolist()
+        allowed = distribution.clone()
+        allowed[policy.banned_for([source]) + ([policy.end_id] if step == 0 else [])] = -1
+        shown_ids = allowed.topk(SHOWN_NEXT_TOKENS).indices.tolist()
         if taken_id not in shown_ids:
             shown_ids.append(taken_id)
         candidates = [
             [_last_label(vocabulary, *target[:step], token_id, side="target"), float(distribution[token_id])]
             for token_id in shown_ids
         ]
-        rank = 1 + int((distribution > distribution[taken_id]).sum())
+        rank = 1 + int((allowed > distribution[taken_id]).sum())
         choices.append({"taken": shown_ids.index(taken_id), "rank": rank, "candidates": candidates})
     return choices
 
@@ -204,7 +216,30 @@ def _beams(vocabulary: Vocabulary, step: SearchStep) -> list[dict[str, Any]]:
             fate = "finished"
         elif beam in step.live:
             fate = "kept"
+        elif beam.ids[-1] == vocabulary.end_id:
+            fate = "ends_too_low"  # only the best beam_size candidates may finish
         else:
             fate = "dropped"
         beams.append({"tokens": _labels(vocabulary, beam.ids, "target"), "score": beam.logprob, "fate": fate})
     return beams
+
+
+def _outcome(vocabulary: Vocabulary, source: list[int], target: list[int], search: Search) -> dict[str, Any]:
+    """Returns the finished translations with the arithmetic of their ranking, and the reason why the search stopped."""
+    policy, length, live = search.policy, len(search.steps), search.steps[-1].live
+    logprobs = {tuple(beam.ids): beam.logprob for step in search.steps for beam in step.ended}
+    finished = best_first(Hypothesis(list(ids), policy.score(logprob, len(ids))) for ids, logprob in logprobs.items())
+    rows = [
+        {
+            "tokens": _labels(vocabulary, ids, "target"),
+            "logprob": logprobs[tuple(ids)],
+            "penalty": 1 / policy.score(1, len(ids)),
+            "score": score,
+            "is_used": ids == target,
+        }
+        for ids, score in finished
+    ]
+    if length == policy.length_limit(source) or not live:
+        return {"finished": rows, "reason": "stop_at_limit", "figures": {"length": length}}
+    figures = {"best_live": policy.score(live[0].logprob, length), "to_beat": finished[policy.beam_size - 1].score}
+    return {"finished": rows, "reason": "stop_no_better", "figures": figures}

@@ -101,7 +101,15 @@ def _residual_tensors(calls: _Calls, sublayer: Any, residual: Any) -> SublayerTe
     # The residual stream goes first into the LayerNorm with pre-norm, and first into the sublayer with post-norm.
     stream = norm.input if residual.pre_norm else calls[sublayer].input
     update = calls[sublayer].output
-    return {"input": stream, "normed": norm.output, "update": update, "sum": stream + update}
+    scale, bias = residual.norm.weight.detach().cpu(), residual.norm.bias
+    return {
+        "input": stream,
+        "normed": norm.output,
+        "update": update,
+        "sum": stream + update,
+        "norm_scale": scale,
+        "norm_bias": torch.zeros_like(scale) if bias is None else bias.detach().cpu(),
+    }
 
 
 def _attention_tensors(calls: _Calls, attention: Any, residual: Any, weights: Tensor) -> SublayerTensors:

@@ -1,9 +1,6 @@
 """`Trace`: a sentence's way through a model, as tensors for Python and as one HTML page."""
 
-import base64
-import gzip
 import html
-import json
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -19,12 +16,16 @@ from transloom.data.vocabulary import Side, Vocabulary, split_language_tag
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.beam_search import SearchStep, beam_search
 from transloom.search.fast_paths import choose_stepper
-from transloom.search.policy import SearchPolicy
-from transloom.storage.loading import load_model
+from transloom.storage.loading import LoadedModel, load_model
 from transloom.storage.variant import is_variant
+from transloom.translation.glossary_file import GlossarySource
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit
+from transloom.translation.pieces import Attempt
+from transloom.translation.results import Translation
+from transloom.translation.translator import Protect, Translator
 
-from .figures import page_data
+from .figures import Search, page_data
+from .packing import pack
 from .recording import LayerTensors, record
 from .tokens import label_tokens
 
@@ -35,15 +36,26 @@ PAGE_LANGUAGES = ("en", "zh")
 
 _ASSETS = Path(__file__).with_name("assets")
 # The page runs these as one script, in this order.
-_SCRIPTS = ("draw", "tokens", "embeddings", "positions", "block", "attentions", "generation", "main")
+_SCRIPTS = (
+    "data",
+    "draw",
+    "arithmetic",
+    "tokens",
+    "embeddings",
+    "positions",
+    "block",
+    "attentions",
+    "generation",
+    "main",
+)
 
 
 class Trace:
     """The numbers of one real forward pass. Make one with `from_pretrained`. In a notebook it shows as a page.
 
     Attributes:
-        translation: The model's translation of the text.
-        source_tokens: The tokens of the text, and the end token.
+        translation: The translation that `translate` gives.
+        source_tokens: The tokens that the model reads, of the text's first sentence, and the end token.
         target_tokens: The tokens that the decoder is followed through: those of the given target, or else those of the
             model's translation.
         probabilities: The model's distribution over the next token at each step, (target, vocab_size).
@@ -52,18 +64,28 @@ class Trace:
     """
 
     def __init__(
-        self, model: TransloomForConditionalGeneration, vocabulary: Vocabulary, text: str, target: str | None, lang: str
+        self,
+        model: TransloomForConditionalGeneration,
+        vocabulary: Vocabulary,
+        text: str,
+        target: str | None,
+        lang: str,
+        translator: Translator | None = None,
     ) -> None:
         if lang not in PAGE_LANGUAGES:
             raise InputError(f"The page comes in {' and '.join(PAGE_LANGUAGES)}, not {lang!r}.")
         source_ids = _encode(vocabulary, text, "source")
         given_ids = None if target is None else _encode(vocabulary, target, "target")
 
-        translation_ids, steps = _search(model, vocabulary, source_ids)
-        if given_ids is None:
-            target_ids, steps = translation_ids[:MAX_TARGET_TOKENS], steps[:MAX_TARGET_TOKENS]
+        loaded = LoadedModel.from_network(model, vocabulary)
+        translation, attempts = (translator or Translator(loaded)).follow(text)
+        if given_ids is not None:  # the search's beams do not lead to it, and its links and names are not masked
+            search, target_ids = Search(loaded.policy, steps=[]), given_ids
+        elif attempts:
+            source_ids, target_ids = attempts[0].source_ids, attempts[0].hypothesis.ids[:MAX_TARGET_TOKENS]
+            search, _ = _search(loaded, source_ids)
         else:
-            target_ids, steps = given_ids, []  # the search's beams do not lead to a given target
+            search, target_ids = _search(loaded, source_ids)
         try:
             recording = record(model, source_ids, target_ids)
         except (AttributeError, KeyError, TypeError) as error:
@@ -73,19 +95,21 @@ class Trace:
                 f"The page shows the standard layers' parts, and the variant {type(model).__name__} lacks one: {error}"
             ) from error
 
-        self.translation: str = vocabulary.decode(translation_ids).strip()
+        self.translation: str = translation.text
         self.source_tokens: list[str] = label_tokens(vocabulary.tokens_of(source_ids))
         self.target_tokens: list[str] = label_tokens(vocabulary.tokens_of(target_ids, "target"))
         self.probabilities: Tensor = recording.probabilities
         self.layers: dict[str, list[LayerTensors]] = recording.layers
         self._lang = lang
         self._traits = _traits(model, vocabulary)
+        read_text = vocabulary.decode(source_ids).strip() if attempts and target is None else text.strip()
         self._data = {
             "text": text.strip(),
             "target": target,
             "translation": self.translation,
             "variant": type(model).__name__ if is_variant(model) else None,
-            **page_data(model, vocabulary, text.strip(), source_ids, target_ids, recording, steps),
+            "way_there": _way_there(translation, attempts),
+            **page_data(model, vocabulary, read_text, source_ids, target_ids, recording, search),
         }
 
     @classmethod
@@ -98,6 +122,8 @@ class Trace:
         lang: Literal["en", "zh"] = "en",
         source_lang: str | None = None,
         target_lang: str | None = None,
+        glossary: GlossarySource | None = None,
+        protect: Protect = None,
         trust_remote_code: bool = False,
     ) -> "Trace":
         """Returns the trace of one sentence through the model in a model folder, in a run folder or on the Hub.
@@ -106,12 +132,14 @@ class Trace:
             target: A translation to follow through the decoder in place of the model's own.
             lang: The language of the page's explanations.
             source_lang, target_lang: The direction, where the model leaves a choice.
+            glossary, protect: As for `Translator.from_pretrained`.
             trust_remote_code: Whether a variant of the model may run the code in its folder.
         """
         network, vocabulary = load_model(model, trust_remote_code)
         typed_tag, text = split_language_tag(text, vocabulary)
         network.config, vocabulary = exact_direction(network.config, vocabulary, source_lang, typed_tag or target_lang)
-        return cls(network, vocabulary, text, target, lang)
+        translator = Translator(LoadedModel.from_network(network, vocabulary), glossary, protect)
+        return cls(network, vocabulary, text, target, lang, translator)
 
     def html(self) -> str:
         """Returns the page, which holds its own style, script and numbers, and so needs no network."""
@@ -124,7 +152,7 @@ class Trace:
             lang=self._lang,
             style=_read_asset("page.css"),
             script="\n".join(_read_asset(f"{name}.js") for name in _SCRIPTS),
-            data=_pack({"trace": self._data, "words": words}),
+            data=pack({"trace": self._data, "words": words}),
         )
 
     def _repr_html_(self) -> str:
@@ -158,22 +186,19 @@ def _traits(model: TransloomForConditionalGeneration, vocabulary: Vocabulary) ->
     return [trait for trait, applies in traits.items() if applies]
 
 
-def _search(
-    model: TransloomForConditionalGeneration, vocabulary: Vocabulary, source_ids: list[int]
-) -> tuple[list[int], list[SearchStep]]:
-    """Returns the ids of the model's best translation, and every step of the beam search that found it."""
-    policy = SearchPolicy.of_model(model.config, model.generation_config, vocabulary)
-    policy = replace(policy, beam_size=min(policy.beam_size, MAX_BEAMS))
+def _search(model: LoadedModel, source_ids: list[int]) -> tuple[Search, list[int]]:
+    """Returns every step of a beam search, and the ids of its best translation."""
+    assert model.network
+    policy = replace(model.policy, beam_size=min(model.policy.beam_size, MAX_BEAMS))
     steps: list[SearchStep] = []
-    stepper = choose_stepper(model)(policy.beam_size)
-    hypotheses = beam_search(stepper, source_ids, policy, watch=steps.append)
-    return hypotheses[0].ids, steps
+    hypotheses = beam_search(choose_stepper(model.network)(policy.beam_size), source_ids, policy, watch=steps.append)
+    return Search(policy, steps), hypotheses[0].ids
 
 
-def _pack(data: dict[str, Any]) -> str:
-    """Returns data as JSON, gzipped and in base64. It has no time stamp, so the same trace gives the same page."""
-    serialized = json.dumps(data, separators=(",", ":")).encode()
-    return base64.b64encode(gzip.compress(serialized, compresslevel=6, mtime=0)).decode()
+def _way_there(translation: Translation, attempts: list[Attempt]) -> dict[str, Any]:
+    """Returns what the translator did around the model, for the first of the sentences."""
+    masked = [[span.text, span.target_text] for span in attempts[0].masked] if attempts else []
+    return {"sentences": len(attempts), "masked": masked, "warnings": translation.warnings}
 
 
 def _read_asset(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Coroutine
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -17,7 +16,8 @@ from .batcher import MAX_WAITING, QueueFullError
 from .files import SUFFIXES, FileService
 from .languages import english_name
 from .origins import guard_origins
-from .parameters import MAX_CHARACTERS, read_parameters
+from .page import cut_into_sentences, page_html
+from .parameters import MAX_CHARACTERS, MAX_FILE_BYTES, read_parameters
 from .service import ServedDirection, TranslationService
 
 Value = TypeVar("Value")
@@ -86,6 +86,7 @@ def build_app(directions: list[ServedDirection], api_key: str | None, origins: l
             "suggestions": False,
             "filesTranslation": True,
             "supportedFilesFormat": SUFFIXES,
+            "fileSizeLimit": MAX_FILE_BYTES,
             "explain": any(own.explain for own in directions),
         }
 
@@ -95,20 +96,23 @@ def build_app(directions: list[ServedDirection], api_key: str | None, origins: l
 
     @app.get("/")
     async def page() -> HTMLResponse:
-        return HTMLResponse(Path(__file__).with_name("page.html").read_bytes())
+        return HTMLResponse(page_html())
+
+    @app.post("/sentences")
+    async def sentences(request: Request) -> list[str]:
+        parameters = await read_parameters(request, api_key)
+        translator = service.direction_of(parameters).translator
+        return await asyncio.to_thread(cut_into_sentences, " ".join(parameters.texts()), translator)
 
     @app.api_route("/explain", methods=["GET", "POST"])
     async def explanation(request: Request) -> HTMLResponse:
         parameters = await read_parameters(request, api_key)
         sentence = " ".join(parameters.texts())
         page_lang = parameters.string("lang", default="en")
-        source, target = (parameters.string(side, default="") for side in ("source", "target"))
-        matches = service.between(source, target)
-        if len({(own.source, own.target) for own in matches}) != 1:
-            raise service.unsupported(f"{source[:20] or 'No source'} to {target[:20] or 'no target'}")
-        if not (explain := matches[0].explain):
+        direction = service.direction_of(parameters)
+        if not (explain := direction.explain):
             raise HTTPException(400, "A CTranslate2 model cannot be explained")
-        work = service.batcher.run_alone(lambda: explain(sentence, page_lang))
+        work = service.batcher.run_alone(lambda: explain(direction.translator, sentence, page_lang))
         return HTMLResponse(await _while_connected(request, work))
 
     return app

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from fastapi import HTTPException
 
-from transloom.common.errors import InputError
+from transloom.common.errors import InputError, spelling_settings
 from transloom.common.files import File
 from transloom.documents.document import Document, DocumentSettings, open_document, texts_of, translate_in_windows
 from transloom.documents.passage import TranslatedPassage
@@ -81,7 +81,10 @@ class FileService:
 
         async def read_for(direction: ServedDirection) -> Document:
             column = parameters.string("column") if parameters.values.get("column") else None
-            return await asyncio.to_thread(_read, file, format_name, replace(direction.settings, column=column))
+            settings = replace(
+                direction.settings, column=column, encoding=parameters.string("encoding", default="utf-8")
+            )
+            return await asyncio.to_thread(_read, file, format_name, settings)
 
         asked_source = parameters.string("source")
         candidates = self._service.candidates([], asked_source, parameters.string("target"))
@@ -104,7 +107,8 @@ class FileService:
 
 
 def _read(file: File, format_name: str, settings: DocumentSettings) -> Document:
-    document = open_document(format_name, file, settings)
+    with spelling_settings(lambda name, _: f"the parameter {name.rpartition('.')[2]}"):
+        document = open_document(format_name, file, settings)
     characters = sum(map(len, texts_of(document.passages)))
     if characters > MAX_FILE_CHARACTERS:
         raise InputError(f"request ({characters} characters) exceeds text limit ({MAX_FILE_CHARACTERS})")

@@ -30,7 +30,7 @@ TEXT_FORMATS = ("text", "html")
 # Weblate adds a server only if it answers this text, source and target, whatever languages it lists.
 _WEBLATES_PROBE = (["test"], "en", "de")
 
-Explainer = Callable[[str, str], str]  # takes a sentence and the page's language, and returns the page as HTML
+Explainer = Callable[[Translator, str, str], str]  # also takes a sentence and the page's language, and returns HTML
 
 
 @dataclass(eq=False)
@@ -69,6 +69,14 @@ class TranslationService:
             if (not source or names_language(source, own.source)) and (not target or names_language(target, own.target))
         ]
 
+    def direction_of(self, parameters: Parameters) -> ServedDirection:
+        """Returns the one direction that a request names. It need name none if the server has no other."""
+        source, target = (str(parameters.values.get(side) or "") for side in ("source", "target"))
+        matches = self.between(source, target)
+        if len({(own.source, own.target) for own in matches}) != 1:
+            raise self.unsupported(f"{source[:20] or 'No source'} to {target[:20] or 'no target'}")
+        return matches[0]
+
     def detect(self, text: str, among: list[ServedDirection]) -> Detection:
         return detect(text, [own.source for own in among], self.languages, self._models)
 
@@ -105,6 +113,8 @@ class TranslationService:
             results[index] = result
 
         answer = _as_answer(results, detections, with_alternatives=alternatives > 0)
+        if parameters.values.get("scores"):
+            answer["scores"] = [result.score for result in results]
         if parameters.has_list_of_texts():
             return answer
         return {key: values[0] for key, values in answer.items()}

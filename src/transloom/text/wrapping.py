@@ -16,9 +16,12 @@ HEAD_LINES = 1000
 MIN_COLUMN, MAX_COLUMN = 30, 132
 # A line counts as full if the next word would take it past this share of the column. Editors differ on the exact rule.
 FULL_SHARE = 0.9
-# In wrapped prose, at least this share of the line breaks within paragraphs are in mid-sentence, after a full line.
-MIN_WRAPPED_SHARE = 0.5
-MIN_CASELESS_BREAKS = 4
+MAX_SPREAD = 1.23  # the column is at most so many times the median length of a broken line
+# A break is open if no stop comes before it. In wrapped prose, at least these shares of the open breaks follow a full
+# line, and go on in lower case. The full lines are also a share of all lines, and few lines are far longer than they.
+MIN_FULL_SHARE, MIN_RUNNING_SHARE = 0.5, 0.25
+MIN_SHARE_OF_ALL, MAX_LONGER_SHARE = 0.2, 0.1
+MIN_CASELESS_BREAKS = 4  # a script without capitals shows no start in mid-sentence, so fewer prove nothing there
 
 _WIDE = rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]"
 _WIDE_CHARACTER = regex.compile(_WIDE)
@@ -56,17 +59,20 @@ def wrap_column(lines: Sequence[str]) -> int | None:
     running = [columns(line) for line, after in open_breaks if _starts_in_mid_sentence(after)]
     if not running or not any(ends_with_stop(line) or _INNER_STOP.search(line) for line in lines):
         return None
+    # The column is that of the longest of the usual lines. One that is far longer may hold a link.
     usual = median_high(running)
-    # Nearly all wrapped lines are within a word of the column. A longer one may hold a link, which cannot be broken.
-    column = max(length for length in running if length <= usual / FULL_SHARE**2)
-    too_long = sum(columns(line) > column / FULL_SHARE and len(words(line, cuts_chinese=True)) > 1 for line in lines)
-    wrapped = sum(runs_on(line, after, column) and columns(line) <= column for line, after in open_breaks)
-    # A script without capitals shows no start in mid-sentence, so there one or two such breaks prove nothing.
-    if wrapped < MIN_CASELESS_BREAKS and not any(after.lstrip()[0].islower() for _, after in open_breaks):
-        return None
-    is_plain = wrapped >= MIN_WRAPPED_SHARE * len(open_breaks) and len(running) >= len(open_breaks) / 4
-    is_common = wrapped >= len(breaks) / 5 and too_long <= wrapped / 10
-    return column if is_plain and is_common and MIN_COLUMN <= column <= MAX_COLUMN else None
+    column = max(length for length in running if length <= MAX_SPREAD * usual)
+    full = sum(runs_on(line, after, column) and columns(line) <= column for line, after in open_breaks)
+    longer = sum(columns(line) > column / FULL_SHARE and len(words(line, cuts_chinese=True)) > 1 for line in lines)
+    signs = [
+        MIN_COLUMN <= column <= MAX_COLUMN,
+        full >= MIN_FULL_SHARE * len(open_breaks),
+        len(running) >= MIN_RUNNING_SHARE * len(open_breaks),
+        full >= MIN_SHARE_OF_ALL * len(breaks),
+        longer <= MAX_LONGER_SHARE * full,
+        full >= MIN_CASELESS_BREAKS or any(after.lstrip()[0].islower() for _, after in open_breaks),
+    ]
+    return column if all(signs) else None
 
 
 def _starts_in_mid_sentence(line: str) -> bool:

@@ -11,7 +11,7 @@ from transloom.text.writing_systems import trim
 
 from .line_breaks import join_rows, margins
 from .omissions import is_incomplete
-from .pieces import Piece, Preprocessor
+from .pieces import Attempt, Piece, Preprocessor
 from .protection import RestoredText
 from .results import Candidate, Translation, best_combinations, combined, has_loop
 
@@ -22,10 +22,14 @@ Search = Callable[[list[Piece]], list[list[Hypothesis]]]
 class _Output(NamedTuple):
     """One thing that the model wrote for a piece, as token ids and as text."""
 
-    hypothesis: Hypothesis
+    attempt: Attempt
     restored: RestoredText
     loops: bool
     is_incomplete: bool
+
+    @property
+    def hypothesis(self) -> Hypothesis:
+        return self.attempt.hypothesis
 
     @property
     def faults(self) -> tuple[bool, bool, int]:
@@ -69,6 +73,7 @@ def translate_pieces(preprocessor: Preprocessor, pieces: list[Piece], search: Se
                 if not best.restored.lost:
                     outputs += repaired_attempts[piece]
                     best = min(outputs, key=lambda output: output.faults)
+                piece.attempt = best.attempt
                 if best.is_incomplete and (parts := preprocessor.divide(piece)):
                     piece.parts = parts
                     to_retry += [part for part in parts if part.ids]
@@ -134,7 +139,8 @@ def _restore(
     loops = has_loop(hypothesis.ids) and not has_loop(piece.ids)
     # In another task than translation, such as summarising, a short output may be right.
     is_too_short = preprocessor.layer is not None and is_incomplete(piece.segment.text, restored.text)
-    return _Output(hypothesis, restored, loops, is_too_short)
+    attempt = Attempt(piece.ids, hypothesis, piece.protected.masked_spans() if piece.protected else [])
+    return _Output(attempt, restored, loops, is_too_short)
 
 
 def _copy_of(piece: Piece) -> str:

@@ -36,7 +36,7 @@ def _read_pairs(corpus: str, settings: ReadSettings) -> list[Pair]:
             log.warning("%s", error)
     if not any(map(_is_approved, pairs)):
         raise NoPairsError(
-            f"The memory {corpus} has no translation of {settings.source_lang} to {settings.target_lang}."
+            f"The memory {corpus} has no approved translation of {settings.source_lang} to {settings.target_lang}."
         )
     return pairs
 
@@ -70,7 +70,7 @@ def _date_of(pair: Pair, origin: object) -> datetime:
         date = datetime.fromisoformat(text.strip()) if text.strip() else datetime.min
     except ValueError:
         raise InputError(
-            f"{origin}, line {pair.line}: the date {text[:40]!r} must decide between two translations, and could be "
-            "read in several ways. Write it as 2026-12-31."
+            f"{origin}, line {pair.line}: the date {text[:40]!r} must decide between two translations. "
+            "Write it with the year first, as 2026-12-31."
         ) from None
     return date if date.tzinfo else date.replace(tzinfo=UTC)

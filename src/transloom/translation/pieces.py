@@ -5,7 +5,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from transloom.data.vocabulary import Vocabulary
-from transloom.search.policy import MAX_INPUT_TOKENS
+from transloom.search.policy import MAX_INPUT_TOKENS, Hypothesis
 from transloom.text.normalising import tidy
 from transloom.text.sentences import Segment, clauses, sentences
 from transloom.text.spans import MARK, Span, SpanFinder, pair_tags, text_between
@@ -33,6 +33,14 @@ _HIDE_STOPS = {ord(stop): ord(MARK) + offset for offset, stop in enumerate(".!?�
 _RESTORE_STOPS = {stand_in: stop for stop, stand_in in _HIDE_STOPS.items()}
 
 
+class Attempt(NamedTuple):
+    """One pass of a piece through the model."""
+
+    source_ids: list[int]
+    hypothesis: Hypothesis
+    masked: list[Span]  # what the model did not get as text
+
+
 @dataclass(eq=False)
 class Piece:
     """One segment of a line on its way through the model.
@@ -45,6 +53,7 @@ class Piece:
         protected: The segment with its spans, terms and facts. It is None if there are none of those to look after.
         ids: What the model reads. It is empty if the piece is copied and not translated.
         candidates: Its translations, the best first.
+        attempt: The pass that gave the best of those.
         parts: The pieces that take its place, if the model could not translate all of it at once.
         is_part: Whether it is one of those.
         is_reused: Whether its translation is from a memory.
@@ -58,6 +67,7 @@ class Piece:
     protected: ProtectedSentence | None = None
     ids: list[int] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
+    attempt: Attempt | None = None
     warnings: list[str] = field(default_factory=list)
     parts: list["Piece"] = field(default_factory=list)
     is_part: bool = False
@@ -108,6 +118,26 @@ class Preprocessor:
             part.is_part = True
         self.prepare(parts)
         return parts
+
+    def sentence_ends(self, line: str) -> list[int]:
+        """Returns the offsets at which a line can be cut, so that each part is translated alone as it is in the line.
+
+        Those are the ends of its sentences, outside any quotation or pair of tags. The last is the line's length.
+        """
+        spans = self.finder.find(line)
+        first, *rest = text_between(line, spans)
+        masked = first + "".join(MARK * len(span.text) + after for span, after in zip(spans, rest, strict=True))
+        enclosed = [range(tag.start, partner.end) for tag, partner in pair_tags(spans).items() if tag.opens]
+        # A segment has every visible character of its stretch of the line, so counting those finds its end.
+        offsets = [offset + 1 for offset, character in enumerate(masked) if not character.isspace()]
+        ends, characters, quotes = [], 0, 0
+        for segment in self._sentences(masked)[:-1] if self.split else []:
+            written = "".join((segment.before + segment.text + segment.after).split())
+            characters += len(written)
+            quotes += sum(map(written.count, '"“”„«»「」'))
+            if quotes % 2 == 0 and not any(offsets[characters - 1] in stretch for stretch in enclosed):
+                ends.append(offsets[characters - 1])
+        return [*ends, len(line)]
 
     def prepare(self, pieces: list[Piece]) -> list[Piece]:
         """Encodes and returns the pieces that need the model. It is called again when more of one has been masked."""

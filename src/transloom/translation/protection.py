@@ -121,6 +121,9 @@ class ProtectedSentence:
         """Notes what a hypothesis has got wrong, so that the lesser ones are looked at more closely."""
         self._distrusted.update(restored.lost, restored.repaired)
 
+    def masked_spans(self) -> list[Span]:
+        return [span for span in self._spans if span in self._masked]
+
     def model_input(self) -> ModelInput:
         """Returns the sentence as the model is to read it, with the spans that are masked by now."""
         between, spans = self._write_out(lambda span: span.kind in _WORD_KINDS and span not in self._masked)

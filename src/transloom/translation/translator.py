@@ -26,7 +26,7 @@ from .glossary_file import GlossarySource, load_glossary
 from .limits import check_search, checked_texts, encode_within_limit
 from .line_breaks import on_one_line
 from .memory import Memory
-from .pieces import Piece, Preprocessor
+from .pieces import Attempt, Piece, Preprocessor
 from .results import Translation
 from .text_layer import TextLayer, is_between_languages
 
@@ -180,6 +180,12 @@ class Translator:
     def _search(
         self, lines: list[str], n_best: int, beam_size: int, batch_size: int | None, split: bool | None
     ) -> list[Translation]:
+        pieces = self._translated_pieces(lines, n_best, beam_size, batch_size, split)
+        return join_pieces(lines, pieces, n_best, self.config.target_lang)
+
+    def _translated_pieces(
+        self, lines: list[str], n_best: int, beam_size: int, batch_size: int | None, split: bool | None
+    ) -> list[Piece]:
         policy = replace(self._model.policy, beam_size=beam_size)
 
         def search(pieces: list[Piece]) -> list[list[Hypothesis]]:
@@ -188,7 +194,17 @@ class Translator:
         preprocessor = self._preprocessor_for(split)
         pieces = preprocessor.cut(lines)
         translate_pieces(preprocessor, pieces, search, n_best)
-        return join_pieces(lines, pieces, n_best, self.config.target_lang)
+        return pieces
+
+    def follow(self, text: str) -> tuple[Translation, list[Attempt]]:
+        """Returns a text's translation, and what the model read and wrote for each of its sentences."""
+        pieces = self._translated_pieces([text], 1, self._model.policy.beam_size, None, None)
+        [translation] = join_pieces([text], pieces, 1, self.config.target_lang)
+        return translation, [part.attempt for piece in pieces for part in piece.parts or [piece] if part.attempt]
+
+    def sentence_ends(self, line: str) -> list[int]:
+        """Returns the offsets at which a line can be cut without changing its translation, and then its length."""
+        return self._preprocessor.sentence_ends(line)
 
     def sample(
         self,

@@ -25,10 +25,10 @@ Key = tuple[str, ...]  # the way to a value, through the objects and lists that 
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s\[\]{}",:]+')
 # ARB's @key, a schema's $schema, and the usual stand-ins for a comment.
-_METADATA_KEY = re.compile(r"[@$]|//|_+(comment|meta(data)?)(?![a-z])", re.IGNORECASE)
+_METADATA_KEY = re.compile(r"@@?[\w-]+$|\$[a-z]+$|//|_+(comment|meta(data)?)(?![a-z])", re.IGNORECASE)
 # Chrome and FormatJS keep a text under one of these keys, beside notes for its translator.
 _MESSAGE_KEYS = {"message", "defaultMessage"}
-_NOTE_KEYS = {"description", "placeholders", "id", "meaning"}
+_NOTE_KEYS = {"description", "placeholders", "id", "meaning", "example", "context", "comment"}
 _PROPERTY_KEY = re.compile(r"[ \t\f]*(?:\\(?:\r\n|.)|[^\s=:\\])*+[ \t\f]*[=:]?[ \t\f]*", re.DOTALL)
 _LANG_ENTRY = re.compile(r"^(?P<key>[^#=\n][^=\n]*+)=(?P<value>(?:(?!\t+#)[^\r\n])*+)", re.MULTILINE)
 _JAVA_ARGUMENT = re.compile(r"(?<![{$#])\{\d+\s*[,}]")
@@ -48,6 +48,7 @@ class Entry(NamedTuple):
 class JsonValue:
     """A value in a JSON text. The items of a list are its members too, under their numbers."""
 
+    kind: str  # "{" for an object, "[" for a list, "null", or "" for any other
     key_start: int  # where its key starts, or the value itself if it has none
     start: int
     end: int = 0
@@ -64,17 +65,18 @@ def parse_json(source: WholeText) -> JsonValue:
     except RecursionError:
         raise _too_deep_error(source) from None
 
-    holder = JsonValue(0, -1)
+    holder = JsonValue("", 0, 0)
     open_values = [holder]
     key: re.Match[str] | None = None
     for token in _JSON_TOKEN.finditer(source.text):
         parent = open_values[-1]
         if token[0] in ("]", "}"):
             open_values.pop().end = token.end()
-        elif key is None and parent is not holder and source.text[parent.start] == "{":
+        elif key is None and parent.kind == "{":
             key = token
         else:
-            value = JsonValue((key or token).start(), token.start(), token.end())
+            kind = token[0] if token[0] in ("{", "[", "null") else ""
+            value = JsonValue(kind, (key or token).start(), token.start(), token.end())
             parent.members[json.loads(key[0]) if key else str(len(parent.members))] = value
             key = None
             if token[0].startswith('"'):
@@ -90,9 +92,13 @@ def _too_deep_error(source: WholeText) -> InputError:
     return InputError(f"{source.name} is nested deeper than the limit of {MAX_DEPTH} levels.")
 
 
+def is_metadata(key: str) -> bool:
+    return bool(_METADATA_KEY.match(key))
+
+
 def json_entries(root: JsonValue) -> Iterator[Entry]:
     """Yields the strings that are for people to read, in order."""
-    members = [member for name, member in root.members.items() if not _METADATA_KEY.match(name)]
+    members = [member for name, member in root.members.items() if not is_metadata(name)]
     # In i18next's files too an object may have a "message" and a "description", but then not every object is so.
     has_notes = all(map(_is_message, members))
     for entry in _strings_in(root, ()):
@@ -104,7 +110,7 @@ def _strings_in(value: JsonValue, key: Key) -> Iterator[Entry]:
     if value.text is not None:
         yield Entry(key, value.text, value.key_start, value.start, value.end)
     for name, member in value.members.items():
-        if not _METADATA_KEY.match(name):
+        if not is_metadata(name):
             yield from _strings_in(member, (*key, name))
 
 

@@ -115,6 +115,16 @@ def read_csv(file: File, settings: ReadSettings) -> Iterator[Pair]:
     return read_table(table.rows, settings, file, table.delimiter)
 
 
+def one_column_table(file: File, settings: ReadSettings) -> Table:
+    """Returns the rows of a CSV file of one column, with the delimiter that its writer would have quoted."""
+    for delimiter in ",;":
+        with suppress(InputError):
+            rows = list(_csv_rows(file.lines(settings.encoding), delimiter, file))
+            if all(len(row.cells) <= 1 for row in rows):
+                return Table(iter(rows), delimiter)
+    return csv_table(file, settings)
+
+
 def csv_table(file: File, settings: ReadSettings) -> Table:
     """Returns the rows of a CSV file, whose delimiter is the one that it states, or else the one that fits it best."""
     # A row may span several lines, so this takes more lines than a table's head has rows.

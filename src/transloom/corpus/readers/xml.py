@@ -158,7 +158,8 @@ def _pieces(element: Element, open_codes: dict[str | None, _Code]) -> Iterator[s
             yield _Tag("</{}>", open_codes.pop(link))
         elif name in _STANDALONE_CODES or name in _CLOSING_CODES:  # the latter was opened in an earlier segment
             yield _Tag("<{}/>", _read_code(child, is_paired=False))
-        elif name != "cp":  # `cp` stands for a control character, and any other element only annotates its text
+        # `cp` stands for a control character, and a comment is no text. Any other element only annotates its text.
+        elif name != "cp" and isinstance(child.tag, str):
             yield from _pieces(child, open_codes)
         yield child.tail or ""
 
