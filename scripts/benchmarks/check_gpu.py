@@ -26,7 +26,7 @@ from transloom.data.batching import pad
 from transloom.search.devices import default_device
 from transloom.search.policy import length_limit
 from transloom.storage.export import read_trained_model, write_export
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 from transloom.storage.stock import stock_config
 from transloom.training.fused_loss import fused_loss
 from transloom.training.hardware import describe_device, fastest_precision

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import ablation
+import browser
 import documents
 import growth
 import kills
@@ -27,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     commands = parser.add_subparsers(required=True)
     speed = (training, race, translating, tricks, preparation, serving)
-    for module in (*speed, paragraphs, documents, protection, robustness, kills, ablation):
+    for module in (*speed, paragraphs, documents, browser, protection, robustness, kills, ablation):
         command = commands.add_parser(module.__name__, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         command.add_argument("--threads", type=int, default=os.cpu_count())
@@ -37,8 +38,10 @@ def main() -> None:
             command.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
         if module in (training, translating, tricks, serving, protection):
             command.add_argument("--rounds", type=int, default=3)
-        if module in (translating, tricks, serving, paragraphs, documents):
+        if module in (translating, tricks, serving, paragraphs, documents, browser):
             command.add_argument("--run_dir", required=True, help="a finished run of the multi30k recipe")
+        if module is browser:
+            command.add_argument("--runtime", help="a copy of npm's onnxruntime-web")
         if module is training:
             command.add_argument("--float32", action="store_true", help="also on a processor that has bf16")
         if module is preparation:

@@ -10,7 +10,7 @@ from transloom import TransloomConfig, TransloomForConditionalGeneration
 from transloom.storage.card import Provenance
 from transloom.storage.ctranslate2_folder import write_ctranslate2_folder
 from transloom.storage.hub_folder import write_hub_folder
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 from transloom.storage.stock import write_stock_folder
 
 

@@ -22,7 +22,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
     from transloom.data.batching import pad, unpadded_indices
     from transloom.model import dropout
     from transloom.search import backend, batched_search, beam_search
-    from transloom.storage.loading import load_model
+    from transloom.storage.networks import load_model
     from transloom.training import fused_loss, loss, optimizer, packed
 
     pairs = sorted(read_split(Path(arguments.run_dir), "validation"), key=lambda pair: len(pair["target"]))

@@ -13,9 +13,9 @@ from transformers import MarianMTModel, MarianTokenizer, pipeline
 from transloom import Trace, Translator, TransloomForConditionalGeneration
 from transloom.common.errors import InputError
 from transloom.corpus.toy import toy_corpus
-from transloom.search.backend import TorchBackend
 from transloom.search.policy import SearchPolicy
-from transloom.storage.loading import load_model
+from transloom.search.torch_backend import TorchBackend
+from transloom.storage.networks import load_model
 
 PAIRS = toy_corpus()["train"][:300]
 HARD_TEXT = [

@@ -18,7 +18,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, MarianMTModel, Ma
 from transloom import TranslationData, TranslationModule, Translator
 from transloom.corpus.toy import toy_corpus
 from transloom.data.settings import DataSettings
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 from transloom.training.automatic import Budget, choose_for_large_base
 from transloom.training.settings import ModelSettings
 

@@ -18,7 +18,7 @@ from transformers import (
 
 from transloom import Translator
 from transloom.corpus.toy import toy_corpus
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 
 SOURCES = [source for source, _ in toy_corpus()["test"][:60]]
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 from support import random_model, read_json, read_lines, refusal, transloom
 
-from transloom.search.backend import TorchBackend
 from transloom.search.policy import SearchPolicy
+from transloom.search.torch_backend import TorchBackend
 
 
 def mean_logprob(models, source, target):

@@ -13,7 +13,7 @@ from transloom.model.layers import FeedForward
 from transloom.search.policy import MAX_INPUT_TOKENS
 from transloom.storage.card import Provenance
 from transloom.storage.ctranslate2_folder import write_ctranslate2_folder
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 from transloom.storage.stock import write_stock_folder
 
 SOURCE = torch.tensor([[35, 44, 333, 53, 2], [63, 2, 0, 0, 0]])

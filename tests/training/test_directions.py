@@ -15,7 +15,7 @@ from transformers import pipeline
 from wandb_records import history_of
 
 from transloom import TranslationData, TranslationModule, Translator
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 
 DIRECTIONS = list(permutations(LANGUAGES, 2))
 UNSEEN = sentences()[5900:5940]

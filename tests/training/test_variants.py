@@ -13,10 +13,10 @@ from transformers import AutoModelForSeq2SeqLM
 
 from transloom import Trace, TranslationData, TranslationModule, Translator, TransloomForConditionalGeneration, fit
 from transloom.common.errors import InputError
-from transloom.search.backend import TorchBackend
 from transloom.search.cached_stepper import CachedStepper
 from transloom.search.fast_paths import choose_stepper
 from transloom.search.policy import SearchPolicy
+from transloom.search.torch_backend import TorchBackend
 from transloom.storage.variant import import_variant
 from transloom.storage.variant_code import code_of
 from transloom.training.fused_loss import fused_loss

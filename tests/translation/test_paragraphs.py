@@ -14,7 +14,7 @@ from transloom import Translator
 from transloom.search.beam_search import PlainStepper
 from transloom.search.policy import SearchPolicy
 from transloom.search.sampling import sample
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 from transloom.text import sentences
 from transloom.translation.results import Candidate, best_combinations, has_loop
 

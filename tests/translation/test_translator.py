@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from transloom import Translator
 from transloom.data.tokenizer import BpeVocabulary
-from transloom.storage.loading import load_model
+from transloom.storage.networks import load_model
 
 
 @pytest.fixture(scope="module")

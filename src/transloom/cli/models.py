@@ -37,8 +37,10 @@ def run_export(arguments: Namespace) -> None:
 
     folder = Path(arguments.out).expanduser()
     refuse_used_folder(folder)
-    if arguments.int8 and arguments.format != "ctranslate2":
-        raise InputError("--int8 needs --format ctranslate2.")
+    if arguments.int8 and arguments.format not in ("ctranslate2", "onnx"):
+        raise InputError("--int8 needs --format ctranslate2 or onnx.")
+    if arguments.runtime and arguments.format != "onnx":
+        raise InputError("--runtime needs --format onnx.")
     for flag in ("private", "public", "overwrite"):
         if getattr(arguments, flag) and not arguments.push_to_hub:
             raise InputError(f"--{flag} needs --push_to_hub.")
@@ -48,7 +50,12 @@ def run_export(arguments: Namespace) -> None:
     if arguments.push_to_hub:
         push = Push(arguments.push_to_hub, arguments.public, arguments.overwrite)
         push.check()
-    write_export(model, folder, arguments.format, arguments.int8)
+    add_site = None
+    if arguments.format == "onnx":
+        from transloom.serving.site import write_site
+
+        add_site = partial(write_site, LoadedModel.from_network(model.network, model.vocabulary), arguments.runtime)
+    write_export(model, folder, arguments.format, arguments.int8, add_site)
     print(folder)
     if push:
         print(push.upload(folder))

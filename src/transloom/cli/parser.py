@@ -160,11 +160,15 @@ def _add_export_command(commands: Any) -> None:
     parser.add_argument("out", metavar="OUT", help="a new or empty folder")
     parser.add_argument(
         "--format",
-        choices=["hub", "stock", "ctranslate2"],
+        choices=["hub", "stock", "ctranslate2", "onnx"],
         default="hub",
-        help="hub (the default) carries our code, stock needs only transformers' own, ctranslate2 is for that engine",
+        help="hub (the default) carries our code, stock needs only transformers' own, ctranslate2 is for that engine, "
+        "and onnx is also a web site",
     )
-    parser.add_argument("--int8", action="store_true", help="quantize a ctranslate2 export")
+    parser.add_argument("--int8", action="store_true", help="quantize a ctranslate2 or an onnx export")
+    parser.add_argument(
+        "--runtime", metavar="FOLDER", help="for onnx, a copy of npm's onnxruntime-web (default: fetch it)"
+    )
     parser.add_argument("--push_to_hub", metavar="OWNER/NAME", help="also upload it")
     visibility = parser.add_mutually_exclusive_group()
     visibility.add_argument("--private", action="store_true", help="upload only to a private repository (the default)")

@@ -101,8 +101,8 @@ def run_evaluate(arguments: Namespace) -> None:
 
 def _load_models(arguments: Namespace) -> list["EvaluatedModel"]:
     """Returns MODEL with its ensemble, and any MODEL2, with the command's direction, beam, glossary and protection."""
-    from transloom.evaluation.foreign import ForeignModel
-    from transloom.evaluation.models import EvaluatedModel, load_any_model
+    from transloom.evaluation.foreign import ForeignModel, load_any_model
+    from transloom.evaluation.models import EvaluatedModel
 
     named = [(arguments.model, arguments.ensemble)]
     if arguments.against is not None:

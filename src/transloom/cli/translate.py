@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from transloom.common.errors import InputError
 from transloom.common.files import File
 from transloom.common.progress import progress
+from transloom.evaluation.foreign import ForeignModel, load_any_model
 from transloom.text.wrapping import HEAD_LINES, wrap_column
 from transloom.translation.document_formats import UNHANDLED_SUFFIXES, format_of
 from transloom.translation.limits import check_search
@@ -33,9 +34,6 @@ from .inputs import (
 from .lines import line_margins, read_line_groups
 from .outputs import check_output, json_line, output_to, protect_translations, refuse_localisation_file
 
-if TYPE_CHECKING:
-    from transloom.evaluation.foreign import ForeignModel
-
 log = logging.getLogger(__name__)
 
 MIN_SUMMARY_LINES = 5  # fewer lines than this, from a pipe or the keyboard, get no summary
@@ -50,9 +48,6 @@ def run(arguments: Namespace) -> None:
     _check_document_flags(arguments, input_file, format_name, is_folder)
     if not is_folder:
         check_output(arguments.output, [input_file.path if input_file else sys.stdin])
-
-    from transloom.evaluation.foreign import ForeignModel  # only now, so that a wrong flag does not wait for torch
-    from transloom.evaluation.models import load_any_model
 
     model = load_any_model(arguments.model, arguments.device, arguments.trust_remote_code, arguments.ensemble)
     if isinstance(model, ForeignModel):
@@ -161,7 +156,7 @@ def _translate_lines(translator: Translator, file: File | None, arguments: Names
         review.log_summary("Lines")
 
 
-def _translate_with_foreign_model(model: "ForeignModel", has_documents: bool, arguments: Namespace) -> None:
+def _translate_with_foreign_model(model: ForeignModel, has_documents: bool, arguments: Namespace) -> None:
     """Gives each line whole to a model of another architecture, which has none of our text handling."""
     flags = [
         f"--{name}"

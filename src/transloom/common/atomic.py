@@ -46,7 +46,7 @@ def filled_atomically(path: Path) -> Iterator[Path]:
         # safetensors makes its file private, whatever the umask. The new folder shows what the umask allows.
         file_mode = draft.stat().st_mode & READ_AND_WRITE_BITS
         files = sorted(draft.iterdir(), key=lambda file: file.name == LAST_FILE)
-        for file in files:
+        for file in filter(Path.is_file, draft.rglob("*")):
             _flush_to_disk(file)
             file.chmod(file_mode)
         if exists:

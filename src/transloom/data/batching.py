@@ -21,6 +21,7 @@ from torch import Tensor
 from transloom.text.languages import Direction
 
 from .augmentation import Augmentation, Example
+from .grouping import group_by_length
 
 if TYPE_CHECKING:  # translating pads its batches here too, and should not wait for `datasets` to load
     from .pairs import TokenizedPairs
@@ -53,25 +54,6 @@ def pad(sequences: Sequence[Sequence[int] | np.ndarray], pad_id: int) -> Tensor:
 def unpadded_indices(padded: Tensor, pad_id: int) -> Tensor:
     """Returns the indices into the flattened tensor that are not padding."""
     return (padded.flatten() != pad_id).nonzero()[:, 0]
-
-
-def group_by_length(lengths: np.ndarray, max_tokens: int, max_rows: int | None = None) -> list[np.ndarray]:
-    """Sorts rows from long to short, and cuts them into groups that hold at most `max_tokens` once they are padded.
-
-    Returns the indices of each group. Rows of one length keep their order, and a row that is longer than `max_tokens`
-    gets a group of its own.
-    """
-    order = np.argsort(-lengths, kind="stable")
-    groups = []
-    start = 0
-    while start < len(order):
-        longest = int(lengths[order[start]])
-        size = max(1, max_tokens // longest)
-        if max_rows:
-            size = min(size, max_rows)
-        groups.append(order[start : start + size])
-        start += size
-    return groups
 
 
 def plan_epoch(pairs: "TokenizedPairs", batch_tokens: int, seed: int, epoch: int, updates: int = 0) -> list[np.ndarray]:

@@ -22,6 +22,7 @@ REQUIRED_FILES = ("source.spm", "target.spm", "vocab.json")
 OPTIONAL_FILES = ("tokenizer_config.json", "target_vocab.json", "special_tokens_map.json")
 PAD, END, UNKNOWN = "<pad>", "</s>", "<unk>"
 SPACE = "▁"  # SentencePiece writes this for a space
+TARGET_ONLY_SCORE = -1000.0  # so low that no source is cut into such a token, if it can be spelled otherwise
 
 
 class MarianVocabulary(Vocabulary):
@@ -118,6 +119,35 @@ class MarianVocabulary(Vocabulary):
         # transformers lays the JSON files out anew when it saves a tokenizer, so only their content counts.
         ids = json.dumps(self._ids, sort_keys=True).encode()
         return hashlib.sha256(self._files["source.spm"] + self._files["target.spm"] + ids).hexdigest()[:16]
+
+    def as_unigram_tokenizer(self) -> dict[str, Any]:
+        """Returns the content of a `tokenizer.json` that cuts sources nearly alike. It normalises only by NFKC."""
+        cutter = self._cutters["source"]
+        scores = {cutter.id_to_piece(index): cutter.get_score(index) for index in range(cutter.get_piece_size())}
+        tokens = self.tokens_of(range(self.source_size))
+        spaces = {"type": "Metaspace", "replacement": SPACE, "prepend_scheme": "always", "split": True}
+        source, end = {"Sequence": {"id": "A", "type_id": 0}}, {"SpecialToken": {"id": END, "type_id": 0}}
+        flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False) | {"special": True}
+        return {
+            "version": "1.0",
+            "added_tokens": [
+                {"id": token_id, "content": tokens[token_id], **flags} for token_id in sorted(self.control_ids)
+            ],
+            "normalizer": {"type": "NFKC"},
+            "pre_tokenizer": spaces,
+            "decoder": spaces,
+            "post_processor": {
+                "type": "TemplateProcessing",
+                "single": [source, end],
+                "pair": [source, {"Sequence": {"id": "B", "type_id": 0}}, end],
+                "special_tokens": {END: {"id": END, "ids": [self.end_id], "tokens": [END]}},
+            },
+            "model": {
+                "type": "Unigram",
+                "unk_id": self.unknown_id,
+                "vocab": [[token, scores.get(token, TARGET_ONLY_SCORE)] for token in tokens],
+            },
+        }
 
     def files(self) -> dict[str, bytes]:
         return self._files

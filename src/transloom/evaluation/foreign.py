@@ -1,14 +1,13 @@
 """A translation model of another architecture, such as T5 or NLLB, which transformers runs with its own classes."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
-
-import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from transloom.common.errors import InputError, setting
 from transloom.search.backend import in_batches
 from transloom.search.policy import MAX_INPUT_TOKENS
+from transloom.storage.loading import LoadedModel, ModelName, load_stored_model, opening_model
 from transloom.text.languages import best_matches
 from transloom.translation.limits import SentenceTooLongError
 
@@ -26,7 +25,13 @@ class ForeignModel:
     LENGTH_RATIO = 3
     LENGTH_SLACK = 10
 
-    def __init__(self, location: str, device: torch.device) -> None:
+    def __init__(self, location: str, device_name: str | None) -> None:
+        # Only now, because `load_any_model` must open a CTranslate2 export without them.
+        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+        from transloom.search.devices import chosen_device
+
+        device = chosen_device(device_name)
         self._model: Any = AutoModelForSeq2SeqLM.from_pretrained(location, trust_remote_code=False).to(device)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(location, trust_remote_code=False)
         self.config = self._model.config
@@ -95,3 +100,23 @@ class ForeignModel:
         )
         decoded = self._tokenizer.batch_decode(ids, skip_special_tokens=True)
         return [" ".join(text.splitlines()).strip() for text in decoded]
+
+
+def load_any_model(
+    name: ModelName, device_name: str | None = None, trust_remote_code: bool = False, ensemble: Sequence[str] = ()
+) -> LoadedModel | ForeignModel:
+    """Returns a model, whether or not it is a Transloom model, on the given device or else on the best one.
+
+    `ensemble` names further models to average it with.
+    """
+    with opening_model(name, trust_remote_code) as stored:
+        if stored.format == "foreign":
+            if ensemble:
+                raise InputError(f"{setting('ensemble')} needs a Transloom or a Marian model, and it is another kind.")
+            return ForeignModel(stored.location, device_name)
+        model = load_stored_model(stored, device_name)
+    if not ensemble:
+        return model
+    from transloom.storage.ensemble import with_ensemble
+
+    return with_ensemble(model, ensemble, trust_remote_code)

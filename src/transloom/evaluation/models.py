@@ -8,9 +8,6 @@ import numpy as np
 
 from transloom.common.errors import InputError, setting
 from transloom.common.progress import progress
-from transloom.search.devices import default_device, named_device
-from transloom.storage.ensemble import with_ensemble
-from transloom.storage.loading import LoadedModel, ModelName, load_stored_model, opening_model
 from transloom.storage.run_folder import RunFolder
 from transloom.translation.limits import SentenceTooLongError
 from transloom.translation.translator import Translator, translate_test_set
@@ -21,23 +18,6 @@ from .scores import bleu_metric
 # A window is the sentences that are translated between two updates of the progress bar.
 WINDOW = 2048
 FOREIGN_WINDOW = 256
-
-
-def load_any_model(
-    name: ModelName, device_name: str | None = None, trust_remote_code: bool = False, ensemble: Sequence[str] = ()
-) -> LoadedModel | ForeignModel:
-    """Returns a model, whether or not it is a Transloom model, on the given device or else on the best one.
-
-    `ensemble` names further models to average it with.
-    """
-    device = named_device(device_name) if device_name else None
-    with opening_model(name, trust_remote_code) as stored:
-        if stored.format == "foreign":
-            if ensemble:
-                raise InputError(f"{setting('ensemble')} needs a Transloom or a Marian model, and it is another kind.")
-            return ForeignModel(stored.location, device or default_device())
-        model = load_stored_model(stored, device)
-    return with_ensemble(model, ensemble, trust_remote_code) if ensemble else model
 
 
 class Languages(NamedTuple):

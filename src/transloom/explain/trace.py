@@ -16,7 +16,8 @@ from transloom.data.vocabulary import Side, Vocabulary, split_language_tag
 from transloom.model import TransloomForConditionalGeneration
 from transloom.search.beam_search import SearchStep, beam_search
 from transloom.search.fast_paths import choose_stepper
-from transloom.storage.loading import LoadedModel, load_model
+from transloom.storage.loading import LoadedModel
+from transloom.storage.networks import load_model
 from transloom.storage.variant import is_variant
 from transloom.translation.glossary_file import GlossarySource
 from transloom.translation.limits import SentenceTooLongError, encode_within_limit

@@ -1,10 +1,9 @@
 """Searching with the CTranslate2 engine, for a folder that `export --format ctranslate2` has written."""
 
 import os
+import sys
 from statistics import fmean
 from typing import Any
-
-import torch
 
 from transloom.common.errors import InputError, import_extra
 from transloom.data.vocabulary import Vocabulary
@@ -14,7 +13,8 @@ from .policy import Hypothesis, SearchPolicy, best_first
 
 
 def import_ctranslate2() -> Any:
-    if os.name == "nt":  # there, it and torch each bring Intel's OpenMP, whose second copy would end the process
+    # On Windows, it and torch each bring Intel's OpenMP, whose second copy would end the process.
+    if os.name == "nt" and "torch" in sys.modules:
         os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
     return import_extra("ctranslate2", "ctranslate2")
 
@@ -22,13 +22,12 @@ def import_ctranslate2() -> Any:
 class CTranslate2Backend:
     """A `Backend` over CTranslate2, which takes and gives tokens as strings."""
 
-    def __init__(self, folder: str, vocabulary: Vocabulary, device: torch.device) -> None:
-        if device.type not in ("cpu", "cuda"):
-            raise InputError(f"CTranslate2 runs on cpu or cuda, not {device.type}.")
+    def __init__(self, folder: str, vocabulary: Vocabulary, device_name: str) -> None:
+        device, _, index = device_name.partition(":")
+        if device not in ("cpu", "cuda") or not (index or "0").isdecimal():
+            raise InputError(f"CTranslate2 runs on cpu or cuda, not {device_name}.")
         self._vocabulary = vocabulary
-        self._engine = import_ctranslate2().Translator(
-            folder, device.type, device_index=device.index or 0, intra_threads=torch.get_num_threads()
-        )
+        self._engine = import_ctranslate2().Translator(folder, device, device_index=int(index or 0))
         # It looks for its CUDA libraries only at the first sentence, and their lack should show while it is loaded.
         self.rate([[vocabulary.end_id] * 2], [[vocabulary.end_id] * 2], batch_size=1)
 

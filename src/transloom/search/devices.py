@@ -14,6 +14,10 @@ from transloom.common.errors import InputError
 log = logging.getLogger(__name__)
 
 
+def chosen_device(name: str | None) -> torch.device:
+    return named_device(name) if name else default_device()
+
+
 def named_device(name: str) -> torch.device:
     """Returns the device that the user has named, or refuses one that does not work."""
     try:

@@ -8,15 +8,16 @@ from transloom.text.wrapping import runs_on, wrap_column
 from transloom.translation.translator import Translator
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("server", "page")  # the page runs these as one script, in this order
 
 
-def page_html() -> str:
-    def read(name: str) -> str:
-        return (_ASSETS / name).read_text(encoding="utf-8")
+def read_asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
 
-    script = "\n".join(read(f"{name}.js") for name in _SCRIPTS)
-    return Template(read("page.html")).substitute(style=read("page.css"), script=script)
+
+def page_html(engine: str = "server") -> str:
+    """Returns the page. `engine` names the script that translates for it: "server", or "in_browser"."""
+    script = "\n".join(read_asset(f"{name}.js") for name in ("failure", engine, "page"))
+    return Template(read_asset("page.html")).substitute(style=read_asset("page.css"), script=script)
 
 
 def cut_into_sentences(text: str, translator: Translator) -> list[str]:

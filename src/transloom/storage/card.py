@@ -94,6 +94,22 @@ for result in translator.translate_batch(sources, beam_size=4, suppress_sequence
 ```
 """
 
+_ONNX_USAGE = f"""This folder is also a web site: put it on any static host, and its `index.html` translates in the \
+visitor's browser.
+
+transformers.js loads it too. {_BARE_MODEL}:
+
+```js
+import {{ AutoModelForSeq2SeqLM, AutoTokenizer }} from "@huggingface/transformers";
+
+const sentences = ["Your first sentence.", "Your second sentence."];
+const model = await AutoModelForSeq2SeqLM.from_pretrained("MODEL");
+const tokenizer = await AutoTokenizer.from_pretrained("MODEL");
+const ids = await model.generate({{ ...tokenizer(sentences, {{ padding: true }}), num_beams: 1 }});
+console.log(tokenizer.batch_decode(ids, {{ skip_special_tokens: true }}));
+```
+"""
+
 _MARIAN_NOTE = """The tokenizer is Marian's, and needs `pip install sentencepiece`. If `vocab.json` has language tags, \
 such as `>>deu<<`, a bare model needs the target language's tag before each sentence. Transloom takes `target_lang` \
 for that, and the pipeline `tgt_lang`.
@@ -104,7 +120,7 @@ _VARIANT_NOTE = "This model is a variant, which runs the code in this folder. Re
 _CONVERSION_NOTE = "This folder was converted from another, on which any scores here were measured."
 _USE_SECTION = re.compile(r"^## Use\r?\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 
-_USAGE_BY_FORMAT = {"hub": _HUB_USAGE, "stock": _STOCK_USAGE, "ctranslate2": _CTRANSLATE2_USAGE}
+_USAGE_BY_FORMAT = {"hub": _HUB_USAGE, "stock": _STOCK_USAGE, "ctranslate2": _CTRANSLATE2_USAGE, "onnx": _ONNX_USAGE}
 
 
 @dataclass
@@ -172,7 +188,7 @@ def model_card(
 
 def _use_section(model: TransloomForConditionalGeneration, vocabulary: Vocabulary, format_name: str) -> str:
     usage = _USAGE_BY_FORMAT[format_name]
-    if has_marian_vocabulary(model.config):
+    if has_marian_vocabulary(model.config) and format_name != "onnx":
         usage = f"{_MARIAN_CTRANSLATE2_USAGE if format_name == 'ctranslate2' else usage}\n{_MARIAN_NOTE}"
     usage = _with_direction(usage, model.config, vocabulary)
     if is_variant(model):
@@ -216,7 +232,7 @@ def _title(config: TransloomConfig) -> str:
 
 
 def _library_name(format_name: str) -> str:
-    return "ctranslate2" if format_name == "ctranslate2" else "transformers"
+    return {"ctranslate2": "ctranslate2", "onnx": "transformers.js"}.get(format_name, "transformers")
 
 
 def _new_card(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from transloom.common.errors import InputError, setting
 from transloom.data.direction import directions_of
-from transloom.search.backend import TorchBackend
+from transloom.search.torch_backend import TorchBackend
 from transloom.text.languages import list_directions, other_direction_warning
 
 from .loading import LoadedModel, ModelName, load_stored_model, opening_model
@@ -19,7 +19,7 @@ def with_ensemble(first: LoadedModel, names: Sequence[ModelName], trust_remote_c
     networks, config = [first.network], copy(first.config)
     for name in names:
         with opening_model(name, trust_remote_code) as stored:
-            member = load_stored_model(stored, first.network.device)
+            member = load_stored_model(stored, str(first.network.device))
         if member.network is None:
             raise _ctranslate2_error(name)
         _refuse_misfit(first, member, name)

@@ -1,5 +1,6 @@
 """From a run, a checkpoint or another model folder to a model folder, in any of the export formats."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,12 +13,14 @@ from .card import History, read_card
 from .checkpoints import provenance_of, read_checkpoint, restore_network
 from .ctranslate2_folder import write_ctranslate2_folder
 from .hub_folder import write_hub_folder
-from .loading import load_network, opening_model
+from .loading import opening_model
+from .networks import load_network
+from .onnx_folder import write_onnx_folder
 from .run_folder import RunFolder, read_json
 from .stock import write_stock_folder
 from .variant import is_variant
 
-ExportFormat = Literal["hub", "stock", "ctranslate2"]
+ExportFormat = Literal["hub", "stock", "ctranslate2", "onnx"]
 
 
 class TrainedModel(NamedTuple):
@@ -72,8 +75,14 @@ def refuse_other_than_model(folder: Path) -> None:
         refuse_used_folder(folder)
 
 
-def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, int8: bool = False) -> None:
-    """Writes a model folder. `int8` quantizes the weights, and applies only to the ctranslate2 format."""
+def write_export(
+    model: TrainedModel,
+    folder: Path,
+    format_name: ExportFormat,
+    int8: bool = False,
+    add_site: Callable[[Path], None] | None = None,
+) -> None:
+    """Writes a model folder. `int8` quantizes a ctranslate2 or an onnx export, and `add_site` completes the latter."""
     network, vocabulary, history = model
     if format_name != "hub" and is_variant(network):
         raise InputError(
@@ -88,3 +97,5 @@ def write_export(model: TrainedModel, folder: Path, format_name: ExportFormat, i
             write_stock_folder(network, vocabulary, history, folder)
         case "ctranslate2":
             write_ctranslate2_folder(network, vocabulary, history, folder, int8)
+        case "onnx":
+            write_onnx_folder(network, vocabulary, history, folder, int8, add_site)

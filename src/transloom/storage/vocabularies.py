@@ -4,25 +4,29 @@ It comes back with the language tag of its model's own target language, if it ha
 """
 
 from pathlib import Path
-from typing import Any
-
-from transformers.utils import cached_file
+from typing import TYPE_CHECKING, Any
 
 from transloom.common.errors import InputError
 from transloom.data.direction import tagged_for
 from transloom.data.marian_vocabulary import OPTIONAL_FILES, REQUIRED_FILES, MarianVocabulary
 from transloom.data.tokenizer import BpeVocabulary
 from transloom.data.vocabulary import Vocabulary
-from transloom.model import TransloomConfig
+
+if TYPE_CHECKING:
+    from transloom.model import TransloomConfig
 
 
 def find_file(location: str, name: str) -> Path | None:
     """Returns a file of a model folder or of a Hub repository, or None if it has none of that name."""
+    if Path(location).is_dir():
+        return Path(location, name) if Path(location, name).is_file() else None
+    from transformers.utils import cached_file  # only now, because a CTranslate2 export opens without transformers
+
     path = cached_file(location, name, _raise_exceptions_for_missing_entries=False)
     return Path(path) if path else None
 
 
-def read_vocabulary(location: str, config: TransloomConfig) -> Vocabulary:
+def read_vocabulary(location: str, config: "TransloomConfig") -> Vocabulary:
     """Returns the vocabulary beside a model, after checking that it is the one that the weights were trained with."""
     is_marian = has_marian_vocabulary(config)
     vocabulary = read_marian_vocabulary(location) if is_marian else _read_bpe_vocabulary(location, config)
@@ -32,9 +36,11 @@ def read_vocabulary(location: str, config: TransloomConfig) -> Vocabulary:
     return tagged_for(config.target_lang, vocabulary)
 
 
-def _read_bpe_vocabulary(location: str, config: TransloomConfig) -> BpeVocabulary:
+def _read_bpe_vocabulary(location: str, config: "TransloomConfig") -> BpeVocabulary:
     try:
-        serialized = Path(str(cached_file(location, "tokenizer.json"))).read_text(encoding="utf-8")
+        serialized = (find_file(location, "tokenizer.json") or Path(location, "tokenizer.json")).read_text(
+            encoding="utf-8"
+        )
         return BpeVocabulary(serialized, config.carries_placeholders)
     except Exception as error:  # the tokenizers library raises nothing more exact
         raise ValueError(f"its tokenizer.json is missing or damaged. Export it again. ({error})") from error
@@ -57,14 +63,14 @@ def write_vocabulary(vocabulary: Vocabulary, folder: Path) -> None:
         (folder / name).write_bytes(content)
 
 
-def deserialize_vocabulary(serialized: str, config: TransloomConfig) -> Vocabulary:
+def deserialize_vocabulary(serialized: str, config: "TransloomConfig") -> Vocabulary:
     """Returns the vocabulary that a checkpoint holds."""
     if has_marian_vocabulary(config):
         return tagged_for(config.target_lang, MarianVocabulary.from_serialized(serialized))
     return BpeVocabulary(serialized, config.carries_placeholders)
 
 
-def vocabulary_in_memory(tokenizer: Any, config: TransloomConfig) -> Vocabulary:
+def vocabulary_in_memory(tokenizer: Any, config: "TransloomConfig") -> Vocabulary:
     """Returns the vocabulary of a transformers tokenizer, after checking that it is this model's."""
     mismatch = InputError("This tokenizer belongs to another model. Give the one that this model was trained with.")
     vocabulary: Vocabulary
@@ -89,11 +95,11 @@ def vocabulary_in_memory(tokenizer: Any, config: TransloomConfig) -> Vocabulary:
     return tagged_for(config.target_lang, vocabulary)
 
 
-def has_marian_vocabulary(config: TransloomConfig) -> bool:
+def has_marian_vocabulary(config: "TransloomConfig") -> bool:
     return getattr(config, "tokenizer_class", None) == MarianVocabulary.tokenizer_class
 
 
-def _belong_together(vocabulary: Vocabulary, config: TransloomConfig) -> bool:
+def _belong_together(vocabulary: Vocabulary, config: "TransloomConfig") -> bool:
     sides = config.token_sides
     if sides and isinstance(vocabulary, BpeVocabulary) and len(sides) != len(vocabulary.learned_tokens()):
         return False

@@ -42,7 +42,7 @@ _ENGLISH_OPENING_WORDS = (
 _ENGLISH_AFTER_NO_NAME = (
     "an?|the|this|that|these|your?|my|our|his|her|their|me|us|him|them|i|he|she|we|they|it|of|are|were"
 )
-_ENGLISH_ORDINARY_WORD = regex.compile(
+ENGLISH_ORDINARY_WORD = regex.compile(
     rf"(?:{_ENGLISH_OPENING_WORDS})\b|\p{{L}}+n['’]t\b"
     r"|\p{L}{2,}(?:[^aeiou]s|ies|ous|ing|[^mr]ed|[^ilr]ly|[au]lly|ful|[bp]le|[st]ion|ment|ery|ety|ive|body|men)\b"
     rf"|\p{{L}}+ (?:{_ENGLISH_AFTER_NO_NAME})\b",
@@ -52,7 +52,7 @@ _ENGLISH_ORDINARY_WORD = regex.compile(
 _LATIN_NAME = regex.compile(r"(?=\p{Lu})[\p{Latin}\p{M}]{2,}+(?:['’]\p{Lu}\p{Ll}\p{Latin}*+)?")
 _HYPHENATED_PARTS = regex.compile(r"(?:-\p{Lu}\p{Latin}*+){0,5}+")  # as in Spider-Man
 # The name of a product, a file or a variable, such as ASP.NET, iPhone or my_dog, is spelled alike in every language.
-_CODE_NAME = regex.compile(
+CODE_NAME = regex.compile(
     r"(?<![\p{Latin}\d_.'’-])(?:[a-zA-Z]{2,40}+(?:[._][a-zA-Z]{2,40}+){1,9}+|[a-z]{1,40}+[A-Z][a-zA-Z]{2,40}+)"
     r"(?![\p{Latin}\d_])"
 )
@@ -96,7 +96,7 @@ class NameFinder:
         """Returns the words that have a code's shape, except where a space is missing between two known words."""
         return [
             Span(match[0], "name", *match.span())
-            for match in _CODE_NAME.finditer(sentence)
+            for match in CODE_NAME.finditer(sentence)
             if not self._lexicon.words.issuperset(map(str.lower, _SEAM.split(match[0])))
         ]
 
@@ -131,7 +131,7 @@ class NameFinder:
             return False
         if self._has_other_script or not is_first_word(word):
             return style == "usual"
-        if not is_english or _ENGLISH_ORDINARY_WORD.match(word.string, word.start()):
+        if not is_english or ENGLISH_ORDINARY_WORD.match(word.string, word.start()):
             return False
         has_long_tokens = len(letters) > MAX_LETTERS_PER_TOKEN * self._lexicon.token_count(in_lower_case)
         return not has_long_tokens and not find_number_words(letters, "en")

@@ -34,7 +34,7 @@ _EMOJI_CHARACTER = (
 EMOJI = rf"(?:{_EMOJI_CHARACTER}|[:;]-?[()DP](?!\w))"
 # What follows a stop and still belongs to its sentence. Where no space comes next, only a sure closing quote does.
 _CLOSERS = rf"(?:(?:{_ANY_CLOSER}|{_FOOTNOTE}|[*_{MARK}]|\s[»›](?!\w))*+(?=\s|$|{EMOJI})|[\p{{Pe}}\p{{Pf}}]*+)"
-_END = regex.compile(rf"{_STOPS}{_CLOSERS}(?:\s{{0,3}}+{EMOJI})*+")
+SENTENCE_END = regex.compile(rf"{_STOPS}{_CLOSERS}(?:\s{{0,3}}+{EMOJI})*+")
 
 # Each of the patterns below is tried at a stop, so it looks behind for what comes before that.
 _WORD_START = r"(?<![\p{L}\p{M}\d'’])"
@@ -107,7 +107,7 @@ _GERMAN_OPENING_WORDS = (
     "|Hier|Ich|Ihr|Im|In|Man|Meine?|Mit|Nach|Seit|Sie|So|Und|Von|Was|Wenn|Wer|Wie|Wir|Zu[mr]?"
 )
 # For a language, the pattern that matches at a stop which ends a sentence whatever else seems to speak against that.
-_SURE_END = {
+SURE_END = {
     # sentencex takes these words for abbreviations, such as that of Maine.
     "en": regex.compile(r"(?<=\s(?i:me|no|may|art|miss|ill|fed|ok))\.\s++\D"),
     # Only at the start of a sentence do the opening words have a capital.
@@ -125,7 +125,7 @@ def sentence_ends(line: str, code: str) -> list[int]:
     straight_quotes = [match.start() for match in _STRAIGHT_QUOTE.finditer(line)]
     closing_quotes = set(straight_quotes[1::2])
     ends = []
-    for match in _END.finditer(line):
+    for match in SENTENCE_END.finditer(line):
         if not _ends_sentence(line, match.start(), code):
             continue
         end = match.end() + 1 if match.end() in closing_quotes else match.end()
@@ -136,13 +136,13 @@ def sentence_ends(line: str, code: str) -> list[int]:
 
 def _ends_sentence(line: str, index: int, code: str) -> bool:
     """Returns whether the stop at `index` of a line ends a sentence."""
-    if code in _SURE_END and _SURE_END[code].match(line, index):
+    if code in SURE_END and SURE_END[code].match(line, index):
         return True
-    return not _no_end_pattern(code).match(line, index) and not _is_abbreviation(line, index, code)
+    return not no_end_pattern(code).match(line, index) and not is_abbreviation(line, index, code)
 
 
 @cache
-def _no_end_pattern(code: str) -> regex.Pattern[str]:
+def no_end_pattern(code: str) -> regex.Pattern[str]:
     """Returns the patterns of `_NO_END` that apply to a language, joined into one."""
     patterns = []
     for languages, group in _NO_END.items():
@@ -151,7 +151,7 @@ def _no_end_pattern(code: str) -> regex.Pattern[str]:
     return regex.compile("|".join(patterns))
 
 
-def _is_abbreviation(line: str, index: int, code: str) -> bool:
+def is_abbreviation(line: str, index: int, code: str) -> bool:
     """Returns whether sentencex takes the stop at `index` for a part of a word, as in "Fig. 3" or "Yahoo! Mail".
 
     It is asked twice. With a made-up word after the stop, it only consults its list of abbreviations. With the real

@@ -27,7 +27,7 @@ _INDENTATION = regex.compile(r"[\t\p{Zs}]*")
 _HAN_NUMBER = "[一二三四五六七八九十]{1,3}"
 _LIST_MARK_FORMS = [
     r"(?:[-*+>]|#{1,9}+)\s",  # without a space, these are parts of words and numbers
-    r"[–—―·•‣⁃∙・※\p{Block=Arrows}\p{Block=Geometric_Shapes}\p{Block=Dingbats}☐-☒]\ufe0f?(?!\d)",
+    r"[–—―·•‣⁃∙・※\u2190-\u21ff\u25a0-\u25ff\u2700-\u27bf☐-☒]\ufe0f?(?!\d)",  # with arrows, shapes and dingbats
     rf"{EMOJI}++\s",
     r"\[(?:[ xX]|\d{1,3})\]\s",  # a box to tick, or a note's number
     r"\(?(?:\d{1,3}|\p{L}\p{M}?|[ivx]{2,5}|[IVX]{2,5})\)\s",  # 1), (a), iv)
@@ -35,7 +35,7 @@ _LIST_MARK_FORMS = [
     r"(?:[a-h]|[ivx]{1,5})\.\s(?=\p{L}[^.])",  # a., ii., but not d. h.
     rf"[①-⒛]|[(（]?(?:\d{{1,3}}|{_HAN_NUMBER})）|(?:\d{{1,3}}|{_HAN_NUMBER})、(?!\d|{_HAN_NUMBER})",
 ]
-_LIST_MARK = regex.compile(rf"\s*+(?:{'|'.join(_LIST_MARK_FORMS)})\s*+(?=\S)")
+LIST_MARK = regex.compile(rf"\s*+(?:{'|'.join(_LIST_MARK_FORMS)})\s*+(?=\S)")
 MAX_LIST_MARKS = 10  # before one sentence, as in "> - [ ] "
 
 _QUOTE = regex.compile(QUOTE)
@@ -98,7 +98,7 @@ def _sentences_of_line(line: str, code: str) -> list[Segment]:
 def _skip_list_marks(line: str, start: int, ends: set[int]) -> int:
     """Returns the offset after the list marks with which the sentence at `start` begins."""
     for _ in range(MAX_LIST_MARKS):
-        mark = _LIST_MARK.match(line, start)
+        mark = LIST_MARK.match(line, start)
         # Where its full stop could end no sentence, a number is an ordinal, as in "3. Oktober".
         if not mark or (mark["number"] and mark.end("number") not in ends):
             break

@@ -135,7 +135,7 @@ ADDRESS_KINDS = ("url", "email")
 # and so is a stray mark, which would otherwise be taken for another span.
 _ALWAYS_PROTECTED = rf"(?P<tag></?{MARK}\d+/?>)|(?P<mark>{MARK})"
 _NAMED_PATTERNS = [f"(?P<{kind}>{pattern})" for kind, pattern in PATTERNS.items()]
-_STANDARD_SPAN = regex.compile("|".join([_ALWAYS_PROTECTED, *_NAMED_PATTERNS]))
+STANDARD_SPAN = regex.compile("|".join([_ALWAYS_PROTECTED, *_NAMED_PATTERNS]))
 # Each of those spans holds one of these, which are far quicker to look for.
 _SIGN_OF_A_SPAN = regex.compile(rf"[`<@{{%$&#§/\\\[{MARK}]|www\.|mailto:")
 
@@ -216,7 +216,7 @@ class SpanFinder:
     """
 
     def __init__(self, patterns: Iterable[str] = (), standard: bool = True) -> None:
-        self._built_in_pattern = _STANDARD_SPAN if standard else regex.compile(_ALWAYS_PROTECTED)
+        self._built_in_pattern = STANDARD_SPAN if standard else regex.compile(_ALWAYS_PROTECTED)
         self.custom_patterns = CustomPatterns(patterns)
 
     def find(self, text: str) -> list[Span]:

@@ -12,7 +12,7 @@ from .writing_systems import UNSPACED
 _PICTURE = r"\p{Emoji_Presentation}|(?=[\u2600-\U0001ffff])\p{Extended_Pictographic}|\p{Emoji}\ufe0f|[\d#*]\u20e3"
 _SMILEY = r"(?<!\S)[:;]-?[()DP](?![\w(])"  # :)
 _ONE_EMOJI = rf"(?:{_PICTURE}|{_SMILEY})[\ufe0e\ufe0f\u20e3\u200d\U000e0020-\U000e007f]*+"
-_EMOJI = regex.compile(rf"{_ONE_EMOJI}(?: ?{_ONE_EMOJI})*+")
+EMOJI_RUN = regex.compile(rf"{_ONE_EMOJI}(?: ?{_ONE_EMOJI})*+")
 _SYMBOL = regex.compile(r"[\p{Sc}\p{Sm}\p{So}\p{No}]++")
 _WORD_OR_CHARACTER = regex.compile(rf"[^\W{UNSPACED}]++|(?=\S)\X")
 
@@ -21,7 +21,7 @@ def find_emoji(text: str) -> list[Span]:
     """Returns each run of emoji in a text."""
     if text.isascii() and ":" not in text and ";" not in text:
         return []
-    return [Span(match[0], "emoji", *match.span()) for match in _EMOJI.finditer(text)]
+    return [Span(match[0], "emoji", *match.span()) for match in EMOJI_RUN.finditer(text)]
 
 
 def find_symbols(text: str) -> list[Span]:

@@ -27,7 +27,8 @@ from transloom.model import TransloomForConditionalGeneration
 from transloom.search.policy import SearchPolicy
 from transloom.storage.card import license_of, read_card
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
-from transloom.storage.loading import load_network, opening_model
+from transloom.storage.loading import opening_model
+from transloom.storage.networks import load_network
 from transloom.storage.run_folder import RunFolder, read_hashes
 from transloom.text.languages import Direction, language_code, language_of_country
 

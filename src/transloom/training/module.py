@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from transloom.common.errors import InputError
-from transloom.data.batching import Batch, group_by_length, pad, unpadded_indices
+from transloom.data.batching import Batch, pad, unpadded_indices
 from transloom.data.direction import nearest_direction
+from transloom.data.grouping import group_by_length
 from transloom.evaluation.scores import scores_to_log
 from transloom.search.backend import MAX_LOGITS, pair_lengths
 from transloom.search.fast_paths import has_standard_output

@@ -31,7 +31,7 @@ class TextLayer:
         self._source_lang, self.target_lang = config.source_lang or "", config.target_lang or ""
         self.keeps_facts = keeps_facts
         self._vocabulary = vocabulary
-        self._lexicon = _source_lexicon(vocabulary, config.token_sides)
+        self._lexicon = source_lexicon(vocabulary, config.token_sides)
         self.normaliser = Normaliser(self._lexicon)
         self.truecaser = Truecaser(self._lexicon, self._source_lang)
         self._name_finder = NameFinder(self._lexicon, self._source_lang, self.target_lang)
@@ -105,7 +105,7 @@ class Form:
         return self.in_same_case(translation)
 
 
-def _source_lexicon(vocabulary: Vocabulary, token_sides: str | None) -> Lexicon:
+def source_lexicon(vocabulary: Vocabulary, token_sides: str | None) -> Lexicon:
     """Returns what a model has read in its sources. Without `token_sides`, that is taken to be its whole vocabulary."""
     tokens = vocabulary.text_tokens()
     if token_sides:

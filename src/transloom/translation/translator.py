@@ -104,7 +104,7 @@ class Translator:
         It uses the model's current weights, on the model's device. A model that is being trained translates without
         dropout, and stays in training mode.
         """
-        from transloom.storage.loading import load_from_memory
+        from transloom.storage.networks import load_from_memory
 
         return cls(load_from_memory(model, tokenizer), glossary, protect)
 

@@ -44,10 +44,12 @@ function showLanguages() {
 }
 
 async function connect() {
-  settings = await server.describe();
+  settings = await engine.describe();
   remembered.clear();  // it may have been started with another model
   find("key-field").hidden = !settings.keyRequired;
   find("explain").hidden = !settings.explain;
+  find("documents").hidden = !settings.supportedFilesFormat.length;
+  if (find("documents").hidden) text.placeholder = "Type to translate. The text stays on your device";
   find("file").accept = settings.supportedFilesFormat.join(",");
   showLanguages();
   if (settings.keyRequired && !job().api_key && !text.value) key.focus();
@@ -75,7 +77,7 @@ function showLength() {
 }
 
 async function update(signal) {
-  const slow = setTimeout(() => signal.aborted || complain("The server has not answered yet. Still waiting."), SLOW_MILLISECONDS);
+  const slow = setTimeout(() => signal.aborted || !engine.mayBeAway || complain("The server has not answered yet. Still waiting."), SLOW_MILLISECONDS);
   try {
     if (!settings) await connect();
     showLength();
@@ -104,13 +106,13 @@ function complain(message) {
 async function translateText(signal) {
   const surplus = [...text.value].length - settings.charLimit, asked = job();
   if (settings.keyRequired && !asked.api_key) throw new Failure("Enter this server's API key to translate.", "key");
-  if (surplus > 0) throw new Failure(`The text is ${surplus.toLocaleString("en")} characters too long. Shorten it, or give it as a document.`, "refused");
+  if (surplus > 0) throw new Failure(`The text is ${surplus.toLocaleString("en")} characters too long. Translate it in parts.`, "refused");
   if (!text.value.trim()) return [""];
-  const pieces = await server.cut(asked, text.value, signal);
+  const pieces = await engine.cut(asked, text.value, signal);
   const missing = [...new Set(pieces.filter((piece, index) => index % 2 && !remembered.has(nameOf(piece, asked))))];
   for (let start = 0; start < missing.length; start += BATCH_SENTENCES) {
     if (start) find("state").textContent = `Out of date. Translated ${start} of ${missing.length} sentences`;
-    const batch = missing.slice(start, start + BATCH_SENTENCES), results = await server.translate(asked, batch, signal);
+    const batch = missing.slice(start, start + BATCH_SENTENCES), results = await engine.translate(asked, batch, signal);
     batch.forEach((sentence, index) => remembered.set(nameOf(sentence, asked), results[index]));
   }
   return pieces;
@@ -159,7 +161,7 @@ async function showAlternatives() {
   const { signal } = lookingUp = new AbortController();
   if (!known.alternatives) {
     find("others").hidden = true;
-    known.alternatives = await server.alternatives(job(), sentence.source, signal).catch(() => undefined);
+    known.alternatives = await engine.alternatives(job(), sentence.source, signal).catch(() => undefined);
   }
   if (signal.aborted || !known.alternatives?.length) return;
   find("alternatives").replaceChildren(...known.alternatives.map((other) => element("li", other)));
@@ -168,7 +170,7 @@ async function showAlternatives() {
 
 async function explain() {
   try {
-    const page = await server.explain(job(), atCursor().source, navigator.language.startsWith("zh") ? "zh" : "en");
+    const page = await engine.explain(job(), atCursor().source, navigator.language.startsWith("zh") ? "zh" : "en");
     const href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
     complain("");
     // A browser blocks a new tab that comes too long after the click.
@@ -194,7 +196,7 @@ async function translateDocument(file) {
   try {
     if (!settings) await connect();
     if (file.size >= settings.fileSizeLimit) throw new Failure(`A document may have ${settings.fileSizeLimit / 1e6} MB at most.`);
-    const href = await server.translateFile(job(), file, find("column").value.trim(), signal);
+    const href = await engine.translateFile(job(), file, find("column").value.trim(), signal);
     const link = element("a", `Download ${file.name} in ${target.selectedOptions[0].text}`, { href, download: "" });
     find("download").replaceChildren(link, " (for ten minutes)");
     complain("");
@@ -242,7 +244,7 @@ document.ondragover = (event) => {
   if (event.dataTransfer.types.includes("Files")) event.preventDefault();
 };
 document.ondrop = (event) => {
-  if (!event.dataTransfer.files.length) return;
+  if (!event.dataTransfer.files.length || find("documents").hidden) return;
   event.preventDefault();
   translateDocument(event.dataTransfer.files[0]);
 };

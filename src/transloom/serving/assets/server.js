@@ -2,13 +2,6 @@
 
 const GIVE_UP_SECONDS = 60;
 
-class Failure extends Error {
-  /** `cause` is "unreachable" or "key" if the call may succeed later as it is, and else "refused". */
-  constructor(message, cause) {
-    super(message, { cause });
-  }
-}
-
 async function call(route, body, signal) {
   const isJson = body && !(body instanceof FormData);
   const options = {
@@ -43,7 +36,9 @@ function failureOf(status, error) {
 const callForJson = async (route, body, signal) => JSON.parse(await call(route, body, signal));
 
 // `job` has the source, the target and the api_key.
-const server = {
+const engine = {
+  mayBeAway: true,
+
   async describe() {
     const [settings, languages] = await Promise.all([callForJson("frontend/settings"), callForJson("languages")]);
     return { ...settings, languages };

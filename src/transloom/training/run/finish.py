@@ -15,7 +15,7 @@ from transloom.data.vocabulary import Vocabulary
 from transloom.evaluation.report import EvaluationSet, copy_baseline
 from transloom.evaluation.scores import corpus_scores, mean_scores, scores_to_log, unseen_scores
 from transloom.model import TransloomForConditionalGeneration
-from transloom.search.backend import TorchBackend
+from transloom.search.torch_backend import TorchBackend
 from transloom.storage.checkpoints import provenance_of, read_checkpoint, restore_network
 from transloom.storage.hub_folder import write_hub_folder
 from transloom.storage.loading import LoadedModel
