@@ -11,7 +11,7 @@ from statistics import mean, median
 from tokenizers import Tokenizer
 
 BEAM_SIZE = 4
-LATENCY_SENTENCES = 5
+LATENCY_SENTENCES = 50
 Translate = Callable[[list[str]], list[str]]
 Search = Callable[[list[list[int]], int], list[list[int]]]  # one batch of sources, and its length limit
 

@@ -21,7 +21,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
     from transloom import Translator
     from transloom.data.batching import pad, unpadded_indices
     from transloom.model import dropout
-    from transloom.search import backend, batched_search, beam_search
+    from transloom.search import batched_search, beam_search, torch_backend
     from transloom.storage.networks import load_model
     from transloom.training import fused_loss, loss, optimizer, packed
 
@@ -64,12 +64,14 @@ def run(arguments: Namespace, scratch: Path) -> None:
         "Dropout from a tape": patch.object(dropout, "dropout_from_tape", dropout.dropout),
     }
     search_tricks = {
-        "Searching sentences in batches": patch.object(backend, "batched_beam_search", plain_search),
+        "Searching sentences in batches": patch.object(torch_backend, "batched_beam_search", plain_search),
         "The key-value cache": patch.object(
-            backend.TorchBackend, "_make_stepper", lambda self, beam_size: beam_search.PlainStepper(self.models[0])
+            torch_backend.TorchBackend,
+            "_make_stepper",
+            lambda self, beam_size: beam_search.PlainStepper(self.models[0]),
         ),
         "Ranking only the best groups of tokens": patch.object(batched_search, "best_candidates", plain_candidates),
-        "Two batches at once": patch.object(backend, "two_threads_pay", lambda *_: False),
+        "Two batches at once": patch.object(torch_backend, "two_threads_pay", lambda *_: False),
     }
     translator, sources = Translator.from_pretrained(arguments.run_dir), [pair["source"] for pair in pairs]
     rows = _slowdowns("Training", train, training_tricks, arguments.rounds)

@@ -177,12 +177,9 @@ def _layers(recording: Recording, decimals: int) -> dict[str, Any]:
 
 
 def _sublayer(tensors: SublayerTensors, decimals: int) -> dict[str, Rounded]:
-    figures = {
-        name: Rounded(tensors[name], decimals) for name in ("queries", "keys", "values", "sum") if name in tensors
-    }
-    figures |= {
-        name: Rounded(tensors[name], DECIMALS) for name in ("weights", "norm_scale", "norm_bias") if name in tensors
-    }
+    decimals_by_name: dict[str, int] = dict.fromkeys(["queries", "keys", "values", "sum"], decimals)
+    decimals_by_name |= dict.fromkeys(["weights", "norm_scale", "norm_bias"], DECIMALS)
+    figures = {name: Rounded(tensors[name], places) for name, places in decimals_by_name.items() if name in tensors}
     if "hidden" in tensors:
         figures["hidden"] = Rounded(tensors["hidden"][:, :SHOWN_HIDDEN_DIMENSIONS], decimals)
     return figures

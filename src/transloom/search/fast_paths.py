@@ -19,9 +19,11 @@ from transloom.model import TransloomForConditionalGeneration
 from .beam_search import Stepper
 from .cached_stepper import CachedStepper
 from .forward_stepper import ForwardStepper
+from .numpy_stepper import NumpyStepper
 
 # A probe is a search in which tokens and parents are drawn at random.
 PROBE_SOURCE_LENGTHS, PROBE_STEPS, PROBE_BEAMS = (24, 5, 11), 24, 3
+MAX_NUMPY_PARAMETERS = 15_000_000  # in a larger model the arithmetic outweighs the calls
 TOLERANCE = 1e-3  # between two log-probabilities
 
 CACHE_ADVICE = (
@@ -61,6 +63,25 @@ def choose_stepper(model: TransloomForConditionalGeneration) -> Callable[[int], 
         f"{type(model).__name__} gives other probabilities in a beam search than in one pass over the same tokens, so "
         f"it would not translate as it was trained to. {CACHE_ADVICE}"
     )
+
+
+@torch.inference_mode()
+def suits_numpy(model: TransloomForConditionalGeneration) -> bool:
+    """Whether `NumpyStepper` is the faster for a few sentences, and is right. It would not see an edit to `model/`."""
+    is_small = model.num_parameters() <= MAX_NUMPY_PARAMETERS
+    is_plain = model.device.type == "cpu" and model.dtype == torch.float32 and model.config.activation == "relu"
+    if not (is_small and is_plain and has_standard_layers(model) and has_standard_output(model)):
+        return False
+    source, tokens = probe_sources(model)[1:]
+    steppers: list[Stepper] = [NumpyStepper(model), CachedStepper(model, beam_size=1)]
+    for stepper in steppers:
+        stepper.start([source])
+    for token in tokens[:3]:
+        if not agree(*(stepper.step(torch.tensor([[token]])) for stepper in steppers)):
+            return False
+        for stepper in steppers:
+            stepper.reorder(torch.tensor([0]), torch.tensor([[0]]))
+    return True
 
 
 def agree(first: Tensor, second: Tensor) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -16,13 +17,15 @@ from transloom.model import TransloomForConditionalGeneration
 
 from .backend import MAX_LOGITS, MAX_RATED_TOKENS, MAX_SEARCHED_TOKENS, Result, Sentences, in_batches, pair_lengths
 from .batched_search import batched_beam_search
-from .beam_search import Stepper
+from .beam_search import Stepper, beam_search
 from .ensemble import EnsembleStepper, log_mean
-from .fast_paths import choose_stepper
+from .fast_paths import choose_stepper, suits_numpy
+from .numpy_stepper import NumpyStepper, on_one_thread
 from .policy import Hypothesis, SearchPolicy
 from .sampling import sample
 
 MAX_CPU_CACHED_KEYS = 2**25  # a large model reaches this many values before its batch has the most tokens
+MAX_NUMPY_SENTENCES = 8
 THREAD_BATCH_SIZE = 256
 MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread would mostly wait for the other
 
@@ -30,8 +33,8 @@ MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread woul
 class TorchBackend:
     """Runs our own search over one model, or over an ensemble of several that share a vocabulary and a device.
 
-    With `two_threads`, a CPU may work on two batches at once. A training run leaves that off, because it changes the
-    number of torch's threads.
+    With `two_threads`, a CPU may work on two batches at once, and on a few sentences in NumPy. A training run leaves
+    that off, because it changes the number of threads.
     """
 
     def __init__(self, *models: TransloomForConditionalGeneration, two_threads: bool = False) -> None:
@@ -42,6 +45,11 @@ class TorchBackend:
         steppers = [make_stepper(beam_size) for make_stepper in self._stepper_makers]
         return steppers[0] if len(steppers) == 1 else EnsembleStepper(steppers)
 
+    @cached_property
+    def _uses_numpy(self) -> bool:
+        with on_one_thread():
+            return self.two_threads and len(self.models) == 1 and suits_numpy(self.models[0])
+
     @property
     def _max_searched_tokens(self) -> int:
         if self.models[0].device.type != "cpu":
@@ -51,8 +59,10 @@ class TorchBackend:
 
     def search(self, sources: Sentences, policy: SearchPolicy, batch_size: int) -> list[list[Hypothesis]]:
         def search_batch(indices: list[int]) -> list[list[Hypothesis]]:
-            stepper = self._make_stepper(policy.beam_size)
-            return batched_beam_search(stepper, [sources[index] for index in indices], policy)
+            batch = [sources[index] for index in indices]
+            if len(sources) <= MAX_NUMPY_SENTENCES and self._uses_numpy:
+                return _search_in_numpy(self.models[0], batch, policy)
+            return batched_beam_search(self._make_stepper(policy.beam_size), batch, policy)
 
         return self._in_batches(search_batch, sources, self._max_searched_tokens // policy.beam_size, batch_size)
 
@@ -84,12 +94,23 @@ class TorchBackend:
     def _in_batches(
         self, work: Callable[[list[int]], list[Result]], sources: Sentences, max_tokens: int, batch_size: int
     ) -> list[Result]:
+        if not sources:
+            return []
         lengths = [len(source) for source in sources]
         with _evaluating(self.models):
             if self.two_threads and two_threads_pay(len(sources), batch_size):
                 batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
                 return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
             return in_batches(work, lengths, max_tokens, batch_size)
+
+
+def _search_in_numpy(
+    model: TransloomForConditionalGeneration, sources: Sentences, policy: SearchPolicy
+) -> list[list[Hypothesis]]:
+    with on_one_thread():
+        if len(sources) == 1:  # the plain search makes fewer calls
+            return [beam_search(NumpyStepper(model), sources[0], policy)]
+        return batched_beam_search(NumpyStepper(model), sources, policy)
 
 
 def _target_logprobs(model: TransloomForConditionalGeneration, source: Tensor, target: Tensor) -> Tensor:
