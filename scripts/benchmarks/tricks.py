@@ -21,7 +21,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
     from transloom import Translator
     from transloom.data.batching import pad, unpadded_indices
     from transloom.model import dropout
-    from transloom.search import batched_search, beam_search, torch_backend
+    from transloom.search import batched_search, beam_search, products, torch_backend
     from transloom.storage.networks import load_model
     from transloom.training import fused_loss, loss, optimizer, packed
 
@@ -73,9 +73,18 @@ def run(arguments: Namespace, scratch: Path) -> None:
         "Ranking only the best groups of tokens": patch.object(batched_search, "best_candidates", plain_candidates),
         "Two batches at once": patch.object(torch_backend, "two_threads_pay", lambda *_: False),
     }
+    if products.onednn_is_faster():
+        search_tricks["Products by oneDNN"] = patch.object(products, "onednn_is_faster", lambda: False)
+    single_tricks = {"A step in NumPy": patch.object(torch_backend, "MAX_NUMPY_SENTENCES", 0)}
     translator, sources = Translator.from_pretrained(arguments.run_dir), [pair["source"] for pair in pairs]
+
+    def translate_singly() -> None:
+        for source in sources[::20]:
+            translator.search([source])
+
     rows = _slowdowns("Training", train, training_tricks, arguments.rounds)
     rows += _slowdowns("Translating", lambda: translator.search(sources), search_tricks, arguments.rounds)
+    rows += _slowdowns("Single sentences", translate_singly, single_tricks, arguments.rounds)
     print_table(f"Median of {arguments.rounds} rounds", ["Work", "Trick", "Time without it"], rows)
 
 

@@ -7,10 +7,9 @@ import pytest
 import torch
 from support import random_model
 
-from transloom.search import cached_stepper
 from transloom.search.batched_search import batched_beam_search, best_candidates
 from transloom.search.beam_search import PlainStepper, beam_search
-from transloom.search.cached_stepper import CachedStepper, OutputSoftmax
+from transloom.search.cached_stepper import CachedStepper
 from transloom.search.policy import SearchPolicy
 
 SOURCES = [[5, 4, 3, 3, 2], [3, 2], [4, 4, 5, 2]]
@@ -122,14 +121,3 @@ def test_the_best_candidates_are_those_of_ranking_them_all(beams, vocab_size, co
     expected = (beam_logprobs[:, :, None] + logprobs).flatten(1).topk(count)
     totals, parents, tokens = best_candidates(beam_logprobs, logprobs, count)
     assert torch.equal(totals, expected.values) and torch.equal(parents * vocab_size + tokens, expected.indices)
-
-
-@pytest.mark.parametrize("onednn", [False, True] if torch.backends.mkldnn.is_available() else [False])
-@pytest.mark.parametrize("rows", [1, 128, 150])
-@pytest.mark.parametrize("bias", [None, torch.linspace(-2, 2, 30)])
-def test_the_output_softmax_is_the_plain_one(onednn, rows, bias, monkeypatch):
-    monkeypatch.setattr(cached_stepper, "onednn_is_faster", lambda: onednn)
-    torch.manual_seed(0)
-    hidden, embedding, logprobs = torch.randn(rows, 8), torch.randn(30, 8), torch.empty(rows, 30)
-    OutputSoftmax(embedding, bias).write_logprobs(hidden, out=logprobs)
-    torch.testing.assert_close(logprobs, torch.nn.functional.linear(hidden, embedding, bias).log_softmax(-1))

@@ -6,7 +6,6 @@ has a mask instead, which lets it attend only to its ancestors.
 """
 
 from collections.abc import Sequence
-from functools import cache, cached_property
 
 import torch
 from torch import Tensor
@@ -15,7 +14,8 @@ from transloom.data.batching import pad
 from transloom.model import TransloomForConditionalGeneration
 from transloom.model.cache import KeysAndValues
 
-ONEDNN_ROWS = 64
+from .products import OutputSoftmax, fastest_linear_layers
+
 # The cache starts with room for a translation this much longer than the mean source, and grows if it must.
 USUAL_EXTRA_TOKENS = 6
 
@@ -31,7 +31,8 @@ class CachedStepper:
         config = self.model.config
         source = pad(sources, config.pad_token_id).to(self.device)
         self._source_mask = source != config.pad_token_id
-        self._memory = self.model.encoder(source, self._source_mask).last_hidden_state
+        with fastest_linear_layers(self.model, rows=source.numel()):
+            self._memory = self.model.encoder(source, self._source_mask).last_hidden_state
         usual_length = sum(map(len, sources)) // len(sources) + USUAL_EXTRA_TOKENS
         self._cache = BeamCache(config.decoder_layers, len(sources), self._beam_size * usual_length, self.device)
         # Every step writes its result here, because getting that much new memory each time is slow.
@@ -39,7 +40,8 @@ class CachedStepper:
 
     def step(self, tokens: Tensor) -> Tensor:
         # After the first step the cache has all that is needed of the memory, so the memory is never reordered.
-        hidden = self.model.decoder(tokens, self._memory, self._source_mask, cache=self._cache).last_hidden_state
+        with fastest_linear_layers(self.model, rows=tokens.numel()):
+            hidden = self.model.decoder(tokens, self._memory, self._source_mask, cache=self._cache).last_hidden_state
         logprobs = self._logprobs[: tokens.numel()]
         self._output.write_logprobs(hidden.flatten(0, 1), out=logprobs)
         return logprobs.unflatten(0, tokens.shape)
@@ -47,43 +49,6 @@ class CachedStepper:
     def reorder(self, sentences: Tensor, parents: Tensor) -> None:
         self._source_mask = self._source_mask[sentences]
         self._cache.reorder(sentences, parents)
-
-
-class OutputSoftmax:
-    """Computes `log_softmax(hidden @ embedding.T + bias)`, the costliest part of a step, without new memory."""
-
-    def __init__(self, embedding: Tensor, bias: Tensor | None = None) -> None:
-        self._embedding, self._bias = embedding, bias
-        self._uses_onednn = embedding.is_cpu and embedding.dtype == torch.float32 and onednn_is_faster()
-
-    def write_logprobs(self, hidden: Tensor, out: Tensor) -> None:
-        """Takes (rows, d_model), and fills `out`, (rows, vocab_size)."""
-        # oneDNN compiles a kernel for each shape, so it is given only full chunks, and torch takes the rest.
-        onednn_rows = len(hidden) - len(hidden) % ONEDNN_ROWS if self._uses_onednn else 0
-        for start in range(0, onednn_rows, ONEDNN_ROWS):
-            chunk = slice(start, start + ONEDNN_ROWS)
-            logits = torch.ops.mkldnn._linear_pointwise(
-                hidden[chunk], self._packed_embedding, self._bias, "none", [], ""
-            )
-            torch.log_softmax(logits, dim=-1, out=out[chunk])
-        logits = torch.mm(hidden[onednn_rows:], self._embedding.T, out=out[onednn_rows:])
-        if self._bias is not None:
-            logits += self._bias
-        torch.log_softmax(logits, dim=-1, out=logits)
-
-    @cached_property
-    def _packed_embedding(self) -> Tensor:
-        return torch.ops.mkldnn._reorder_linear_weight(self._embedding, ONEDNN_ROWS)
-
-
-@cache
-def onednn_is_faster() -> bool:
-    """Whether this is an AMD processor with AVX-512, which MKL, torch's library for 32-bit products, leaves unused."""
-    capabilities = torch.cpu.get_capabilities()
-    is_amd = bool(capabilities.get("sse4a"))  # no other maker has these instructions
-    # torch offers oneDNN's product with packed weights only under private names, which may go.
-    has_operators = all(hasattr(torch.ops.mkldnn, name) for name in ("_linear_pointwise", "_reorder_linear_weight"))
-    return is_amd and bool(capabilities.get("avx512_f")) and has_operators
 
 
 class BeamCache:
