@@ -30,7 +30,8 @@ def main(run: str, size: str, folder: Path) -> None:
         torch.manual_seed(0)
         vocabulary = with_made_up_tokens(vocabulary, OPUS_MT_TOKENS)
         # Untrained weights write until the limit. With this ratio it is ten tokens, for every sentence and system.
-        config = TransloomConfig(vocab_size=len(vocabulary), max_length_ratio=0.0, **SIZES[size])
+        shape = {name: value for name, value in SIZES[size].items() if name != "optimizer"}
+        config = TransloomConfig(vocab_size=len(vocabulary), max_length_ratio=0.0, **shape)
         search, model = model.generation_config, TransloomForConditionalGeneration(config).eval()
         model.generation_config = search
     parts = model, vocabulary, Provenance("Multi30k", "", {})

@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from support import read_lines
+from support import random_model, read_lines
 
 from transloom import Translator
-from transloom.search import backend
+from transloom.search import torch_backend
+from transloom.search.policy import SearchPolicy
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +31,7 @@ def test_two_batches_run_at_once_on_half_of_the_cores_each():
         together.wait()
         return batch, torch.get_num_threads()
 
-    assert backend.map_in_two_threads(work, "abcd") == [(batch, 2) for batch in "abcd"]
+    assert torch_backend.map_in_two_threads(work, "abcd") == [(batch, 2) for batch in "abcd"]
     assert torch.get_num_threads() == cores_of_a_new_thread() == 4
 
 
@@ -44,7 +45,7 @@ def test_an_error_comes_through_and_cancels_the_waiting_batches():
         time.sleep(0.05)
 
     with pytest.raises(MemoryError):
-        backend.map_in_two_threads(work, range(1000))
+        torch_backend.map_in_two_threads(work, range(1000))
     assert len(started) < 1000
     assert cores_of_a_new_thread() == 4
 
@@ -58,8 +59,19 @@ def test_two_threads_translate_and_sample_as_one_does(trained, monkeypatch):
         return translator.translate(sentences), [drawn.text for drawn in translator.sample(sentences)]
 
     alone = results()
-    monkeypatch.setattr(backend, "THREAD_BATCH_SIZE", 8)
+    monkeypatch.setattr(torch_backend, "THREAD_BATCH_SIZE", 8)
     decoder = translator._model.network.decoder
     decoder.register_forward_hook(lambda *_: workers.add(threading.current_thread()))
     assert results() == alone
     assert len(workers - {threading.current_thread()}) >= 2
+
+
+def test_a_small_batch_is_searched_on_one_thread_and_the_others_come_back(monkeypatch):
+    seen = []
+    monkeypatch.setattr(torch_backend, "in_batches", lambda *_: seen.append(torch.get_num_threads()))
+    model = random_model()
+    monkeypatch.setattr(torch_backend, "MIN_THREADED_WORK", 3 * model.num_parameters())
+    for may_set_threads, sentences in [(True, 2), (True, 3), (False, 2)]:
+        backend = torch_backend.TorchBackend(model, may_set_threads=may_set_threads)
+        backend.search([[5, 2]] * sentences, SearchPolicy(start_id=1, end_id=2, banned_ids=[]), batch_size=8)
+    assert seen == [1, 4, 4] and torch.get_num_threads() == 4

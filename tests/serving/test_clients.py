@@ -18,7 +18,7 @@ from transloom.serving import parameters
 from transloom.serving.app import build_app
 from transloom.serving.languages import api_code, names_language
 from transloom.serving.server import listen, stoppable_server
-from transloom.serving.service import ServedDirection
+from transloom.serving.service import ServedDirection, TranslationService
 from transloom.storage.loading import load_for_translating
 
 GOOD = {"q": "I love you.", "source": "en", "target": "zh"}
@@ -88,6 +88,23 @@ def test_weblate_can_add_the_server_and_keeps_its_placeholders(server):
 def test_libretranslates_own_codes():
     assert names_language("pb", api_code("pt-BR"))
     assert api_code("tl") == api_code("Filipino") == "tl" and names_language("fil", "tl")
+
+
+@pytest.mark.parametrize(
+    "targets, asked, listed, chosen",
+    [
+        (["pt_PT", "pt_BR"], "pt-BR", ["pt-PT", "pt-BR"], "pt_BR"),
+        (["pt", "pt-BR"], "pb", ["pt", "pt-BR"], "pt-BR"),
+        (["pt-BR", "pt"], "pt", ["pt-BR", "pt"], "pt"),
+        (["sr-Cyrl", "sr-Latn"], "sr-Latn", ["sr-Cyrl", "sr-Latn"], "sr-Latn"),
+        (["de", "pt-BR"], "pt", ["de", "pt"], "pt-BR"),
+    ],
+)
+def test_two_varieties_of_a_language_are_told_apart(targets, asked, listed, chosen):
+    configs = [SimpleNamespace(source_lang="en", target_lang=target) for target in targets]
+    service = TranslationService([ServedDirection(SimpleNamespace(config=own, backend=0), None) for own in configs])
+    assert service.languages == ["en", *listed]
+    assert service.candidates(["Hello"], "en", asked)[0].model.config.target_lang == chosen
 
 
 def test_the_longest_text_may_come_in_the_url_a_packet_at_a_time(server):

@@ -5,7 +5,8 @@ import torch
 from support import random_model
 
 from transloom.data.batching import pad, unpadded_indices
-from transloom.training.packed import can_pack, packed_hidden_states
+from transloom.model import attention
+from transloom.training.packed import can_pack, packed_hidden_states, packing_agrees
 
 
 def both_ways(model, lengths, precision=None):
@@ -57,3 +58,20 @@ def test_a_model_whose_layers_were_changed_or_are_watched_is_not_packed():
     watched.encoder.layers[0].register_forward_hook(lambda *_: None)
     changed.decoder.layers[0].feed_forward = Mine()
     assert [can_pack(model) for model in (standard, watched, changed)] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "edit, agrees",
+    [
+        (lambda queries: queries, True),
+        (lambda queries: 2 * queries, False),
+        (lambda queries: torch.nn.functional.dropout(queries, 0.1), False),
+    ],
+)
+def test_an_edit_to_the_attention_is_noticed_and_the_random_numbers_stay(edit, agrees, monkeypatch):
+    attend = attention.attend
+    monkeypatch.setattr(attention, "attend", lambda queries, *others: attend(edit(queries), *others))
+    model = random_model(dropout=0.3).train()
+    state = torch.get_rng_state()
+    assert packing_agrees(model) == agrees
+    assert torch.equal(torch.get_rng_state(), state) and all(part.training for part in model.modules())

@@ -9,6 +9,10 @@ from transloom.text.writing_systems import is_spaced_letter
 from .vocabulary import Vocabulary
 
 MIN_SHARED_PAIRS = 3
+# Before a word and its translation are replaced, it must be this sure that they translate each other.
+MIN_DICE = 0.4
+# Words that come in a larger share of the pairs are mostly articles and the like, which nothing replaces.
+MAX_WORD_SHARE = 0.05
 MAX_COUNTED_COOCCURRENCES = 4_000_000
 
 # The token ids of a source and of its target.

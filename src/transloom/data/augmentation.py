@@ -58,7 +58,9 @@ class Augmentation:
         """Returns the examples of one update. Its sources all begin with the same `tag_count` tags, which stay."""
         # Placeholders lengthen a pair, and one long pair widens its whole batch. So they go to half of the pairs in a
         # few updates, and not to a few pairs in every update.
-        placeholders = self.placeholders if random.random() < 2 * self.placeholder_rate else None
+        share_of_pairs = max(0.5, self.placeholder_rate)
+        share_of_updates = self.placeholder_rate / share_of_pairs
+        placeholders = self.placeholders if random.random() < share_of_updates else None
         tags = sources[0][:tag_count]
         pairs = [(source[tag_count:], target) for source, target in zip(sources, targets, strict=True)]
         if self.noise:
@@ -66,7 +68,7 @@ class Augmentation:
 
         examples = []
         for source, target in pairs:
-            if placeholders and random.random() < max(0.5, self.placeholder_rate):
+            if placeholders and random.random() < share_of_pairs:
                 source, target = placeholders.add_to(source, target, random)
             decoder_input = np.concatenate([[self.vocabulary.start_id], target[:-1]])
             examples.append(Example(np.concatenate([tags, source]), decoder_input, target))

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
@@ -154,14 +155,15 @@ class TrainingBatches:
         blocks = math.ceil(self.batch_tokens / BLOCK_TOKENS)
         examples, tokens = [], int(self.pairs.target_lengths[indices].sum())
         for block in range(blocks):
-            # The shares divide the row of blocks evenly: of 3 blocks, the first of 2 shares gets 1.5. This is the
-            # share's part of this block, where 0 is the block's start and `shares` is its end.
-            start, end = max(0, share * blocks - block * shares), min(shares, (share + 1) * blocks - block * shares)
+            # The shares divide the row of blocks evenly: of 3 blocks, the first of 2 shares gets 1.5. These are the
+            # fractions of this block at which the share starts and ends.
+            start = max(Fraction(0), Fraction(share * blocks, shares) - block)
+            end = min(Fraction(1), Fraction((share + 1) * blocks, shares) - block)
             if start < end:
                 # The last number keeps the first update's draws apart from those of `plan_epoch`.
                 whole = self._augmented(indices[block::blocks], [self.seed, self._epoch, update, 1 + block])
-                examples += whole[len(whole) * start // shares : len(whole) * end // shares]
-                if blocks == 1:
+                examples += whole[int(len(whole) * start) : int(len(whole) * end)]
+                if blocks == 1:  # every share has built the whole update, so it can count what is really there
                     tokens = sum(len(example.target) for example in whole)
         return examples, tokens
 

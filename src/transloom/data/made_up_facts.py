@@ -9,13 +9,9 @@ from collections import Counter
 import numpy as np
 import regex
 
-from .alignment import IdPair, Link, WordAlignment
+from .alignment import MAX_WORD_SHARE, MIN_DICE, IdPair, Link, WordAlignment
 from .vocabulary import Vocabulary
 
-# How sure it must be that two words translate each other.
-MIN_DICE = 0.4
-# Words that come in a larger share of the pairs are mostly articles and the like, which no name or number replaces.
-MAX_WORD_SHARE = 0.05
 # This share of the names replaces the first two words, such as "A man", because a name is so often the subject.
 SUBJECT_SHARE = 0.5
 MAX_DIGITS = 4

@@ -13,17 +13,12 @@ import xxhash
 
 from transloom.text.spans import MARK, Span, SpanFinder, mask, text_between
 
-from .alignment import Link, WordAlignment
+from .alignment import MAX_WORD_SHARE, MIN_DICE, Link, WordAlignment
 from .vocabulary import Side, Vocabulary
 
 # One pair in so many keeps its spans as text, because `generate()` and other engines give them to the model as text.
 # A pair with the user's own codes is always masked, or the model would learn to write them unasked.
 UNMASKED_EVERY = 8
-
-# How sure it must be that two words translate each other.
-MIN_DICE = 0.4
-# Words that come in a larger share of the pairs are mostly articles and the like, which no span replaces.
-MAX_WORD_SHARE = 0.05
 
 MAX_MADE_UP = 4  # in one pair
 # A made-up placeholder replaces a word, or wraps some words as a pair of tags does, or else stands beside the sentence.

@@ -38,26 +38,38 @@ def prepare(mixture: Mixture, settings: DataSettings, vocabulary: Vocabulary | N
     sources = mixture.sources()
     parts = [_tokenize_once(source, vocabulary, settings.protect) for source in sources]
 
-    # A pair that is too long in one direction goes from both, so that the report can count it once.
-    is_too_long = {train.origin: np.zeros(len(train.origin.pairs), dtype=bool) for train in mixture.splits("train")}
-    for source, part in zip(sources, parts, strict=True):
-        longer_sides = np.maximum(part.source_lengths, part.target_lengths)
-        is_too_long[source.pairs.origin][source.pairs.rows[longer_sides > settings.max_tokens]] = True
-    for index, source in enumerate(sources):
-        parts[index] = parts[index].only(~is_too_long[source.pairs.origin][source.pairs.rows])
-    for train in mixture.splits("train"):
-        train.drop("over_max_tokens", is_too_long[train.origin][train.rows])
-        if not len(train):
-            raise InputError(
-                f"Every training pair has more than {settings.max_tokens} tokens. Raise {setting('data.max_tokens')}."
-            )
+    parts = _without_long_pairs(mixture, sources, parts, settings.max_tokens)
     targets = {direction.target for direction in mixture.directions}
     only_target = targets.pop() if len(targets) == 1 else None
     return replace(TokenizedPairs.joined(parts), vocabulary=tagged_for(only_target, vocabulary))
 
 
+def _without_long_pairs(
+    mixture: Mixture, sources: list[Source], parts: list[TokenizedPairs], max_tokens: int
+) -> list[TokenizedPairs]:
+    """Drops a pair that is too long in one direction from both, so that the report can count it once.
+
+    `parts` are the token ids of the `sources`. An `origin` is a table of pairs as it was read, and `rows` index it.
+    """
+    is_too_long = {train.origin: np.zeros(len(train.origin.pairs), dtype=bool) for train in mixture.splits("train")}
+    for source, part in zip(sources, parts, strict=True):
+        longer_sides = np.maximum(part.source_lengths, part.target_lengths)
+        is_too_long[source.pairs.origin][source.pairs.rows[longer_sides > max_tokens]] = True
+    are_kept = [~is_too_long[source.pairs.origin][source.pairs.rows] for source in sources]
+    for train in mixture.splits("train"):
+        train.drop("over_max_tokens", is_too_long[train.origin][train.rows])
+        if not len(train):
+            raise InputError(
+                f"Every training pair has more than {max_tokens} tokens. Raise {setting('data.max_tokens')}."
+            )
+    return [part.only(is_kept) for part, is_kept in zip(parts, are_kept, strict=True)]
+
+
 def languages_to_tag(mixture: Mixture) -> list[str]:
-    """Returns the target languages that need a tag. If a model offers only one, that is what no tag asks for."""
+    """Returns the target languages that need a tag. If a model offers only one, that is what no tag asks for.
+
+    A helper direction is one that the model learns only in order to back-translate.
+    """
     targets = list(dict.fromkeys(direction.target for direction in mixture.directions))
     helper_targets = [direction.target for direction in mixture.helper_directions if direction.target not in targets]
     return list(dict.fromkeys([*(targets if len(targets) > 1 else []), *helper_targets]))

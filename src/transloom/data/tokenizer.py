@@ -1,4 +1,4 @@
-"""The vocabulary that both languages share, and how byte-pair encoding (BPE) learns it (section 5.1).
+"""The vocabulary that all the languages share, and how byte-pair encoding (BPE) learns it (section 5.1).
 
 BPE starts from single characters, and keeps merging the commonest pair of neighbouring tokens into a new token. A
 character outside the vocabulary falls back to its UTF-8 bytes, such as `<0xE9>`. So there is no unknown token, and any

@@ -50,7 +50,7 @@ class TransloomConfig(transformers.PreTrainedConfig):
         token_sides: A letter for each token, which says whether in training it came in sources (s), in targets (t),
             in both (b) or in neither (-). It tells the text layer and `explain` which language a token is of.
         token_frequencies: For each language, a letter for each token, from a for the commonest to z for one that never
-            came. A model of several directions has these in place of `token_sides`. They also identify a language.
+            came. They identify a language, and give a model of several directions its `token_sides`.
         vocabulary_hash: The fingerprint of the vocabulary that the weights belong with, so that another is noticed.
         carries_placeholders: Whether training taught the model to copy placeholder tokens into its translation.
         protected_patterns: The user's regular expressions whose matches training showed as placeholders.

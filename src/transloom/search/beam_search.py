@@ -2,7 +2,7 @@
 
 A model gives only the probability of each next token, and there are too many translations to try them all. So the
 search keeps the few likeliest beginnings, its beams, and extends them a token at a time. With one beam it is greedy
-search. `batched_search.py` and `cached_stepper.py` find the same translations faster, and are tested against this file.
+search. `batched_search.py` and the other steppers find the same translations faster, and are tested against this file.
 """
 
 import math

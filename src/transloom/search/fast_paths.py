@@ -2,7 +2,8 @@
 
 `CachedStepper` and the fused loss skip the model's `forward`, and use the output projection's weight directly.
 `CachedStepper` also puts a sentence's beams side by side, where a layer would expect successive tokens. A variant that
-either would get wrong takes a plainer path.
+either would get wrong takes a plainer path. `NumpyStepper` writes the decoder's layers again, so it is compared with
+them before it is used.
 """
 
 from collections.abc import Callable, Sequence

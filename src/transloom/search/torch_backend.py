@@ -26,6 +26,8 @@ from .sampling import sample
 
 MAX_CPU_CACHED_KEYS = 2**25  # a large model reaches this many values before its batch has the most tokens
 MAX_NUMPY_SENTENCES = 8
+# Sentences times parameters. Below this a second thread gains little, and takes a core from a server's requests.
+MIN_THREADED_WORK = 50_000_000
 THREAD_BATCH_SIZE = 256
 MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread would mostly wait for the other
 
@@ -33,13 +35,14 @@ MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread woul
 class TorchBackend:
     """Runs our own search over one model, or over an ensemble of several that share a vocabulary and a device.
 
-    With `two_threads`, a CPU may work on two batches at once, and on a few sentences in NumPy. A training run leaves
-    that off, because it changes the number of threads.
+    With `may_set_threads`, a CPU may work on two batches at once, and on a small batch with one thread or in NumPy. A
+    training run leaves that off.
     """
 
-    def __init__(self, *models: TransloomForConditionalGeneration, two_threads: bool = False) -> None:
-        self.models, self.two_threads = models, two_threads
+    def __init__(self, *models: TransloomForConditionalGeneration, may_set_threads: bool = False) -> None:
+        self.models, self.may_set_threads = models, may_set_threads
         self._stepper_makers = [choose_stepper(model) for model in models]
+        self._parameters = sum(model.num_parameters() for model in models)
 
     def _make_stepper(self, beam_size: int) -> Stepper:
         steppers = [make_stepper(beam_size) for make_stepper in self._stepper_makers]
@@ -48,7 +51,7 @@ class TorchBackend:
     @cached_property
     def _uses_numpy(self) -> bool:
         with on_one_thread():
-            return self.two_threads and len(self.models) == 1 and suits_numpy(self.models[0])
+            return self.may_set_threads and len(self.models) == 1 and suits_numpy(self.models[0])
 
     @property
     def _max_searched_tokens(self) -> int:
@@ -98,9 +101,12 @@ class TorchBackend:
             return []
         lengths = [len(source) for source in sources]
         with _evaluating(self.models):
-            if self.two_threads and two_threads_pay(len(sources), batch_size):
+            if self.may_set_threads and two_threads_pay(len(sources), batch_size):
                 batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
                 return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
+            if self.may_set_threads and len(sources) * self._parameters < MIN_THREADED_WORK:
+                with _torch_on_one_thread():
+                    return in_batches(work, lengths, max_tokens, batch_size)
             return in_batches(work, lengths, max_tokens, batch_size)
 
 
@@ -133,6 +139,16 @@ def _evaluating(models: Sequence[TransloomForConditionalGeneration]) -> Iterator
     finally:
         for module in in_training:
             module.training = True
+
+
+@contextmanager
+def _torch_on_one_thread() -> Iterator[None]:
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(cores)
 
 
 def two_threads_pay(sentence_count: int, batch_size: int) -> bool:

@@ -16,7 +16,7 @@ from transloom.text.identifier import (
     language_probabilities,
     prose_of,
 )
-from transloom.text.languages import best_matches, parse_language
+from transloom.text.languages import Direction, best_matches, language_tag, parse_language
 
 if TYPE_CHECKING:
     from transloom.storage.loading import LoadedModel
@@ -37,16 +37,33 @@ def api_code(label: str) -> str:
     return language.code
 
 
+def api_directions(directions: Sequence[Direction]) -> list[Direction]:
+    """Returns directions in the API's codes. Two that would be alike keep their scripts or regions, as in pt-BR."""
+
+    def code_of(direction: Direction, side: int) -> str:
+        alike = [other for other in directions if list(map(api_code, other)) == list(map(api_code, direction))]
+        if len({parse_language(other[side]) for other in alike}) > 1:
+            return language_tag(direction[side])
+        return api_code(direction[side])
+
+    return [Direction(code_of(direction, 0), code_of(direction, 1)) for direction in directions]
+
+
 def english_name(code: str) -> str:
     """Returns the English name of the language with this API code, or the code itself if it has none."""
     if code in _CHINESE_NAMES:
         return _CHINESE_NAMES[code]
-    return Locale("en").languages.get(code, code)
+    return Locale("en").languages.get(code.replace("-", "_"), code)
 
 
 def names_language(asked: str, code: str) -> bool:
     """Returns whether what a client sent, such as "zh", means the language with this API code."""
     return bool(best_matches(_OLDER_CODES.get(asked, asked), [code]))
+
+
+def names_exactly(asked: str | None, code: str) -> bool:
+    """Returns whether a client has also named this code's script and region, and no others."""
+    return asked is not None and parse_language(_OLDER_CODES.get(asked, asked)) == parse_language(code)
 
 
 @dataclass

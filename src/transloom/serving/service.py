@@ -20,7 +20,7 @@ from transloom.text.languages import Direction, list_directions
 from transloom.translation.translator import Translator
 
 from .batcher import Batcher
-from .languages import Detection, api_code, detect, english_name, names_language
+from .languages import Detection, api_code, api_directions, detect, english_name, names_exactly, names_language
 from .parameters import MAX_CHARACTERS, Parameters
 
 # The limit on a request's tokens times its candidates. A character has at most four tokens, so this refuses only
@@ -35,7 +35,7 @@ Explainer = Callable[[Translator, str, str], str]  # also takes a sentence and t
 
 @dataclass(eq=False)
 class ServedDirection:
-    """One direction of one model. `source` and `target` are its languages, in the API's codes."""
+    """One direction of one model. `TranslationService` turns its `source` and `target` into the API's codes."""
 
     model: LoadedModel
     translator: Translator
@@ -43,7 +43,7 @@ class ServedDirection:
 
     def __post_init__(self) -> None:
         source_lang, target_lang = self.model.config.source_lang or "", self.model.config.target_lang or ""
-        self.source, self.target = api_code(source_lang or "source"), api_code(target_lang or "target")
+        self.source, self.target = source_lang or "source", target_lang or "target"
         self.settings = DocumentSettings(source_lang=source_lang, target_lang=target_lang)
 
 
@@ -57,23 +57,28 @@ class TranslationService:
 
     def __init__(self, directions: list[ServedDirection]) -> None:
         self.directions = directions
+        codes = api_directions([Direction(own.source, own.target) for own in directions])
+        for own, (source, target) in zip(directions, codes, strict=True):
+            own.source, own.target = source, target
         self.languages = list(dict.fromkeys(code for own in directions for code in (own.source, own.target)))
         self._models = list({id(own.model.backend): own.model for own in directions}.values())
         self.batcher = Batcher(_translate_batch, _count_characters)
 
     def between(self, source: str | None, target: str | None) -> list[ServedDirection]:
-        """Returns the directions between the languages that a client has named. None stands for any."""
-        return [
+        """Returns the directions between the languages that a client has named, the most exact first. None is any."""
+        matches = [
             own
             for own in self.directions
             if (not source or names_language(source, own.source)) and (not target or names_language(target, own.target))
         ]
+        return sorted(matches, key=lambda own: -names_exactly(source, own.source) - names_exactly(target, own.target))
 
     def direction_of(self, parameters: Parameters) -> ServedDirection:
         """Returns the one direction that a request names. It need name none if the server has no other."""
         source, target = (str(parameters.values.get(side) or "") for side in ("source", "target"))
         matches = self.between(source, target)
-        if len({(own.source, own.target) for own in matches}) != 1:
+        has_choice = len({(own.source, own.target) for own in matches}) > 1 and not (source and target)
+        if has_choice or not matches:
             raise self.unsupported(f"{source[:20] or 'No source'} to {target[:20] or 'no target'}")
         return matches[0]
 

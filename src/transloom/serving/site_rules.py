@@ -20,7 +20,7 @@ from transloom.text.symbols import EMOJI_RUN
 from transloom.translation.pieces import RELIABLE_LENGTH_FACTOR
 from transloom.translation.text_layer import source_lexicon
 
-from .languages import api_code, english_name
+from .languages import api_directions, english_name
 
 _NOTHING = "(?!)"
 
@@ -33,15 +33,15 @@ def rules_of(model: LoadedModel) -> dict[str, Any]:
         directions = [Direction(directions[0].source, tag.strip("<>")) for tag in vocabulary.language_tags]
     rules: dict[str, Any] = {}
     targets: dict[str, list[str]] = {}
-    for direction in directions:
-        source, target = api_code(direction.source or "source"), api_code(direction.target or "target")
+    codes = api_directions([Direction(source or "source", target or "target") for source, target in directions])
+    for direction, (source, target) in zip(directions, codes, strict=True):
         targets.setdefault(source, []).append(target)
         targets.setdefault(target, [])
         directed = model.turned_to(exact_direction(config, vocabulary, *direction))
         rules.setdefault(f"{source} {target}", _direction_rules(directed))
     span = "|".join([*(config.protected_patterns or []), STANDARD_SPAN.pattern])
     return {
-        "languages": [{"code": code, "name": english_name(code), "targets": codes} for code, codes in targets.items()],
+        "languages": [{"code": code, "name": english_name(code), "targets": own} for code, own in targets.items()],
         "directions": rules,
         "patterns": {
             "span": [for_javascript(span), "g"],

@@ -26,7 +26,7 @@ def with_ensemble(first: LoadedModel, names: Sequence[ModelName], trust_remote_c
         networks.append(member.network)
         patterns = [*(config.protected_patterns or []), *(member.config.protected_patterns or [])]
         config.protected_patterns = list(dict.fromkeys(patterns)) or None
-    backend = TorchBackend(*networks, two_threads=first.network.device.type == "cpu")
+    backend = TorchBackend(*networks, may_set_threads=first.network.device.type == "cpu")
     return replace(first, backend=backend, config=config, network=None)
 
 

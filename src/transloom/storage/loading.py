@@ -51,12 +51,12 @@ class LoadedModel:
 
     @classmethod
     def from_network(
-        cls, network: "TransloomForConditionalGeneration", vocabulary: Vocabulary, two_threads: bool = False
+        cls, network: "TransloomForConditionalGeneration", vocabulary: Vocabulary, may_set_threads: bool = False
     ) -> "LoadedModel":
         from transloom.search.torch_backend import TorchBackend
 
         policy = SearchPolicy.of_model(network.config, network.generation_config, vocabulary)
-        return cls(TorchBackend(network, two_threads=two_threads), vocabulary, network.config, policy, network)
+        return cls(TorchBackend(network, may_set_threads=may_set_threads), vocabulary, network.config, policy, network)
 
     def turned_to(self, directed: Directed) -> "LoadedModel":
         """Returns the same weights, set to translate in another of their directions."""
@@ -94,7 +94,7 @@ def load_stored_model(stored: StoredModel, device_name: str | None) -> LoadedMod
 
     device = chosen_device(device_name)
     network, vocabulary = load_network(stored)
-    return LoadedModel.from_network(network.to(device), vocabulary, two_threads=device.type == "cpu")
+    return LoadedModel.from_network(network.to(device), vocabulary, may_set_threads=device.type == "cpu")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The LightningDataModule: a corpus as batches for training, validation and testing."""
 
+from functools import partial
 from typing import Any, Self
 
 from lightning.pytorch import LightningDataModule, Trainer
@@ -106,20 +107,21 @@ class TranslationData(LightningDataModule):
             raise InputError('There are no training pairs yet. Call setup("fit") first, as a Trainer does.')
         directions = dict.fromkeys(source.direction for source in pairs.sources)
         augmentations = {direction: Augmentation.for_direction(direction, pairs, settings) for direction in directions}
-        if not trainer:
-            return TrainingBatches(
-                pairs, augmentations, settings.batch_tokens, current_seed(), consistency=settings.consistency
-            )
-        return TrainingBatches(
+        batches = partial(
+            TrainingBatches,
             pairs,
             augmentations,
             settings.batch_tokens,
             current_seed(),
+            consistency=settings.consistency,
+        )
+        if not trainer:
+            return batches()
+        return batches(
             rank=trainer.global_rank,
             world_size=trainer.world_size,
             accumulation=trainer.accumulate_grad_batches,
             for_gpu=trainer.strategy.root_device.type == "cuda",
-            consistency=settings.consistency,
             batches_done=lambda: trainer.fit_loop.batch_idx + 1,
             repeats_first_epoch=bool(trainer.overfit_batches),  # type: ignore[attr-defined]
         )

@@ -1,6 +1,7 @@
 """The LightningModule: one step of learning, and how well the model translates pairs that it has not learned from."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from .lifecycle import ModuleWithNetwork
 from .loss import label_smoothed_loss, plain_loss
 from .monitor import Monitor
 from .optimizer import MuonAdamW
-from .packed import can_pack, packed_hidden_states
+from .packed import can_pack, packed_hidden_states, packing_agrees
 from .schedule import learning_rate
 
 HELD_OUT_BATCH_TOKENS = 2048
@@ -75,12 +76,16 @@ class TranslationModule(ModuleWithNetwork):
 
     def _hidden_states(self, source: Tensor, decoder_input: Tensor, token_indices: Tensor) -> Tensor:
         """Returns the decoder's output for the target's tokens, without the padding: (tokens, d_model)."""
-        if can_pack(self.network):
+        if can_pack(self.network) and self._packing_agrees:
             return packed_hidden_states(self.network, source, decoder_input, token_indices)
         source_mask = source != self.vocabulary.pad_id
         memory = self.network.encoder(source, source_mask).last_hidden_state
         hidden = self.network.decoder(decoder_input, memory, source_mask).last_hidden_state
         return hidden.flatten(0, 1).index_select(0, token_indices)
+
+    @cached_property
+    def _packing_agrees(self) -> bool:
+        return packing_agrees(self.network)
 
     def _seed_dropout(self, batch_index: int) -> None:
         """Makes dropout masks depend only on the batch's place in the run, so a checkpoint needs no random state."""

@@ -55,7 +55,7 @@ class MuonAdamW(torch.optim.Optimizer):
         self._bf16 = bf16
         embeddings = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
         matrices = [weight for weight in model.parameters() if weight.ndim == 2]
-        vectors = [weight for weight in model.parameters() if weight.ndim != 2]  # biases, norms, a variant's others
+        vectors = [weight for weight in model.parameters() if weight.ndim != 2]  # mostly biases and norms
         # Checkpoints store the state by position, so the order of these groups is part of their format.
         groups: list[dict[str, Any]] = [
             {"params": [weight for weight in matrices if weight not in embeddings], "muon": muon},

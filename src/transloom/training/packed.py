@@ -11,10 +11,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from transloom.data.batching import pad, unpadded_indices
 from transloom.model import TransloomForConditionalGeneration
+from transloom.model.embeddings import PositionalEncoding
+from transloom.model.layers import Residual
 from transloom.model.masks import causal_mask
 from transloom.model.stacks import Stack
-from transloom.search.fast_paths import has_standard_layers
+from transloom.search.fast_paths import agree, has_standard_layers, probe_sources
 
 # In bf16, a CPU compiles a kernel for each shape of product. Rounding the number of tokens up leaves few shapes.
 TOKEN_MULTIPLE = 64
@@ -31,6 +34,26 @@ def can_pack(model: TransloomForConditionalGeneration) -> bool:
         if any(hooks) or "forward" in vars(module) or module._compiled_call_impl:
             return False
     return True
+
+
+@torch.no_grad()
+@torch.autocast("cpu", enabled=False)
+def packing_agrees(model: TransloomForConditionalGeneration) -> bool:
+    """Whether packing computes what the model does, which it may not after an edit to `model/`.
+
+    Only the dropout that packing knows of is turned off for the comparison, so that any other shows as a difference.
+    """
+    pad_id = model.config.pad_token_id
+    ids = pad(probe_sources(model), pad_id)
+    indices, mask = unpadded_indices(ids, pad_id), ids != pad_id
+    known = [part.dropout for part in model.modules() if isinstance(part, Residual | PositionalEncoding)]
+    turned_off = [dropout.eval() for dropout in known if dropout.training]
+    with torch.random.fork_rng(devices=[]):
+        plain = model.decoder(ids, model.encoder(ids, mask).last_hidden_state, mask).last_hidden_state
+        packed = packed_hidden_states(model, ids, ids, indices)
+    for dropout in turned_off:
+        dropout.train()
+    return agree(packed, plain.flatten(0, 1)[indices].float())
 
 
 def packed_hidden_states(
