@@ -1,5 +1,5 @@
 # Multi30k (Elliott et al., 2016) as papers score it: lowercased, tokenized, and with no further tokenizing in BLEU.
-# The corpus is for non-commercial research and education. docs/recipes.md has this recipe's time and score.
+# The corpus is for non-commercial research and education. docs/benchmarks.md has the runs behind these settings.
 data:
   corpus: builtin:multi30k-tokenized
   source_lang: en

@@ -13,7 +13,7 @@ from support import COMMAND
 @contextmanager
 def started(model, *flags, key=None):
     command, env = (
-        [*COMMAND, "serve", model, "--port", "0", *flags],
+        [*COMMAND, "serve", "--port", "0", model, *flags],
         os.environ | ({"TRANSLOOM_API_KEY": key} if key else {}),
     )
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as child:

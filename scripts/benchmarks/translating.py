@@ -37,6 +37,7 @@ def run(arguments: Namespace, scratch: Path) -> None:
         _write_lines(folder / "input", [pair["source"] for pair in pairs[: SENTENCES[size]]])
         _compare(folder, size, [pair["target"] for pair in pairs], arguments.rounds)
         if size == "recipe":
+            _print_the_limit(folder)
             _time_the_command(folder, arguments.rounds)
 
 
@@ -55,6 +56,8 @@ def _compare(folder: Path, size: str, references: list[str], rounds: int) -> Non
     header = ["System", "Sentences a second", "Range", "Peak MB", "Translator's lead", "One sentence, ms", "BLEU"]
     print_table(f"Translating, {size} size, median of {rounds} rounds", header, rows)
 
+
+def _print_the_limit(folder: Path) -> None:
     source, target = multiplications(json.loads((folder / "hub" / "config.json").read_bytes()))
     source_tokens, target_tokens = _result(folder, "Translator")["mean_tokens"]
     flops, rate = 2 * (source * source_tokens + 4 * target * target_tokens), matrix_product_rate()

@@ -4,11 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from support import random_model, read_lines
+from support import read_lines
 
 from transloom import Translator
 from transloom.search import torch_backend
-from transloom.search.policy import SearchPolicy
 
 
 @pytest.fixture(autouse=True)
@@ -64,14 +63,3 @@ def test_two_threads_translate_and_sample_as_one_does(trained, monkeypatch):
     decoder.register_forward_hook(lambda *_: workers.add(threading.current_thread()))
     assert results() == alone
     assert len(workers - {threading.current_thread()}) >= 2
-
-
-def test_a_small_batch_is_searched_on_one_thread_and_the_others_come_back(monkeypatch):
-    seen = []
-    monkeypatch.setattr(torch_backend, "in_batches", lambda *_: seen.append(torch.get_num_threads()))
-    model = random_model()
-    monkeypatch.setattr(torch_backend, "MIN_THREADED_WORK", 3 * model.num_parameters())
-    for may_set_threads, sentences in [(True, 2), (True, 3), (False, 2)]:
-        backend = torch_backend.TorchBackend(model, may_set_threads=may_set_threads)
-        backend.search([[5, 2]] * sentences, SearchPolicy(start_id=1, end_id=2, banned_ids=[]), batch_size=8)
-    assert seen == [1, 4, 4] and torch.get_num_threads() == 4

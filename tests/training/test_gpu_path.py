@@ -14,8 +14,8 @@ from torch.utils._pytree import tree_leaves
 
 from transloom.model import attention
 from transloom.model.stacks import Encoder
+from transloom.search import devices
 from transloom.search.devices import default_device
-from transloom.storage import loading
 from transloom.training.module import TranslationModule
 from transloom.training.settings import ModelSettings
 
@@ -128,7 +128,7 @@ def test_a_mac_trains_on_its_cpu_unless_asked(tiny_fit, tmp_path, monkeypatch):
 
 def test_ctranslate2_stays_on_the_cpu_though_torch_has_a_gpu(trained, tmp_path, monkeypatch):
     transloom("export", trained.run, tmp_path, "--format", "ctranslate2")
-    monkeypatch.setattr(loading, "default_device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(devices, "default_device", lambda: torch.device("cuda"))
     assert transloom("translate", tmp_path, stdin="I love you.").out == "我爱你。\n"
 
 

@@ -26,8 +26,6 @@ from .sampling import sample
 
 MAX_CPU_CACHED_KEYS = 2**25  # a large model reaches this many values before its batch has the most tokens
 MAX_NUMPY_SENTENCES = 8
-# Sentences times parameters. Below this a second thread gains little, and takes a core from a server's requests.
-MIN_THREADED_WORK = 50_000_000
 THREAD_BATCH_SIZE = 256
 MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread would mostly wait for the other
 
@@ -35,14 +33,13 @@ MIN_THREADED_BATCHES = 3  # with fewer batches, or smaller ones, one thread woul
 class TorchBackend:
     """Runs our own search over one model, or over an ensemble of several that share a vocabulary and a device.
 
-    With `may_set_threads`, a CPU may work on two batches at once, and on a small batch with one thread or in NumPy. A
-    training run leaves that off.
+    With `may_set_threads`, a CPU may work on two batches at once, and on a few sentences in NumPy. A training run
+    leaves that off.
     """
 
     def __init__(self, *models: TransloomForConditionalGeneration, may_set_threads: bool = False) -> None:
         self.models, self.may_set_threads = models, may_set_threads
         self._stepper_makers = [choose_stepper(model) for model in models]
-        self._parameters = sum(model.num_parameters() for model in models)
 
     def _make_stepper(self, beam_size: int) -> Stepper:
         steppers = [make_stepper(beam_size) for make_stepper in self._stepper_makers]
@@ -104,9 +101,6 @@ class TorchBackend:
             if self.may_set_threads and two_threads_pay(len(sources), batch_size):
                 batch_size = min(batch_size, thread_batch_size(lengths, max_tokens))
                 return in_batches(work, lengths, max_tokens, batch_size, map_in_two_threads)
-            if self.may_set_threads and len(sources) * self._parameters < MIN_THREADED_WORK:
-                with _torch_on_one_thread():
-                    return in_batches(work, lengths, max_tokens, batch_size)
             return in_batches(work, lengths, max_tokens, batch_size)
 
 
@@ -139,16 +133,6 @@ def _evaluating(models: Sequence[TransloomForConditionalGeneration]) -> Iterator
     finally:
         for module in in_training:
             module.training = True
-
-
-@contextmanager
-def _torch_on_one_thread() -> Iterator[None]:
-    cores = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(cores)
 
 
 def two_threads_pay(sentence_count: int, batch_size: int) -> bool:
