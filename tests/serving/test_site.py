@@ -90,6 +90,7 @@ def test_the_page_and_the_translator_agree_on_the_shared_cases(browser, trained,
             assert pieces == cut_into_sentences(text, translator) and pieces[1::2] == expected
             for result in (result_for(page, text), *translator.translate([text])):
                 assert all(kept in result for kept in case.get("keeps", [])), (text, result)
+                assert result.find("[") <= result.find("]") and result.find("<b>") <= result.find("</b>")
             if not any(map(str.isdigit, text)):  # a number that is lost is masked anew
                 for sentence in expected:
                     ours = page.evaluate("([job, text]) => ask('translate', job, text)", [job, sentence])

@@ -22,3 +22,16 @@
 - text: 12:30 - 14:00
   keeps: [12:30 - 14:00]
 - text: "I  love cafe\u0301 and 鑫."
+- text: Bob has 11 cats, 22 dogs, 33 birds, 99 boys and 99 girls at -5.
+  keeps: ["11", "22", "33", "99", "-5"]
+- text: Bob loves 50% of ½ and ™.
+  keeps: ["50%", ½, ™]
+- text: Bob loves the MP3 and the B52.
+  keeps: [MP3, B52]
+- text: Bob loves 555-123-4567.
+  keeps: [555-123-4567]
+- text: "- [x] I love you."
+  keeps: ["- [x] "]
+- text: "Ｉ lo\u00adve the ﬁsh… and Bob’s"
+- text: I love [you](https://example.org) and <b>Bob</b>.
+  keeps: ["[", "](https://example.org)", <b>, </b>]

@@ -55,6 +55,7 @@ from transloom.text.spans import SpanFinder
             ["$t(names.dog)", '$t(a, {"n": 2})', "$2", "$1", "$USER$"],
         ),
         ("It costs $1.50, $1,000, $12, $1bn, $1 million or $3.", []),
+        ("Call +1-555-123-4567 or 打555-123-4567吧, on 2026-12-29 from 3-4.", ["+1-555-123-4567", "555-123-4567"]),
         (
             "#winter, #Größe2 and @rex, @a_b.c. @rex@ab.org 看#冬天#吧 #雪",
             ["#winter", "#Größe2", "@rex", "@a_b.c", "@rex@ab.org", "#冬天#", "#雪"],

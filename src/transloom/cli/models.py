@@ -32,11 +32,6 @@ KEY_VARIABLE = "TRANSLOOM_API_KEY"
 
 def run_export(arguments: Namespace) -> None:
     """Writes a model to a new folder, and with --push_to_hub uploads that folder."""
-    from transloom.storage.export import read_trained_model, refuse_used_folder, write_export
-    from transloom.storage.push import Push
-
-    folder = Path(arguments.out).expanduser()
-    refuse_used_folder(folder)
     if arguments.int8 and arguments.format not in ("ctranslate2", "onnx"):
         raise InputError("--int8 needs --format ctranslate2 or onnx.")
     if arguments.runtime and arguments.format != "onnx":
@@ -45,6 +40,11 @@ def run_export(arguments: Namespace) -> None:
         if getattr(arguments, flag) and not arguments.push_to_hub:
             raise InputError(f"--{flag} needs --push_to_hub.")
 
+    from transloom.storage.export import read_trained_model, refuse_used_folder, write_export
+    from transloom.storage.push import Push
+
+    folder = Path(arguments.out).expanduser()
+    refuse_used_folder(folder)
     model = read_trained_model(arguments.source, arguments.trust_remote_code)
     push = None
     if arguments.push_to_hub:

@@ -76,7 +76,7 @@ class NumpyStepper:
         self._source = [
             self._by_head(layer["cross_attention.key_value"].linear(memory), *shape) for layer in self._layers
         ]
-        self._target = [stored[:, :, :, :, :0] for stored in self._source]
+        self._target = [stored[..., :0, :] for stored in self._source]  # of the same shape, with no tokens yet
 
     def step(self, tokens: Tensor) -> Tensor:
         position = self._target[0].shape[4]
@@ -109,12 +109,15 @@ class NumpyStepper:
     def _by_head(self, projected: Array, sentences: int, beams: int, length: int) -> Array:
         """Cuts projections that stand side by side, (rows, parts * d_model), into the shape of the caches."""
         d_k = self.model.config.d_model // self._heads
-        return projected.reshape(sentences, beams, length, -1, self._heads, d_k).transpose(3, 0, 1, 4, 2, 5)
+        parts = projected.reshape(sentences, beams, length, -1, self._heads, d_k)
+        return parts.transpose(3, 0, 1, 4, 2, 5)  # (parts, sentences, beams, heads, length, d_k)
 
     def _read(self, norm: _Weights, x: Array) -> Array:
+        """Returns a sublayer's input, as `Residual.read` does."""
         return norm.norm(x) if self._is_pre_norm else x
 
     def _add(self, norm: _Weights, x: Array, update: Array) -> Array:
+        """Adds a sublayer's output, as `Residual.add` does."""
         return x + update if self._is_pre_norm else norm.norm(x + update)
 
 

@@ -32,6 +32,10 @@ def _suits_onednn(weight: Tensor) -> bool:
     return weight.is_cpu and weight.dtype == torch.float32 and onednn_is_faster()
 
 
+def _onednn_product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")  # with no activation after it
+
+
 class OutputSoftmax:
     """Computes `log_softmax(hidden @ embedding.T + bias)`, the costliest part of a step, without new memory."""
 
@@ -45,9 +49,7 @@ class OutputSoftmax:
         onednn_rows = len(hidden) - len(hidden) % ONEDNN_ROWS if self._uses_onednn else 0
         for start in range(0, onednn_rows, ONEDNN_ROWS):
             chunk = slice(start, start + ONEDNN_ROWS)
-            logits = torch.ops.mkldnn._linear_pointwise(
-                hidden[chunk], self._packed_embedding, self._bias, "none", [], ""
-            )
+            logits = _onednn_product(hidden[chunk], self._packed_embedding, self._bias)
             torch.log_softmax(logits, dim=-1, out=out[chunk])
         logits = torch.mm(hidden[onednn_rows:], self._embedding.T, out=out[onednn_rows:])
         if self._bias is not None:
@@ -80,5 +82,4 @@ class _LinearLayersByOnednn(TorchFunctionMode):
 def _linear_by_onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     rows = x.reshape(-1, x.size(-1))
     padded = torch.cat([rows, rows.new_zeros(-len(rows) % ONEDNN_ROWS, x.size(-1))])
-    product = torch.ops.mkldnn._linear_pointwise(padded, weight, bias, "none", [], "")
-    return product[: len(rows)].view(*x.shape[:-1], -1)
+    return _onednn_product(padded, weight, bias)[: len(rows)].view(*x.shape[:-1], -1)

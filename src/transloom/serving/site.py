@@ -39,7 +39,7 @@ def write_site(model: LoadedModel, runtime_folder: str | None, folder: Path) -> 
     (folder / "index.html").write_text(page_html("in_browser"), encoding="utf-8")
 
     # The page asks for each file under its hash, so a browser's cache never serves one from an earlier export.
-    [decoder, encoder] = sorted(folder.glob("onnx/*.onnx"))
+    [encoder], [decoder] = folder.glob("onnx/encoder*.onnx"), folder.glob("onnx/decoder*.onnx")
     paths = {"encoder": encoder, "decoder": decoder, "tokenizer": folder / "tokenizer.json"}
     paths |= {
         "wasm": folder / "site/runtime.wasm",

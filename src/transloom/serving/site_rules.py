@@ -13,10 +13,12 @@ from transloom.search.policy import LENGTH_SLACK
 from transloom.storage.loading import LoadedModel
 from transloom.text import names
 from transloom.text.languages import Direction, language_code, locale_of
+from transloom.text.normalising import TIDYING, Normaliser
+from transloom.text.number_words import find_number_words
 from transloom.text.sentence_ends import SENTENCE_END, SURE_END, is_abbreviation, no_end_pattern
-from transloom.text.sentences import LIST_MARK
+from transloom.text.sentences import LIST_MARK, MAX_LIST_MARKS
 from transloom.text.spans import STANDARD_SPAN
-from transloom.text.symbols import EMOJI_RUN
+from transloom.text.symbols import EMOJI_RUN, SYMBOL_RUN
 from transloom.translation.pieces import RELIABLE_LENGTH_FACTOR
 from transloom.translation.text_layer import source_lexicon
 
@@ -38,7 +40,7 @@ def rules_of(model: LoadedModel) -> dict[str, Any]:
         targets.setdefault(source, []).append(target)
         targets.setdefault(target, [])
         directed = model.turned_to(exact_direction(config, vocabulary, *direction))
-        rules.setdefault(f"{source} {target}", _direction_rules(directed))
+        rules.setdefault(f"{source} {target}", _direction_rules(directed))  # of two tags for one language, the first
     span = "|".join([*(config.protected_patterns or []), STANDARD_SPAN.pattern])
     return {
         "languages": [{"code": code, "name": english_name(code), "targets": own} for code, own in targets.items()],
@@ -46,8 +48,10 @@ def rules_of(model: LoadedModel) -> dict[str, Any]:
         "patterns": {
             "span": [for_javascript(span), "g"],
             "emoji": [for_javascript(EMOJI_RUN.pattern), "g"],
+            "symbol": [for_javascript(SYMBOL_RUN.pattern), "g"],
             "end": [for_javascript(SENTENCE_END.pattern), "g"],
-            "list_mark": [for_javascript(LIST_MARK.pattern), "y"],
+            "list_mark": [for_javascript(f"(?:{LIST_MARK.pattern}){{1,{MAX_LIST_MARKS}}}"), "y"],
+            "code_name": [for_javascript(names.CODE_NAME.pattern), "g"],
         },
         "word": for_javascript(WORD_PATTERN),
         "target_tokens": vocabulary.tokens_of(range(len(vocabulary)), "target") if config.source_vocab_size else None,
@@ -71,22 +75,53 @@ def _direction_rules(model: LoadedModel) -> dict[str, Any]:
     short_words = ("".join(letters) for length in (1, 2, 3) for letters in product(ascii_lowercase, repeat=length))
     candidates = {*short_words, *(word.lower() for word in lexicon.words)}
     locales = [locale_of(language) or "en" for language in (source, target)]
-    knows_enough = names.MIN_LEXICON_TOKENS <= len(lexicon) <= names.MAX_LEXICON_TOKENS_FOR_CAPITALS
+    normaliser, name_finder = Normaliser(lexicon), names.NameFinder(lexicon, source, target)
     return {
         "tag": vocabulary.ids_of([vocabulary.language_tag]) if vocabulary.language_tag else [],
         "patterns": {
             "sure_end": [for_javascript(SURE_END[code].pattern if code in SURE_END else _NOTHING), "y"],
             "no_end": [for_javascript(no_end_pattern(code).pattern), "y"],
             "ordinary_word": [for_javascript(names.ENGLISH_ORDINARY_WORD.pattern if code == "en" else _NOTHING), "iy"],
+            "adjective": [for_javascript(names.ENGLISH_ADJECTIVE.pattern if code == "en" else _NOTHING), "y"],
         },
-        "abbreviations": sorted(word for word in candidates if is_abbreviation(f"a {word}. Xxxx", len(word) + 2, code)),
+        "replacements": [[for_javascript(pattern.pattern), new] for pattern, new in TIDYING + normaliser.replacements],
+        "respellings": _respellings(normaliser),
+        "number_words": _number_words(model),
+        "translated_names": sorted(names.translated_names(code, language_code(target) or "")),
+        "abbreviations": sorted(word for word in candidates if _is_abbreviation(word, code)),
+        "characters": "".join(sorted(lexicon.characters)),
         "words": sorted(lexicon.words),
         "is_lower_case": lexicon.is_lower_case,
-        "copies_names": knows_enough and code in names.LEAVES_NAMES_UNINFLECTED and names.copies_names(source, target),
+        "finds_names": name_finder.finds_any,
+        "trusts_capitals": name_finder.trusts_capitals,
         "separators": [
             {"group": get_group_symbol(locale), "decimal": get_decimal_symbol(locale)} for locale in locales
         ],
     }
+
+
+def _is_abbreviation(word: str, code: str) -> bool:
+    before_stop = f"a {word}"
+    return is_abbreviation(f"{before_stop}. Xxxx", len(before_stop), code)  # a real word might start a sentence
+
+
+def _respellings(normaliser: Normaliser) -> dict[str, str]:
+    """Returns each 16-bit character that the model gets in another form, such as ﬁ, with that form."""
+    forms = {character: normaliser.normalise(character) for character in map(chr, range(0x10000))}
+    return {character: form for character, form in forms.items() if form != character}
+
+
+def _number_words(model: LoadedModel) -> dict[str, list[str]]:
+    """Returns the words of the model's vocabulary that are numbers in the target language, by their values."""
+    vocabulary, code = model.vocabulary, language_code(model.config.target_lang) or ""
+    words: dict[str, list[str]] = {}
+    for token in vocabulary.tokens_of(range(len(vocabulary)), "target"):
+        word = token.strip(" ▁").lower()
+        for start, end, values in find_number_words(word, code):
+            if word[start:end] == word:
+                for value in values:
+                    words.setdefault(value, []).append(word)
+    return words
 
 
 _ESCAPE = r"\\(?:[pP]\{[^}]+\}|U\w{8}|u\w{4}|x\w{2}|.)"
@@ -107,7 +142,11 @@ _CLASSES = {
 
 
 def for_javascript(pattern: str) -> str:
-    """Returns a pattern of the `regex` module as one for JavaScript's flag v, with no groups to refer to."""
+    """Returns a pattern of the `regex` module as one for JavaScript's flag v, with no groups to refer to.
+
+    It reads the pattern as sets, openings of groups, repeats and single characters, and respells each. So
+    `(?P<a>\\d)\\.` becomes `(?:\\p{Nd})\\x2e`.
+    """
     numbers = count()
 
     def atomic(text: str) -> str:
@@ -152,6 +191,7 @@ def _character(text: str) -> str:
     if text.startswith("\\U"):
         return rf"\u{{{int(text[2:], 16):x}}}"
     if text[:2] in (r"\p", r"\P"):
+        # JavaScript wants a script named as one. Our other properties have one or two letters, or an underscore.
         name = text[3:-1]
         is_script = len(name) > 2 and name.isalpha() and name != "Emoji"
         return f"{text[:3]}Script={name}}}" if is_script else text

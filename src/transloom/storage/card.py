@@ -95,7 +95,7 @@ for result in translator.translate_batch(sources, beam_size=4, suppress_sequence
 """
 
 _ONNX_USAGE = f"""This folder is also a web site: put it on any static host, and its `index.html` translates in the \
-visitor's browser.
+visitor's browser. To try it, run `python -m http.server --bind 127.0.0.1` in it.
 
 transformers.js loads it too. {_BARE_MODEL}:
 

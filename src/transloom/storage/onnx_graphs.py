@@ -97,7 +97,8 @@ def decoder_graph(model: TransloomForConditionalGeneration, int8: bool) -> Model
     ]
     # At the first step, a caller may give caches of any length, with this flag off.
     uses_cache = graph.op("Cast", graph.input("use_cache_branch", TensorProto.BOOL, 1), to=TensorProto.INT64)
-    earlier, cached_source = (graph.op("Mul", cache.length, uses_cache) for cache in caches[0].values())
+    earlier = graph.op("Mul", caches[0]["decoder"].length, uses_cache)
+    cached_source = graph.op("Mul", caches[0]["encoder"].length, uses_cache)
 
     total = graph.op("Add", earlier, graph.op("Shape", ids, start=1))
     all_positions = graph.op("Range", 0, graph.op("Squeeze", total), 1)
@@ -212,10 +213,12 @@ def _norm(graph: _Graph, norm: Any, x: Value) -> Value:
 
 
 def _read(graph: _Graph, residual: Any, x: Value) -> Value:
+    """Returns a sublayer's input, as `Residual.read` does."""
     return _norm(graph, residual.norm, x) if residual.pre_norm else x
 
 
 def _add(graph: _Graph, residual: Any, x: Value, update: Value) -> Value:
+    """Adds a sublayer's output, as `Residual.add` does."""
     x = graph.op("Add", x, update)
     return x if residual.pre_norm else _norm(graph, residual.norm, x)
 

@@ -30,7 +30,7 @@ MIN_WORDS = 3
 MIN_LIKENESS = 0.5
 
 # English capitalises an adjective such as "Mexican", which is no name.
-_ENGLISH_ADJECTIVE = regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")
+ENGLISH_ADJECTIVE = regex.compile(r"(?<=\b(?i:an?|the) (?:\p{Ll}{1,20} )?)\p{Lu}\p{Ll}+(?:ese|ish|[cei]an|ist|ern)\b")
 # Every first word has a capital. In English these are the signs that one is an ordinary word all the same.
 _ENGLISH_OPENING_WORDS = (
     "after|also|although|another|any|anyone|are|because|before|both|but|can|could|despite|did|do|does|each|even|every"
@@ -81,14 +81,14 @@ class NameFinder:
         self._has_other_script = bool(source and source.usual_script != "Latn" and source.code not in SEVERAL_SCRIPTS)
         # An inflected name cannot be copied: the Czech "v Hamburku" is "in Hamburg", and "isiZulu" is "Zulu".
         has_plain_names = self._has_other_script or self._source_lang in LEAVES_NAMES_UNINFLECTED
-        self._finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names
-        self._trusts_capitals = (
+        self.finds_any = len(lexicon) >= MIN_LEXICON_TOKENS and has_plain_names
+        self.trusts_capitals = (
             copies_names(source_lang, target_lang) and len(lexicon) <= MAX_LEXICON_TOKENS_FOR_CAPITALS
         )
 
     def find(self, sentence: str, style: Style) -> list[Span]:
         """Returns the names of a sentence. They may overlap, and the surest come first."""
-        if not self._finds_any:
+        if not self.finds_any:
             return []
         return self._code_names(sentence) + self._capitalised_names(sentence, style)
 
@@ -102,7 +102,7 @@ class NameFinder:
 
     def _capitalised_names(self, sentence: str, style: Style) -> list[Span]:
         """Returns the capitalised words that the model does not know. Those that follow each other are one name."""
-        if not self._trusts_capitals or style == "lower":
+        if not self.trusts_capitals or style == "lower":
             return []
         if not _LOWER_CASE_WORD.search(sentence) and (style == "usual" or len(sentence.split()) < MIN_WORDS):
             return []
@@ -124,10 +124,10 @@ class NameFinder:
         in_lower_case = lower(letters, self._source_lang)
         if in_lower_case in self._lexicon.words or any(map(self._lexicon.has_word, (letters, letters.title()))):
             return False
-        if in_lower_case in _translated_names(self._source_lang, self._target_lang):
+        if in_lower_case in translated_names(self._source_lang, self._target_lang):
             return False
         is_english = self._source_lang == "en"
-        if is_english and _ENGLISH_ADJECTIVE.match(word.string, word.start()):
+        if is_english and ENGLISH_ADJECTIVE.match(word.string, word.start()):
             return False
         if self._has_other_script or not is_first_word(word):
             return style == "usual"
@@ -138,7 +138,7 @@ class NameFinder:
 
 
 @cache
-def _translated_names(source_lang: str, target_lang: str) -> frozenset[str]:
+def translated_names(source_lang: str, target_lang: str) -> frozenset[str]:
     """Returns the words for countries, languages, months and days that the target language has its own words for."""
     return _proper_words(source_lang) - _proper_words(target_lang)
 

@@ -7,7 +7,7 @@ import regex
 from .lexicon import Lexicon
 
 # These are applied for every model, in this order. A corpus has too few of such characters for a model to learn them.
-_REPLACEMENTS = [
+TIDYING = [
     # Soft hyphens, word joiners, byte-order marks, and the marks that set the direction of writing
     (regex.compile(r"[\u00ad\u2060\ufeff\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]"), ""),
     # Zero-width characters, in the scripts that have no use for them. Persian, Hindi, Khmer and emoji keep theirs.
@@ -37,7 +37,6 @@ _HAS_EQUIVALENTS = regex.compile(r"[\p{L}\p{Nd}\p{P}]")
 # Within Chinese or Japanese, punctuation is full-width, and there are no spaces.
 _IDEOGRAPH = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _FULL_WIDTH = dict(zip(",.?!:;", "，。？！：；", strict=True))
-_AFTER_IDEOGRAPH = regex.compile(rf"(?<={_IDEOGRAPH.pattern})([,.?!:;]) ?(?={_IDEOGRAPH.pattern}|$)")
 _SPACE_BETWEEN_IDEOGRAPHS = regex.compile(rf"(?<={_IDEOGRAPH.pattern}) (?={_IDEOGRAPH.pattern})")
 # A corpus that was segmented into words shows it by so many tokens that follow a space, for each ideograph.
 MIN_SPACED_SHARE = 0.25
@@ -47,7 +46,7 @@ def tidy(text: str) -> str:
     """Returns a text with plain spaces, composed accents and no invisible characters. It looks much the same."""
     if text.isascii() and "  " not in text and "\t" not in text:
         return text
-    for pattern, replacement in _REPLACEMENTS:
+    for pattern, replacement in TIDYING:
         text = pattern.sub(replacement, text)
     return composed(text)
 
@@ -64,7 +63,14 @@ class Normaliser:
         self._known = lexicon.characters
         ideographs = sum(1 for character in lexicon.characters if _IDEOGRAPH.match(character))
         spaced_words = sum(1 for word in lexicon.words if _IDEOGRAPH.match(word))
-        self._has_spaced_ideographs = spaced_words > MIN_SPACED_SHARE * ideographs
+        # The patterns for Chinese and Japanese text, each with what replaces it.
+        self.replacements = [
+            (regex.compile(rf"(?<={_IDEOGRAPH.pattern})[{narrow}] ?(?={_IDEOGRAPH.pattern}|$)"), wide)
+            for narrow, wide in _FULL_WIDTH.items()
+            if wide in self._known
+        ]
+        if spaced_words <= MIN_SPACED_SHARE * ideographs:
+            self.replacements.append((_SPACE_BETWEEN_IDEOGRAPHS, ""))
         self._table: dict[int, str] = {}
         for ways in _SAME_CHARACTERS:
             usual = self._first_known(ways) or ways[0]
@@ -74,15 +80,11 @@ class Normaliser:
     def normalise(self, text: str) -> str:
         """Returns a text in the model's own characters, where it has any that mean the same."""
         if not text.isascii():
-            text = _AFTER_IDEOGRAPH.sub(self._widen, text)
-            if not self._has_spaced_ideographs:
-                text = _SPACE_BETWEEN_IDEOGRAPHS.sub("", text)
+            for pattern, replacement in self.replacements:
+                text = pattern.sub(replacement, text)
             unread = [character for character in set(text) - self._known if not character.isascii()]
             text = text.translate({ord(character): self._substitute(character) for character in unread})
         return text.translate(self._table)
-
-    def _widen(self, punctuation: regex.Match[str]) -> str:
-        return self._first_known([_FULL_WIDTH[punctuation[1]]]) or punctuation[0]
 
     def _substitute(self, character: str) -> str:
         """Returns what the model knows in place of a character that it has never read, or else that character."""

@@ -127,6 +127,11 @@ PATTERNS = {
         rf"|(?<=[{UNSPACED}])(?:/{_PATH_STEP}){{2,50}}+/?"
         rf"|(?<!{_LETTER})[A-Z]:(?:\\{_PATH_STEP}){{1,50}}+\\?"
     ),
+    # A telephone number or an ISBN: three or more groups of digits between hyphens, unless they could be a date.
+    "serial": (
+        rf"(?<!{_LETTER}|-)(?!\d{{1,4}}-\d{{1,2}}-\d{{1,4}}(?![\d-]))"
+        rf"\+?\d{{1,12}}+(?:-\d{{1,12}}+){{2,9}}+(?!{_LETTER}|-)"
+    ),
     # Quotes are left out, because tokenized corpora spell them as entities, and a translation often needs none.
     "entity": r"&(?!apos;|quot;)(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[0-9a-fA-F]{1,6});",
 }
@@ -137,7 +142,7 @@ _ALWAYS_PROTECTED = rf"(?P<tag></?{MARK}\d+/?>)|(?P<mark>{MARK})"
 _NAMED_PATTERNS = [f"(?P<{kind}>{pattern})" for kind, pattern in PATTERNS.items()]
 STANDARD_SPAN = regex.compile("|".join([_ALWAYS_PROTECTED, *_NAMED_PATTERNS]))
 # Each of those spans holds one of these, which are far quicker to look for.
-_SIGN_OF_A_SPAN = regex.compile(rf"[`<@{{%$&#§/\\\[{MARK}]|www\.|mailto:")
+_SIGN_OF_A_SPAN = regex.compile(rf"[`<@{{%$&#§/\\\[{MARK}]|www\.|mailto:|-\d++-\d")
 
 _OPENING_OR_CLOSING_TAG = regex.compile(rf"<(?P<slash>/?)(?P<name>[\w{MARK}][\w:.-]*+).*(?<!/)>", regex.DOTALL)
 # These HTML elements have no closing tag.

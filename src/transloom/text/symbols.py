@@ -13,7 +13,7 @@ _PICTURE = r"\p{Emoji_Presentation}|(?=[\u2600-\U0001ffff])\p{Extended_Pictograp
 _SMILEY = r"(?<!\S)[:;]-?[()DP](?![\w(])"  # :)
 _ONE_EMOJI = rf"(?:{_PICTURE}|{_SMILEY})[\ufe0e\ufe0f\u20e3\u200d\U000e0020-\U000e007f]*+"
 EMOJI_RUN = regex.compile(rf"{_ONE_EMOJI}(?: ?{_ONE_EMOJI})*+")
-_SYMBOL = regex.compile(r"[\p{Sc}\p{Sm}\p{So}\p{No}]++")
+SYMBOL_RUN = regex.compile(r"[\p{Sc}\p{Sm}\p{So}\p{No}]++")
 _WORD_OR_CHARACTER = regex.compile(rf"[^\W{UNSPACED}]++|(?=\S)\X")
 
 
@@ -26,7 +26,7 @@ def find_emoji(text: str) -> list[Span]:
 
 def find_symbols(text: str) -> list[Span]:
     """Returns each run of symbols, such as `€`, `™`, `<` and `½`."""
-    return [Span(match[0], "symbol", *match.span()) for match in _SYMBOL.finditer(text)]
+    return [Span(match[0], "symbol", *match.span()) for match in SYMBOL_RUN.finditer(text)]
 
 
 def find_unknown(text: str, taken: Iterable[Span], can_read: Callable[[str], bool]) -> list[Span]:

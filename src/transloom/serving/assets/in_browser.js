@@ -24,12 +24,12 @@ async function load() {
   try {
     rules = await (await fetch("site/rules.json", { cache: "no-store" })).json();
   } catch {
-    throw new Failure("The model's files cannot be loaded. This page needs its whole folder, on a web server.", "refused");
+    throw new Failure("The model's files cannot be loaded. This page needs its whole folder, on a web server. To try it, run `python -m http.server` in that folder.", "refused");
   }
   worker?.terminate();
   worker = new Worker(rules.files.worker.address, { type: "module" });
   worker.onmessage = receive;
-  worker.onerror = () => waiting.forEach((_, id) => receive({ data: { id, error: "The model cannot start in this browser." } }));
+  worker.onerror = () => waiting.forEach((_, id) => receive({ data: { id, error: "The model cannot start: the site's file site/worker.js is missing, or this browser is too old." } }));
   await ask("load", rules, new URL(".", location.href).href);
   return { languages: rules.languages, charLimit: 10_000, frontendTimeout: 150, supportedFilesFormat: [] };
 }
@@ -39,6 +39,7 @@ const engine = {
   // Typing while the model loads must not start the download again, but typing after a failure does.
   describe: () => (loading ??= load().catch((failure) => {
     loading = null;
+    document.getElementById("state").textContent = "";
     throw failure;
   })),
   cut: (job, text) => ask("cut", job, text),

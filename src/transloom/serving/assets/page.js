@@ -49,7 +49,7 @@ async function connect() {
   find("key-field").hidden = !settings.keyRequired;
   find("explain").hidden = !settings.explain;
   find("documents").hidden = !settings.supportedFilesFormat.length;
-  if (find("documents").hidden) text.placeholder = "Type to translate. The text stays on your device";
+  text.placeholder = find("documents").hidden ? "Type to translate. The text stays on your device" : "Type to translate, or drop a document here";
   find("file").accept = settings.supportedFilesFormat.join(",");
   showLanguages();
   if (settings.keyRequired && !job().api_key && !text.value) key.focus();
@@ -106,7 +106,7 @@ function complain(message) {
 async function translateText(signal) {
   const surplus = [...text.value].length - settings.charLimit, asked = job();
   if (settings.keyRequired && !asked.api_key) throw new Failure("Enter this server's API key to translate.", "key");
-  if (surplus > 0) throw new Failure(`The text is ${surplus.toLocaleString("en")} characters too long. Translate it in parts.`, "refused");
+  if (surplus > 0) throw new Failure(`The text is ${surplus.toLocaleString("en")} ${surplus === 1 ? "character" : "characters"} too long. Translate it in parts.`, "refused");
   if (!text.value.trim()) return [""];
   const pieces = await engine.cut(asked, text.value, signal);
   const missing = [...new Set(pieces.filter((piece, index) => index % 2 && !remembered.has(nameOf(piece, asked))))];
@@ -129,8 +129,8 @@ function show(pieces) {
     start += piece.length;
   });
   const scored = sentences.filter(({ score }) => score !== null).sort((one, other) => one.score - other.score);
-  const weakest = new Set(scored.slice(0, Math.floor(DOUBTFUL_SHARE * scored.length)));
-  const isDoubtful = (sentence) => sentence.warnings.length > 0 || weakest.has(sentence);
+  const lowestSureScore = scored[Math.floor(DOUBTFUL_SHARE * scored.length)]?.score;
+  const isDoubtful = ({ warnings, score }) => warnings.length > 0 || (score !== null && score < lowestSureScore);
 
   // Between two sentences of a line, the target language's own spacing counts.
   const space = /^(zh|ja|yue)\b/.test(target.value) ? "" : " ";

@@ -41,8 +41,10 @@ class Tokenizer {
       const { score, ids } = best[end - 1];
       best[end] = { score: score + UNKNOWN_SCORE, ids: ids.at(-1) === this.unknown ? ids : [...ids, this.unknown] };
       for (let start = Math.max(0, end - LONGEST); start < end; start++) {
-        const id = this.ids.get(characters.slice(start, end).join("")), score = best[start].score + this.scores[id];
-        if (!this.control.has(id) && score > best[end].score) best[end] = { score, ids: [...best[start].ids, id] };
+        const id = this.ids.get(characters.slice(start, end).join(""));
+        if (id === undefined || this.control.has(id)) continue;
+        const total = best[start].score + this.scores[id];
+        if (total > best[end].score) best[end] = { score: total, ids: [...best[start].ids, id] };
       }
     }
     return best.at(-1).ids;

@@ -7,7 +7,7 @@ async function download(files, base) {
   const size = files.reduce((sum, file) => sum + file.size, 0);
   let loaded = 0;
   return Promise.all(files.map(async (file) => {
-    for (const cache of ["default", "reload"]) {
+    for (const cache of ["default", "reload"]) {  // the second try passes by a wrong copy in the browser's cache
       const reader = (await fetch(new URL(file.address, base), { cache })).body.getReader(), chunks = [];
       for (let read; !(read = await reader.read()).done; ) {
         chunks.push(read.value);
@@ -41,6 +41,7 @@ async function search(source) {
 
     const highest = logits.reduce((most, logit) => Math.max(most, logit));
     const logSum = highest + Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit - highest), 0));
+    // A translation may not be empty, so it cannot end at its first token.
     for (const id of ids.length ? banned : [...banned, rules.end_id]) logits[id] = -Infinity;
     const best = logits.reduce((best, logit, id) => (logit > logits[best] ? id : best), 0);
     logprob += logits[best] - logSum;
@@ -60,7 +61,8 @@ const methods = {
   async load(givenRules, base) {
     rules = givenRules;
     const { files } = rules;
-    const [wasm, encoderBytes, decoderBytes, tokenizerBytes] = await download([files.wasm, files.encoder, files.decoder, files.tokenizer], base);
+    // The runtime's script is among them only so that the message names it, if it is missing.
+    const [wasm, encoderBytes, decoderBytes, tokenizerBytes] = await download([files.wasm, files.encoder, files.decoder, files.tokenizer, files.runtime], base);
     ort = await import(new URL(files.runtime.address, base));
     Object.assign(ort.env.wasm, { wasmBinary: wasm, numThreads: 1 });  // more threads would need special headers
     encoder = await ort.InferenceSession.create(encoderBytes);
