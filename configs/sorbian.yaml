@@ -4,20 +4,22 @@ data:
   corpus: builtin:sorbian
   source_lang: de
   target_lang: hsb
-  vocab_size: 6000
-  batch_tokens: 2048
+  vocab_size: 4000
+  batch_tokens: 3072
   placeholder_rate: 0.05
   noise_rate: 0.4
 model:
-  d_model: 192
-  d_ff: 576
+  d_model: 256
+  d_ff: 768
   num_heads: 4
   encoder_layers: 4
   decoder_layers: 2
-  dropout: 0.1
+  dropout: 0.2
   optimizer: muon
-  average_fraction: 0.1
+  average_fraction: 0.11
+  warmup_fraction: 0.055
   learning_rate: 0.005
-  weight_decay: 0.15
+  weight_decay: 0.2
 trainer:
-  max_epochs: 16
+  max_epochs: 40
+  check_val_every_n_epoch: 10
