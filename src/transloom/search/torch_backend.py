@@ -47,8 +47,10 @@ class TorchBackend:
 
     @cached_property
     def _uses_numpy(self) -> bool:
+        if not self.may_set_threads or len(self.models) > 1:
+            return False
         with on_one_thread():
-            return self.may_set_threads and len(self.models) == 1 and suits_numpy(self.models[0])
+            return suits_numpy(self.models[0])
 
     @property
     def _max_searched_tokens(self) -> int:

@@ -39,14 +39,20 @@ def api_code(label: str) -> str:
 
 def api_directions(directions: Sequence[Direction]) -> list[Direction]:
     """Returns directions in the API's codes. Two that would be alike keep their scripts or regions, as in pt-BR."""
+    alike: dict[Direction, list[Direction]] = {}
+    codes = [Direction(api_code(source), api_code(target)) for source, target in directions]
+    for direction, usual in zip(directions, codes, strict=True):
+        alike.setdefault(usual, []).append(direction)
 
-    def code_of(direction: Direction, side: int) -> str:
-        alike = [other for other in directions if list(map(api_code, other)) == list(map(api_code, direction))]
-        if len({parse_language(other[side]) for other in alike}) > 1:
+    def code_of(direction: Direction, usual: Direction, side: int) -> str:
+        if len({parse_language(other[side]) for other in alike[usual]}) > 1:
             return language_tag(direction[side])
-        return api_code(direction[side])
+        return usual[side]
 
-    return [Direction(code_of(direction, 0), code_of(direction, 1)) for direction in directions]
+    return [
+        Direction(code_of(direction, usual, 0), code_of(direction, usual, 1))
+        for direction, usual in zip(directions, codes, strict=True)
+    ]
 
 
 def english_name(code: str) -> str:

@@ -24,7 +24,7 @@ async function load() {
   try {
     rules = await (await fetch("site/rules.json", { cache: "no-store" })).json();
   } catch {
-    throw new Failure("The model's files cannot be loaded. This page needs its whole folder, on a web server. To try it, run `python -m http.server` in that folder.", "refused");
+    throw new Failure("The model's files cannot be loaded. This page needs its whole folder, on a web server. To try it, run `python -m http.server --bind 127.0.0.1` in that folder.", "refused");
   }
   worker?.terminate();
   worker = new Worker(rules.files.worker.address, { type: "module" });
