@@ -4,10 +4,14 @@ import os
 import random
 import shutil
 import string
+import threading
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path
 
+import psutil
 from measuring import TRANSLOOM, print_table, run_process
 
 WORDS = 200_000
@@ -22,13 +26,29 @@ def run(arguments: Namespace, scratch: Path) -> None:
         rows.append([f"{count:,}", f"{corpus.stat().st_size / 1e6:,.0f}"])
         for _ in ("cold", "cached"):
             shutil.rmtree(scratch / "run", ignore_errors=True)
-            finished = run_process(
-                *TRANSLOOM, "fit", "--data.corpus", corpus, "--data.source_lang", "en", "--data.target_lang", "zh",
-                "--run_dir", scratch / "run", "--wandb", "disabled", until="Training ",
-            )  # fmt: skip
-            rows[-1] += [f"{finished.seconds:.0f}", f"{finished.peak_megabytes:,.0f}"]
+            with _sampling_memory() as totals:
+                finished = run_process(
+                    *TRANSLOOM, "fit", "--data.corpus", corpus, "--data.source_lang", "en", "--data.target_lang", "zh",
+                    "--run_dir", scratch / "run", "--wandb", "disabled", until="Training  ",
+                )  # fmt: skip
+            rows[-1] += [f"{finished.seconds:.0f}", f"{max(finished.peak_megabytes, *totals):,.0f}"]
     header = ["Pairs", "File, MB", "First run, seconds", "Peak MB", "Second run, seconds", "Peak MB"]
     print_table("Preparation", header, rows)
+
+
+@contextmanager
+def _sampling_memory() -> Iterator[list[float]]:
+    """Yields a list that gains, ten times a second, the megabytes of all the processes below this one together."""
+    totals, is_done = [0.0], threading.Event()
+
+    def sample() -> None:
+        while not is_done.wait(0.1):
+            with suppress(psutil.NoSuchProcess):
+                totals.append(sum(child.memory_info().rss for child in psutil.Process().children(recursive=True)) / 1e6)
+
+    threading.Thread(target=sample, daemon=True).start()
+    yield totals
+    is_done.set()
 
 
 def _write_corpus(path: Path, count: int) -> None:

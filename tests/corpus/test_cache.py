@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import time
 
@@ -75,3 +76,4 @@ def test_several_processes_prepare_what_one_does(tiny_corpus, tmp_path, monkeypa
             ).dataset.to_dict()
         )
     assert results[0] == results[1] and len(results[0]["source"]) > 200
+    assert not [child for child in multiprocessing.active_children() if child.name.startswith("Loky")]

@@ -29,17 +29,32 @@ _MEASURE_TYPES = {
 }
 
 
-@dataclass
 class Side:
-    """What was measured of the sources, or of the targets. Each array has one value for each pair."""
+    """What was measured of the sources, or of the targets. Each array has one value for each pair.
 
-    hash: np.ndarray  # the same for exact copies
-    folded_hash: np.ndarray  # the same for near-copies
-    width: np.ndarray  # the length in letters, with a Chinese, Japanese or Korean character as three
-    in_script: np.ndarray  # whether the text is written in its language's script
-    has_entities: np.ndarray  # whether it has any that the rule `entities` would decode
-    is_mojibake: np.ndarray
-    has_lost_characters: np.ndarray
+    The hashes would be two thirds of its memory, so they are read from the disk whenever they are asked for.
+    """
+
+    def __init__(self, table: StoredTable, side: str) -> None:
+        self._table, self._side = table, side
+        self.width = self._read("width")  # the length in letters, with a Chinese, Japanese or Korean character as three
+        self.in_script = self._read("in_script")  # whether the text is written in its language's script
+        self.has_entities = self._read("has_entities")  # whether it has any that the rule `entities` would decode
+        self.is_mojibake = self._read("is_mojibake")
+        self.has_lost_characters = self._read("has_lost_characters")
+
+    @property
+    def hash(self) -> np.ndarray:
+        """Hashes that are the same for exact copies."""
+        return self._read("hash")
+
+    @property
+    def folded_hash(self) -> np.ndarray:
+        """Hashes that are the same for near-copies."""
+        return self._read("folded_hash")
+
+    def _read(self, name: str) -> np.ndarray:
+        return self._table.column(f"{self._side}_{name}")
 
 
 @dataclass
@@ -95,11 +110,7 @@ def measure(pairs: StoredTable, settings: ReadSettings) -> Measures:
     types = {f"{side}_{name}": kind for side in languages for name, kind in _MEASURE_TYPES.items()}
     key = repr((languages, decodes_entities))
     table = derive_columns(pairs, np.arange(len(pairs)), measure_batch, types, key, "Checking")
-    return Measures(source=_read_side(table, "source"), target=_read_side(table, "target"))
-
-
-def _read_side(table: StoredTable, side: str) -> Side:
-    return Side(**{name: table.column(f"{side}_{name}") for name in _MEASURE_TYPES})
+    return Measures(source=Side(table, "source"), target=Side(table, "target"))
 
 
 def is_translation(settings: ReadSettings) -> bool:

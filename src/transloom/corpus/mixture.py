@@ -175,9 +175,10 @@ def _refuse_unlabelled_parts(readings: dict[Direction, Reading]) -> None:
     read_as: dict[tuple[str, int], Direction] = {}
     for pair, reading in readings.items():
         for origin in reading.origins.values():
+            hashes = origin.measures.source.hash + origin.measures.target.hash
             for rows in origin.kept_by_part():
                 name = origin.parts[origin.pairs.row(rows[0])["part"]].name
-                content = int((origin.measures.source.hash[rows] + origin.measures.target.hash[rows]).sum())
+                content = int(hashes[rows].sum())
                 if (other := read_as.setdefault((name, content), pair)) != pair:
                     raise InputError(
                         f"{name} does not name both of its languages, so it could be {other.source} and "

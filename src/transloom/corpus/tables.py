@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 import pyarrow as pa
 import xxhash
+from joblib.externals.loky import get_reusable_executor
 
 from transloom.common.progress import progress
 
@@ -20,7 +21,6 @@ Columns = dict[str, Any]
 BATCH_ROWS = 1000
 MIN_ROWS_OF_A_WORKER = 50_000  # it takes a few seconds to start
 BATCHES_OF_A_TASK = 8
-IDLE_WORKER_SECONDS = 5  # so that their memory is free again when training starts
 
 
 def write_table(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
@@ -100,8 +100,10 @@ class StoredTable:
 
     def column(self, name: str) -> np.ndarray:
         """Returns a whole column of numbers or booleans."""
-        # np.array copies. A view would keep its whole batch alive, with the text of the other columns.
-        return np.concatenate([np.array(part) for part in self.column_parts(name)])
+        column = np.empty(len(self), self._schema.field(name).type.to_pandas_dtype())
+        for start, part in zip(self._batch_starts[:-1], self.column_parts(name), strict=True):
+            column[start : start + len(part)] = part.to_numpy(zero_copy_only=False)
+        return column
 
     def column_parts(self, name: str) -> Iterator[pa.Array]:
         """Yields a column a batch at a time."""
@@ -118,9 +120,10 @@ class StoredTable:
 def map_on_cores(work: Callable[[Any], Any], tasks: Iterable[Any], rows: int) -> Iterator[Any]:
     """Yields the work's result for each task, in order. It uses as many processes as so many rows are worth."""
     workers = max(1, min(joblib.cpu_count(), rows // MIN_ROWS_OF_A_WORKER))
-    with joblib.parallel_config("loky", idle_worker_timeout=IDLE_WORKER_SECONDS):
-        in_parallel = joblib.Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
+    in_parallel = joblib.Parallel(workers, "loky", return_as="generator", batch_size=1, max_nbytes=None)
     yield from in_parallel(joblib.delayed(work)(task) for task in tasks)
+    if workers > 1:  # idle workers would hold on to their memory through the steps that follow
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def derive_columns(

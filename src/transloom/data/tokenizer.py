@@ -9,6 +9,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -52,14 +53,8 @@ class BpeVocabulary(Vocabulary):
 
     def __init__(self, serialized: str, has_placeholders: bool = False) -> None:
         self.serialized = serialized
-        self._tokenizer = Tokenizer.from_str(serialized)
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        added_tokens = self._tokenizer.get_added_tokens_decoder()
-        contents = [added_tokens[token_id].content for token_id in sorted(added_tokens)]
-        self.language_tags = list(filter(LANGUAGE_TAG.fullmatch, contents))
-        self._tokenizer.add_special_tokens(self.language_tags)
-        self._tokenizer.encode_special_tokens = True  # a literal "</s>" in a sentence is text
+        self._tokenizer = _parsed(serialized)
+        self.language_tags = _language_tags(self._tokenizer)
 
         self.source_size = len(self)
         self.pad_id, self.start_id, self.end_id = self.ids_of([PAD, START, END])
@@ -68,10 +63,12 @@ class BpeVocabulary(Vocabulary):
         self.banned_ids = sorted(self.control_ids - {self.end_id})
         self.byte_values = {token_id: value for value, token_id in enumerate(self.ids_of(BYTE_TOKENS))}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out the tokenizer, which another process has to parse only once."""
+        return vars(self) | {"_tokenizer": None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Restores the one setting that a tokenizer loses on its way to another process."""
-        vars(self).update(state)
-        self._tokenizer.encode_special_tokens = True
+        vars(self).update(state, _tokenizer=_parsed(state["serialized"]))
 
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()
@@ -128,6 +125,23 @@ class BpeVocabulary(Vocabulary):
         """The files that transformers 5 would write for this tokenizer do not load under version 4. These do."""
         config = json.dumps(_transformers_settings() | {"tokenizer_class": self.tokenizer_class}, indent=2)
         return {"tokenizer.json": self.serialized.encode(), "tokenizer_config.json": config.encode()}
+
+
+# Each tokenizer that has encoded text leaves its cache of words behind, even once it is deleted. So copies share one.
+@lru_cache(maxsize=8)
+def _parsed(serialized: str) -> Tokenizer:
+    tokenizer = Tokenizer.from_str(serialized)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.add_special_tokens(_language_tags(tokenizer))
+    tokenizer.encode_special_tokens = True  # a literal "</s>" in a sentence is text
+    return tokenizer
+
+
+def _language_tags(tokenizer: Tokenizer) -> list[str]:
+    added_tokens = tokenizer.get_added_tokens_decoder()
+    contents = [added_tokens[token_id].content for token_id in sorted(added_tokens)]
+    return list(filter(LANGUAGE_TAG.fullmatch, contents))
 
 
 def train_tokenizer(texts: Sequence[str], vocab_size: int) -> Tokenizer:
