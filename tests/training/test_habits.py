@@ -10,7 +10,7 @@ import pytest
 import torch
 import yaml
 from lightning.pytorch import Callback
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from support import (
     COMMAND,
@@ -60,6 +60,13 @@ def test_a_callbacks_metrics_are_logged_at_our_steps(tiny):
     assert [(row["step"], row["my/x"], row["my, own"]) for row in rows] == [(2, 20, 0.5), (4, 40, 0.5)]
     assert all("train/loss" in row and 0 < row["epoch"] < 1 for row in rows)
     assert [(row["_step"], row["my/x"]) for row in history_of(run)] == [(2, 20), (4, 40)]
+
+
+def test_a_fraction_of_an_epoch_never_validates_within_an_update(tiny):
+    batches_done = []
+    note = LambdaCallback(on_validation_start=lambda trainer, _: batches_done.append(trainer.fit_loop.batch_idx + 1))
+    tiny(callbacks=[note], limit_train_batches=8, accumulate_grad_batches=2, val_check_interval=0.4)
+    assert batches_done[-2:] == [4, 8]
 
 
 @pytest.mark.slow

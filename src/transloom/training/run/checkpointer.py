@@ -1,5 +1,6 @@
 """When a run saves its checkpoints, and what goes into them."""
 
+import math
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -52,6 +53,10 @@ class Checkpointer(Checkpoint):
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._saved_step, self._saved_time = trainer.global_step, time.monotonic()
+        # A fraction of an epoch may end within an update, and the weights that it validates could not be saved.
+        if isinstance(trainer.val_check_batch, int):
+            accumulation = trainer.accumulate_grad_batches
+            trainer.val_check_batch = math.ceil(trainer.val_check_batch / accumulation) * accumulation
 
     def on_train_batch_start(self, trainer: Trainer, module: LightningModule, batch: Any, batch_idx: int) -> None:
         if batch_idx % trainer.accumulate_grad_batches:  # an update is half made
