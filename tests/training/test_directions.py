@@ -167,6 +167,10 @@ def test_a_server_of_two_models_lists_every_direction_and_detects_the_source(mul
         )
         status, answer = translate("A", "en", "hsb")
         assert status == 400 and "en to hsb is not supported" in answer["error"]
+        _, answer = translate([text.upper() for text in texts("dsb")], "auto", "smn")
+        assert {found["language"] for found in answer["detectedLanguage"]} == {"dsb"}
+        status, answer = translate("El perro corre por la nieve y los niños juegan.", "auto", "smn")
+        assert status == 400 and "Spanish" in answer["error"]
         with_term = next(text for text in texts("smn") if f" {WORDS['smn'][0]} " in text)
         assert "xyzzy" in translate(with_term, "smn", "hsb")[1]["translatedText"]
         assert "xyzzy" not in translate(with_term, "smn", "dsb")[1]["translatedText"]

@@ -6,13 +6,18 @@ cost in bits, -log2 of its probability, so "a" is the commonest. "z" is for a to
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from string import ascii_lowercase
+
+from .vocabulary import Vocabulary
 
 UNSEEN = ascii_lowercase[-1]
 MAX_SIDE_BITS = 3  # a token counts as a side's own unless the other side uses it over 2 ** 3 times as often
 # No token costs more than this in a text, so that one foreign name cannot outweigh all its other words.
 MAX_TEXT_BITS = 20
+# A text is unusual for a language if it costs so many times the usual bits, and then those of a rare word more.
+UNUSUAL_COST, RARE_WORD_BITS = 1.25, 12
 
 
 def frequencies_of(counts: Sequence[int]) -> str:
@@ -60,3 +65,24 @@ def bits_by_language(ids: Sequence[int], frequencies: Mapping[str, str]) -> dict
         costs = (ascii_lowercase.index(letters[token_id]) for token_id in ids if token_id < len(letters))
         bits[language] = sum(min(cost, MAX_TEXT_BITS) for cost in costs)
     return bits
+
+
+def is_unusual(text: str, bits: int, vocabulary: Vocabulary, letters: str) -> bool:
+    """Whether a text costs far more bits than one of its length does in the language with these frequencies.
+
+    A text in a third language does, because it is cut into many short tokens.
+    """
+    usual_bits = len(text) * _usual_bits_of_a_character(vocabulary, letters)
+    return bits > UNUSUAL_COST * usual_bits + RARE_WORD_BITS
+
+
+@lru_cache
+def _usual_bits_of_a_character(vocabulary: Vocabulary, letters: str) -> float:
+    bits = characters = 0.0
+    for token, token_id in vocabulary.text_tokens().items():
+        if token_id < len(letters) and letters[token_id] != UNSEEN:
+            cost = ascii_lowercase.index(letters[token_id])
+            probability = 2.0**-cost
+            bits += probability * cost
+            characters += probability * len(token)
+    return bits / characters if characters else math.inf

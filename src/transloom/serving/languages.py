@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from babel import Locale
 
-from transloom.data.token_frequencies import bits_by_language
+from transloom.data.token_frequencies import bits_by_language, is_unusual
 from transloom.text.identifier import (
     CLEAR_ODDS,
     MAX_CHARACTERS,
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from transloom.storage.loading import LoadedModel
 
 _OLDER_CODES = {"zh": "zh-Hans", "zt": "zh-Hant", "pb": "pt-BR"}  # some clients still send these
+SURE_PROBABILITY = 0.7  # the identifier is seldom so sure of a language that it does not know
 _CHINESE_NAMES = {"zh-Hans": "Chinese", "zh-Hant": "Chinese (traditional)"}
 
 
@@ -93,11 +94,13 @@ def detect(text: str, sources: Sequence[str], others: Sequence[str], models: Seq
     """
     prose = prose_of(text)
     served = list(dict.fromkeys([*sources, *others]))
-    probabilities, learned = _identified(prose, served), _by_token_frequencies(prose, models)
+    probabilities = _identified(prose, served)
+    learned, is_unusual_for_all = _by_token_frequencies(prose[:MAX_CHARACTERS], models)
     likeliest = _likeliest(probabilities)
     # Sorbian reads as Polish to the identifier, so the models decide. But English reads as some Sorbian to them, so
-    # they do not if the identifier finds a served language that they have not counted.
-    is_beyond_models = likeliest in served and likeliest not in learned
+    # they do not if the identifier finds a served language that they have not counted, or is sure where they are not.
+    is_surely_foreign = is_unusual_for_all and probabilities[likeliest] >= SURE_PROBABILITY
+    is_beyond_models = is_surely_foreign or (likeliest in served and likeliest not in learned)
     if learned and not identifiable_code(_likeliest(learned)) and not is_beyond_models:
         probabilities, likeliest = learned, _likeliest(learned)
     elif likeliest not in sources:
@@ -129,12 +132,17 @@ def _identified(text: str, served: list[str]) -> dict[str, float]:
     return {served_by_code.get(code) or api_code(code): probability for code, probability in probabilities.items()}
 
 
-def _by_token_frequencies(text: str, models: Sequence["LoadedModel"]) -> dict[str, float]:
-    """Returns the probability of each language whose tokens some model has counted."""
+def _by_token_frequencies(text: str, models: Sequence["LoadedModel"]) -> tuple[dict[str, float], bool]:
+    """Returns the probability of each language that some model has counted, and whether the text is unusual for all."""
+    if text.isupper():  # capitals are rare in any corpus
+        text = text.capitalize()
     bits: dict[str, int] = {}
+    is_unusual_for_all = True
     for model in models:
-        ids = model.vocabulary.spell(text[:MAX_CHARACTERS])
-        for label, cost in bits_by_language(ids, model.config.token_frequencies or {}).items():
+        frequencies = model.config.token_frequencies or {}
+        for label, cost in bits_by_language(model.vocabulary.spell(text), frequencies).items():
             bits[api_code(label)] = min(cost, bits.get(api_code(label), cost))
+            if not is_unusual(text, cost, model.vocabulary, frequencies[label]):
+                is_unusual_for_all = False
     odds = {language: 2.0 ** (min(bits.values()) - cost) for language, cost in bits.items()}
-    return {language: value / sum(odds.values()) for language, value in odds.items()}
+    return {language: value / sum(odds.values()) for language, value in odds.items()}, is_unusual_for_all
