@@ -1,5 +1,5 @@
 # Multi30k (Elliott et al., 2016) as papers score it: lowercased, tokenized, and with no further tokenizing in BLEU.
-# The corpus is for non-commercial research and education. docs/benchmarks.md has the runs behind these settings.
+# The corpus is for non-commercial research and education. docs/recipes.md has this recipe's time and score.
 data:
   corpus: builtin:multi30k-tokenized
   source_lang: en
@@ -22,7 +22,7 @@ model:
   decoder_layers: 3
   norm: pre
   bias: false
-  dropout: 0.15
+  dropout: 0.2
   label_smoothing: 0.1
   optimizer: muon
   average_fraction: 0.1
