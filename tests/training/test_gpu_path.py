@@ -31,8 +31,10 @@ class Operations(TorchDispatchMode):
         return result
 
 
-def test_a_step_reads_nothing_back_from_the_device(tiny_corpus):
+def test_a_step_reads_nothing_back_from_the_device(tiny_corpus, monkeypatch):
     """Meta tensors have no values, so whatever would wait for a GPU's result fails on them."""
+    seeds = []
+    monkeypatch.setattr(torch, "meta", SimpleNamespace(manual_seed=seeds.append), raising=False)  # as torch.cuda is
     data = tokenized(tiny_corpus)
     settings = ModelSettings(learning_rate=0.01, weight_decay=0.1)
     module = TranslationModule.from_network(
@@ -48,6 +50,7 @@ def test_a_step_reads_nothing_back_from_the_device(tiny_corpus):
     module.training_step(batch, 0).backward()
     optimizer.step()
     assert len(optimizer.state) == len(list(module.parameters()))
+    assert seeds == [torch.initial_seed()]  # so a GPU's dropout, too, depends only on the place in the run
 
 
 def test_nothing_needs_float64_which_apples_gpus_lack(tiny_fit, tmp_path):

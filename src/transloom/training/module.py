@@ -91,10 +91,10 @@ class TranslationModule(ModuleWithNetwork):
         """Makes dropout masks depend only on the batch's place in the run, so a checkpoint needs no random state."""
         entropy = [self.seed, self.current_epoch, batch_index, self.global_rank]
         seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        if self.device.type == "cpu":
-            torch.default_generator.manual_seed(seed)  # far quicker than seeding every kind of device
-        else:
-            torch.manual_seed(seed)
+        # `torch.manual_seed` would also seed the kinds of device that are not there, and record a stack trace for each.
+        torch.default_generator.manual_seed(seed)
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(seed)
 
     def configure_optimizers(self) -> Optimizer:
         return MuonAdamW(
